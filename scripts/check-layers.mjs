@@ -4,8 +4,8 @@ import { dirname, join, sep } from 'node:path'
 
 const LAYERS = [
   ['api'],
-  ['support'],
-  ['ports'],
+  ['util'],
+  ['ports', 'presentation'],
   ['permissions', 'transcript', 'prompt', 'hooks'],
   ['loop', 'tools', 'mcp', 'providers', 'hosts', 'stores', 'settings'],
   ['sessions'],

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, 
 import { basename, dirname, join, resolve } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { ENTRIES } from '../scripts/entries.mjs'
-import { VERSION } from '../src/support/version.js'
+import { VERSION } from '../src/util/version.js'
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'))
 const pages = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)]

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander'
 import { FLAGS, type GivenFlag } from '../query/flags.js'
-import { nearest } from '../support/text.js'
-import { VERSION } from '../support/version.js'
+import { nearest } from '../util/text.js'
+import { VERSION } from '../util/version.js'
 import { commandNamed, parse } from './commands/parsing.js'
 
 export interface Invocation {

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // The program. Signals and exit codes are dealt with here and nowhere else.
 import { constants } from 'node:os'
-import { codeOf, messageOf } from '../support/text.js'
+import { codeOf, messageOf } from '../util/text.js'
 import { warn } from './output.js'
 
 interface Command {

@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { plainLine } from '../review/plain.js'
+import { plainLine } from '../presentation/plain.js'
 
 /** One line on stderr, whatever the text holds. */
 export function warn(text: string): void {

@@ -1,8 +1,8 @@
 // What the program does when no command is named: one query, over flags, stdin and stdout.
 import type { Options } from '../api/index.js'
 import { withFlags } from '../query/flags.js'
-import { onAbort } from '../support/abort.js'
-import { isOn } from '../support/objects.js'
+import { onAbort } from '../util/abort.js'
+import { isOn } from '../util/objects.js'
 import { parseArguments } from './arguments.js'
 import { warn } from './output.js'
 

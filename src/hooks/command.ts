@@ -1,8 +1,8 @@
 import { finished } from 'node:stream/promises'
 import type { HookInput, SyncHookJSONOutput } from '../api/index.js'
 import type { Workspace } from '../ports/tool.js'
-import { sleep } from '../support/abort.js'
-import { isRecord } from '../support/objects.js'
+import { sleep } from '../util/abort.js'
+import { isRecord } from '../util/objects.js'
 
 const MAX_OUTPUT_CHARS = 1_000_000
 /** A child that the hook left running may hold its output open for ever. */

@@ -4,9 +4,9 @@ import type { Emit } from '../ports/emit.js'
 import type { HookFields, Hooks, HookVerdict } from '../ports/hooks.js'
 import type { CommandHook, CommandHookSet } from '../ports/project.js'
 import type { Workspace } from '../ports/tool.js'
-import { abortScope, unlessAborted } from '../support/abort.js'
-import { isRecord } from '../support/objects.js'
-import { messageOf } from '../support/text.js'
+import { abortScope, unlessAborted } from '../util/abort.js'
+import { isRecord } from '../util/objects.js'
+import { messageOf } from '../util/text.js'
 import { compileMatcher, subjectOf } from './matcher.js'
 
 const DEFAULT_TIMEOUT_SECONDS = 600

@@ -1,6 +1,6 @@
 import { tmpdir } from 'node:os'
 import type { Host, HostCommand } from '../api/host.js'
-import { openFileLimit } from '../support/open-files.js'
+import { openFileLimit } from '../util/open-files.js'
 import type { Children, LocalProcess } from './children.js'
 import { localFiles } from './local-files.js'
 

@@ -1,7 +1,7 @@
 import { ProviderError } from '../api/errors.js'
 import type { Block, Reply, StreamEvent, ToolUseBlock } from '../api/wire.js'
-import { isRecord, isTooDeep, MAX_DEPTH } from '../support/objects.js'
-import { head } from '../support/text.js'
+import { isRecord, isTooDeep, MAX_DEPTH } from '../util/objects.js'
+import { head } from '../util/text.js'
 
 /** Twenty times what the largest output limit can hold. */
 const MAX_REPLY_CHARS = 10_000_000

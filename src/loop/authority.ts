@@ -6,7 +6,7 @@ import type { Emit } from '../ports/emit.js'
 import type { Fact } from '../ports/facts.js'
 import type { RuleSet } from '../ports/project.js'
 import type { ToolContext, ToolInput } from '../ports/tool.js'
-import { messageOf } from '../support/text.js'
+import { messageOf } from '../util/text.js'
 
 const STRICTNESS: readonly Decision['verdict'][] = ['allow', 'classify', 'ask', 'deny']
 

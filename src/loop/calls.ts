@@ -1,8 +1,8 @@
 // The calls of one reply: which of them overlap, and that each gets exactly one result.
 import type { ToolUseBlock } from '../api/wire.js'
 import { NOTES } from '../prompt/notes.js'
-import { copyOf } from '../support/objects.js'
-import { Semaphore } from '../support/semaphore.js'
+import { copyOf } from '../util/objects.js'
+import { Semaphore } from '../util/semaphore.js'
 import type { Outcome } from './agent.js'
 import { type Answer, answerCall, newRound, type Round } from './call.js'
 import { recordError, recordNote } from './record.js'

@@ -1,6 +1,6 @@
 import { canBeClassified, classifierQuestion, readVerdict } from '../permissions/classifier.js'
-import { messageOf } from '../support/text.js'
 import { blocksOf } from '../transcript/entries.js'
+import { messageOf } from '../util/text.js'
 import type { Call } from './call.js'
 import { textOf } from './request.js'
 import type { Turn } from './turn.js'

@@ -1,8 +1,8 @@
 import type { OutputUnit, Validator } from '@cfworker/json-schema'
 import type { JsonSchema } from '../api/wire.js'
 import { type Tool, type ToolContext, ToolError, type ToolInput } from '../ports/tool.js'
-import { copyOf, isRecord } from '../support/objects.js'
-import { head, nearest } from '../support/text.js'
+import { copyOf, isRecord } from '../util/objects.js'
+import { head, nearest } from '../util/text.js'
 
 const MAX_FAULTS = 8
 /** These only say that something further in is wrong. */

@@ -2,8 +2,8 @@ import { AgentKernelError } from '../api/errors.js'
 import type { ModelUsage } from '../api/index.js'
 import type { ModelSpec } from '../api/provider.js'
 import type { Reply } from '../api/wire.js'
-import { Wakeup } from '../support/wakeup.js'
-import { costOf, ratesFor } from './usage.js'
+import { costOf, ratesFor } from '../util/pricing.js'
+import { Wakeup } from '../util/wakeup.js'
 
 /** With less than this a reply is likely to be cut off, so it is worth waiting for other requests to settle. */
 const USEFUL_OUTPUT_TOKENS = 4096

@@ -3,8 +3,8 @@ import type { ModelSpec } from '../api/provider.js'
 import type { ToolContent } from '../api/wire.js'
 import type { ToolContext } from '../ports/tool.js'
 import { NOTES, spilled } from '../prompt/notes.js'
-import { head } from '../support/text.js'
 import { CHARS_PER_TOKEN } from '../transcript/tokens.js'
+import { head } from '../util/text.js'
 
 const MAX_RESULT_TOKENS = 25_000
 const PREVIEW_CHARS = 2000

@@ -1,7 +1,7 @@
 // The loop: ask, run the calls, feed the results back, until a reply has no calls.
 import type { ToolUseBlock } from '../api/wire.js'
 import { NOTES } from '../prompt/notes.js'
-import { pace } from '../support/pace.js'
+import { pace } from '../util/pace.js'
 import type { Outcome } from './agent.js'
 import { Assembler } from './assembler.js'
 import { answerCalls } from './calls.js'

@@ -1,8 +1,8 @@
 import type { Emit } from '../ports/emit.js'
 import type { Task, TaskEnd } from '../ports/tasks.js'
 import { ToolError } from '../ports/tool.js'
-import { abortScope, type Scope } from '../support/abort.js'
-import { messageOf } from '../support/text.js'
+import { abortScope, type Scope } from '../util/abort.js'
+import { messageOf } from '../util/text.js'
 
 const MAX_RUNNING_TASKS = 100
 

@@ -1,6 +1,7 @@
 // What the user has said, which `auto` mode judges by. A summary is a model's work and cannot stand in for it.
-import { head } from '../support/text.js'
+
 import { blocksOf, isPrompt } from '../transcript/entries.js'
+import { head } from '../util/text.js'
 import type { Agent } from './agent.js'
 
 const STATE_KEY = 'userTexts'

@@ -6,11 +6,11 @@ import {
   type Tool,
   type Transport,
 } from '@modelcontextprotocol/client'
-import { unlessAborted } from '../support/abort.js'
-import { LONGEST_TIMER_MS } from '../support/deadline.js'
-import { isRecord } from '../support/objects.js'
-import { codeOf, head, messageOf } from '../support/text.js'
-import { VERSION } from '../support/version.js'
+import { unlessAborted } from '../util/abort.js'
+import { LONGEST_TIMER_MS } from '../util/deadline.js'
+import { isRecord } from '../util/objects.js'
+import { codeOf, head, messageOf } from '../util/text.js'
+import { VERSION } from '../util/version.js'
 import type { Link, LinkEvents, ListKind } from './link.js'
 
 const MAX_PAGES = 1000

@@ -1,6 +1,6 @@
 import type { ElicitationRequest, ElicitationResult } from '../api/index.js'
-import { unlessAborted } from '../support/abort.js'
-import { messageOf } from '../support/text.js'
+import { unlessAborted } from '../util/abort.js'
+import { messageOf } from '../util/text.js'
 import type { McpSetting } from './open-link.js'
 
 type Answer = { action: ElicitationResult['action']; content?: Record<string, unknown> }

@@ -3,8 +3,8 @@ import { request as httpRequest, type IncomingMessage } from 'node:http'
 import { request as httpsRequest } from 'node:https'
 import { Readable } from 'node:stream'
 import type { FetchLike } from '@modelcontextprotocol/client'
-import type { Environment } from '../support/objects.js'
-import { proxyAgentFor } from '../support/proxy.js'
+import type { Environment } from '../util/objects.js'
+import { proxyAgentFor } from '../util/proxy.js'
 import { MAX_MESSAGE_SIZE } from './link.js'
 
 const WITHOUT_BODY = new Set([204, 205, 304])

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { InMemoryTransport } from '@modelcontextprotocol/client'
 import type { McpServerInstance } from '../api/index.js'
-import { unlessAborted } from '../support/abort.js'
+import { unlessAborted } from '../util/abort.js'
 import { clientLink } from './client-link.js'
 import type { Link, LinkEvents } from './link.js'
 

@@ -1,5 +1,5 @@
 import type { Skill } from '../ports/project.js'
-import { isRecord } from '../support/objects.js'
+import { isRecord } from '../util/objects.js'
 import type { Connection } from './connection.js'
 import { textOf } from './results.js'
 import { qualifiedName } from './tools.js'

@@ -8,9 +8,9 @@ import {
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client'
 import type { McpHttpServerConfig, McpSSEServerConfig } from '../api/index.js'
-import { unlessAborted } from '../support/abort.js'
-import type { Environment } from '../support/objects.js'
-import { VERSION } from '../support/version.js'
+import { unlessAborted } from '../util/abort.js'
+import type { Environment } from '../util/objects.js'
+import { VERSION } from '../util/version.js'
 import type { ServerTransport } from './client-link.js'
 import { fetchWith } from './fetch.js'
 import { SessionExpired } from './link.js'

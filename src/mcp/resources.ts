@@ -2,8 +2,8 @@ import type { ListMcpResourcesOutput, ReadMcpResourceOutput } from '../api/tool-
 import type { Fact } from '../ports/facts.js'
 import { saveBytes } from '../ports/save-bytes.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../ports/tool.js'
-import { isRecord } from '../support/objects.js'
-import { messageOf } from '../support/text.js'
+import { isRecord } from '../util/objects.js'
+import { messageOf } from '../util/text.js'
 import type { Connection } from './connection.js'
 import { qualifiedName } from './tools.js'
 

@@ -1,8 +1,8 @@
 import type { ToolContent } from '../api/wire.js'
 import { saveBytes } from '../ports/save-bytes.js'
 import { ToolError, type Workspace } from '../ports/tool.js'
-import { isRecord } from '../support/objects.js'
-import { head } from '../support/text.js'
+import { isRecord } from '../util/objects.js'
+import { head } from '../util/text.js'
 
 const IMAGE_TYPES = { png: 'image/png', jpg: 'image/jpeg', gif: 'image/gif', webp: 'image/webp' } as const
 const MAX_IMAGE_SIDE = 8000

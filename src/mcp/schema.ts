@@ -1,6 +1,6 @@
 // One schema that the API refuses fails every request of a session, so each is mended or refused here first.
 import type { JsonSchema } from '../api/wire.js'
-import { isRecord } from '../support/objects.js'
+import { isRecord } from '../util/objects.js'
 
 const MAX_DEPTH = 64
 const PARAMETER_NAME = /^[\w.-]{1,64}$/

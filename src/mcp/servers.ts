@@ -8,7 +8,7 @@ import type {
 } from '../api/index.js'
 import type { McpServerEntry, Skill } from '../ports/project.js'
 import type { Tool } from '../ports/tool.js'
-import { head, messageOf } from '../support/text.js'
+import { head, messageOf } from '../util/text.js'
 import { type Catalogue, Connection } from './connection.js'
 import type { ListedTool } from './link.js'
 import type { McpSetting } from './open-link.js'

@@ -2,7 +2,7 @@ import type { StandardSchemaV1 } from '@modelcontextprotocol/server'
 import type { ZodRawShape as Zod3Shape, ZodTypeAny as Zod3Type } from 'zod/v3'
 import type { ZodRawShape as Zod4Shape, ZodType as Zod4Type } from 'zod/v4'
 import type { JsonSchema } from '../api/wire.js'
-import { isRecord } from '../support/objects.js'
+import { isRecord } from '../util/objects.js'
 
 export interface ShapeParser {
   schema: StandardSchemaV1

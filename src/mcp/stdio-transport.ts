@@ -1,9 +1,9 @@
 import { finished } from 'node:stream/promises'
 import { INTERNAL_ERROR, isJSONRPCResponse, type JSONRPCMessage } from '@modelcontextprotocol/client'
 import type { Host, HostCommand, HostProcess } from '../api/host.js'
-import { unlessAborted } from '../support/abort.js'
-import { isRecord } from '../support/objects.js'
-import { codeOf, head, tail } from '../support/text.js'
+import { unlessAborted } from '../util/abort.js'
+import { isRecord } from '../util/objects.js'
+import { codeOf, head, tail } from '../util/text.js'
 import type { ServerTransport } from './client-link.js'
 import { MAX_MESSAGE_SIZE } from './link.js'
 

@@ -1,5 +1,5 @@
-import { isRecord } from '../support/objects.js'
-import { head, tail } from '../support/text.js'
+import { isRecord } from '../util/objects.js'
+import { head, tail } from '../util/text.js'
 
 interface ToolCall {
   name: string

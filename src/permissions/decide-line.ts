@@ -1,5 +1,5 @@
 import type { PathFact, ShellCommand, ShellFact, ShellPath } from '../ports/facts.js'
-import { head } from '../support/text.js'
+import { head } from '../util/text.js'
 import { acceptsEdits, approvePath, blocksOutside, isInside, pathByRule, RULE_TOOL } from './decide-path.js'
 import { allow, ask, byRule, type Decision, firstOf } from './decision.js'
 import type { Policy } from './policy.js'

@@ -1,7 +1,7 @@
 // What the model is told beside the conversation. A topic is told again only when its text changes.
 import type { AgentDefinition } from '../api/index.js'
 import type { InstructionFile, Skill } from '../ports/project.js'
-import { head } from '../support/text.js'
+import { head } from '../util/text.js'
 
 const MAX_LISTED_DESCRIPTION = 1024
 

@@ -1,5 +1,5 @@
 import type { Block, Message } from '../api/wire.js'
-import { head, tail } from '../support/text.js'
+import { head, tail } from '../util/text.js'
 
 const MAX_QUOTED_RESULT = 2000
 

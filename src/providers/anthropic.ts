@@ -1,6 +1,6 @@
 import { ProviderError } from '../api/errors.js'
 import type { ModelRequest, Provider } from '../api/provider.js'
-import type { Environment } from '../support/objects.js'
+import type { Environment } from '../util/objects.js'
 import { catalog, type ModelOptions } from './catalog.js'
 import type { Service } from './failures.js'
 import { post } from './http.js'

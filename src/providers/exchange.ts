@@ -1,6 +1,6 @@
 import { ProviderError } from '../api/errors.js'
-import { onAbort } from '../support/abort.js'
-import { codeOf, messageOf } from '../support/text.js'
+import { onAbort } from '../util/abort.js'
+import { codeOf, messageOf } from '../util/text.js'
 import { failureOf, type Refusal, type Service, withoutKeys } from './failures.js'
 import { type Body, parsedIfJson } from './json.js'
 import type { Link } from './link.js'

@@ -1,7 +1,7 @@
 // Every protocol's failures, in the terms that decide what the loop does next.
 import { ProviderError, type ProviderFault } from '../api/errors.js'
-import { isRecord, numberIn } from '../support/objects.js'
-import { head } from '../support/text.js'
+import { isRecord, numberIn } from '../util/objects.js'
+import { head } from '../util/text.js'
 import { asText } from './json.js'
 
 /** What is needed to tell the user who failed, and what to do about it. */

@@ -1,5 +1,5 @@
 import type { Provider } from '../api/provider.js'
-import { type Environment, isOn } from '../support/objects.js'
+import { type Environment, isOn } from '../util/objects.js'
 import { anthropicProvider } from './anthropic.js'
 import { type CloudName, cloudProvider } from './clouds/index.js'
 import { openAIProvider } from './openai/index.js'

@@ -1,9 +1,9 @@
 // Requests go over node:http, which reaches a first reply several times sooner than fetch and sends shared buffers as they are.
 import { Agent, type ClientRequest, request } from 'node:http'
-import { DescriptorShare } from '../support/open-files.js'
-import { proxyAgentFor } from '../support/proxy.js'
-import { codeOf } from '../support/text.js'
-import { VERSION } from '../support/version.js'
+import { DescriptorShare } from '../util/open-files.js'
+import { proxyAgentFor } from '../util/proxy.js'
+import { codeOf } from '../util/text.js'
+import { VERSION } from '../util/version.js'
 import { type Call, Exchange, type StreamReader } from './exchange.js'
 import { joined, sizeOf } from './json.js'
 import type { Fetch } from './link.js'

@@ -1,5 +1,5 @@
 import type { Provider } from '../api/provider.js'
-import { environmentOf } from '../support/objects.js'
+import { environmentOf } from '../util/objects.js'
 import { type AnthropicOptions, anthropicProvider } from './anthropic.js'
 import { type OpenAICompatibleOptions, openAIProvider } from './openai/index.js'
 import { textIn } from './variables.js'

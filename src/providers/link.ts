@@ -1,6 +1,6 @@
 import { AgentKernelError } from '../api/errors.js'
-import { LONGEST_TIMER_MS } from '../support/deadline.js'
-import { type Environment, numberIn } from '../support/objects.js'
+import { LONGEST_TIMER_MS } from '../util/deadline.js'
+import { type Environment, numberIn } from '../util/objects.js'
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>
 

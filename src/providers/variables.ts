@@ -1,6 +1,6 @@
 // Reads the providers' settings from an environment.
 import { AgentKernelError } from '../api/errors.js'
-import { type Environment, numberIn } from '../support/objects.js'
+import { type Environment, numberIn } from '../util/objects.js'
 import type { ModelOptions } from './catalog.js'
 
 /** A blank variable counts as unset, and the line end that a pasted key brings along is dropped. */

@@ -1,6 +1,6 @@
 import { AgentKernelError } from '../api/errors.js'
 import type { Options } from '../api/index.js'
-import { nearest } from '../support/text.js'
+import { nearest } from '../util/text.js'
 import { ALL_FLAGS, type GivenFlag, namesOf, withFlags } from './flags.js'
 
 /** These shape a program's output, and a query yields every message in any case. */

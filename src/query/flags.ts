@@ -5,7 +5,7 @@ import { AgentKernelError } from '../api/errors.js'
 import type { Options, ThinkingConfig } from '../api/index.js'
 import { PERMISSION_MODES } from '../permissions/modes.js'
 import { splitRules } from '../permissions/rule-text.js'
-import { messageOf } from '../support/text.js'
+import { messageOf } from '../util/text.js'
 import { objectIn, serversIn, settingsIn, settingsOver, textAt } from './flag-values.js'
 import { checkOptions, withoutAbsent } from './options.js'
 

@@ -1,9 +1,9 @@
 import { AgentKernelError } from '../api/errors.js'
 import type { SDKUserMessage } from '../api/index.js'
-import { unlessAborted } from '../support/abort.js'
-import { isRecord, isTooDeep, MAX_DEPTH } from '../support/objects.js'
-import { messageOf } from '../support/text.js'
-import { Wakeup } from '../support/wakeup.js'
+import { unlessAborted } from '../util/abort.js'
+import { isRecord, isTooDeep, MAX_DEPTH } from '../util/objects.js'
+import { messageOf } from '../util/text.js'
+import { Wakeup } from '../util/wakeup.js'
 
 /** Past this the input is left unread until some has been answered. */
 const MAX_WAITING = 1000

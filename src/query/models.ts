@@ -3,7 +3,7 @@ import type { AgentDefinition, ModelPriceSettings, Options, Settings, ThinkingCo
 import type { ModelPrice, ModelSpec, Provider, TokenRates } from '../api/provider.js'
 import type { Tuning } from '../loop/agent.js'
 import { isModelDenied } from '../settings/denied-models.js'
-import { type Environment, isOn, numberIn } from '../support/objects.js'
+import { type Environment, isOn, numberIn } from '../util/objects.js'
 import type { Runtime } from './runtime.js'
 
 const DEFAULT_RETRIES = 10

@@ -2,8 +2,8 @@ import { HOOK_EVENTS } from '../api/constants.js'
 import { AgentKernelError } from '../api/errors.js'
 import type { Options } from '../api/index.js'
 import { PERMISSION_MODES } from '../permissions/modes.js'
-import { isRecord } from '../support/objects.js'
-import { nearest } from '../support/text.js'
+import { isRecord } from '../util/objects.js'
+import { nearest } from '../util/text.js'
 
 type Check = readonly [expected: string, holds: (value: unknown) => boolean]
 

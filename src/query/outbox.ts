@@ -1,5 +1,5 @@
 import type { SDKMessage } from '../api/index.js'
-import { Wakeup } from '../support/wakeup.js'
+import { Wakeup } from '../util/wakeup.js'
 
 /** With more than this unread, the run sends no further request: it spends nothing for a reader who has gone. */
 const HIGH_WATER = 32

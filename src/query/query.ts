@@ -14,7 +14,7 @@ import type {
 } from '../api/index.js'
 import { switchModel } from '../loop/model-switch.js'
 import type { Supervisor } from '../ports/supervisor.js'
-import { Wakeup } from '../support/wakeup.js'
+import { Wakeup } from '../util/wakeup.js'
 import type * as controls from './controls.js'
 import { Driver } from './driver.js'
 import type { Prompt } from './inbox.js'

@@ -2,8 +2,8 @@ import { resolve } from 'node:path'
 import type { ResolvedSettings, ResolveSettingsOptions, Settings } from '../api/index.js'
 import { localHost } from '../hosts/local.js'
 import type { Places } from '../settings/index.js'
-import { configDirOf, homeOf } from '../support/folders.js'
-import { environmentOf } from '../support/objects.js'
+import { configDirOf, homeOf } from '../util/folders.js'
+import { environmentOf } from '../util/objects.js'
 
 /**
  * Reads and merges the settings files without starting a query. The answer shows what the files say, trusted or not:

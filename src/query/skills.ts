@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import type { Agent } from '../loop/agent.js'
 import type { Skill, SkillTools } from '../ports/project.js'
 import type { ToolContext } from '../ports/tool.js'
-import { messageOf } from '../support/text.js'
+import { messageOf } from '../util/text.js'
 import type { Runtime } from './runtime.js'
 
 export function skillsOf({ extensions, mcp }: Runtime): readonly Skill[] {

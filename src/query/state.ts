@@ -3,8 +3,8 @@ import type { ModelUsage } from '../api/index.js'
 import type { Totals } from '../loop/ledger.js'
 import type { Journal } from '../ports/journal.js'
 import type { SessionState, Sighting } from '../ports/tool.js'
-import { isRecord } from '../support/objects.js'
 import type { Entry, StateEntry, TreeEntry } from '../transcript/entries.js'
+import { isRecord } from '../util/objects.js'
 
 export function stateOf(journal: Journal, sessionId: string, past: readonly Entry[]): SessionState {
   const values = new Map<string, unknown>()

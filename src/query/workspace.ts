@@ -7,8 +7,8 @@ import { deniedPaths, withScratch } from '../permissions/index.js'
 import type { Sandbox } from '../ports/sandbox.js'
 import type { Workspace } from '../ports/tool.js'
 import type { Checkpoints } from '../sessions/checkpoints.js'
-import type { Environment } from '../support/objects.js'
-import { withoutSecrets } from '../support/secrets.js'
+import type { Environment } from '../util/objects.js'
+import { withoutSecrets } from '../util/secrets.js'
 
 interface WorkspaceSetting extends Pick<Workspace, 'host' | 'root' | 'home' | 'atEnd'> {
   info: HostInfo

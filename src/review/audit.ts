@@ -2,8 +2,8 @@ import { type FileHandle, mkdir, open } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import type { HookInput } from '../api/index.js'
-import { messageOf } from '../support/text.js'
-import { jsonOf } from './plain.js'
+import { jsonOf } from '../presentation/plain.js'
+import { messageOf } from '../util/text.js'
 
 /** A line of JSON for each call, written before the model is told how the call went. */
 export class AuditLog {

@@ -1,8 +1,8 @@
 import { join, relative, resolve } from 'node:path'
 import { localHost } from '../hosts/local.js'
-import { isWithin } from '../support/paths.js'
-import { plural } from '../support/text.js'
 import { piecesOf } from '../tools/files/window.js'
+import { isWithin } from '../util/paths.js'
+import { plural } from '../util/text.js'
 import { type Finding, type Report, rankOf } from './report.js'
 import type { Surroundings } from './scope.js'
 

@@ -1,7 +1,7 @@
 // Reads a change out of a repository whose configuration may be a stranger's.
-import type { Environment } from '../support/objects.js'
-import { isWithin } from '../support/paths.js'
-import { codeOf } from '../support/text.js'
+import type { Environment } from '../util/objects.js'
+import { isWithin } from '../util/paths.js'
+import { codeOf } from '../util/text.js'
 import { type Captured, capture, itemsIn } from './capture.js'
 
 /** An empty list of protocols keeps a partial clone from fetching, which runs what its configuration names. */

@@ -1,6 +1,6 @@
 // Short and plain, so that a model with a window of 8,000 tokens still has room for code.
 import type { AgentDefinition } from '../api/index.js'
-import { plural } from '../support/text.js'
+import { plural } from '../util/text.js'
 import { SEVERITIES, type UnverifiedFinding } from './report.js'
 import type { Scope } from './scope.js'
 

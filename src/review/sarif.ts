@@ -1,6 +1,6 @@
 import { pathToFileURL } from 'node:url'
-import { VERSION } from '../support/version.js'
-import { plainText } from './plain.js'
+import { plainText } from '../presentation/plain.js'
+import { VERSION } from '../util/version.js'
 import { type Finding, type Report, rankOf, SEVERITIES, type Severity } from './report.js'
 
 const SCHEMA = 'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json'

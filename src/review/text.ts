@@ -1,7 +1,7 @@
-import { plural } from '../support/text.js'
-import { plainLine } from './plain.js'
+import { plainLine } from '../presentation/plain.js'
+import { dollars, type Screen, type Style } from '../presentation/screen.js'
+import { plural } from '../util/text.js'
 import { type Finding, type Report, SEVERITIES, type Severity } from './report.js'
-import { dollars, type Screen, type Style } from './screen.js'
 
 const COLOURS: Record<Severity, Style> = { HIGH: 'red', MED: 'yellow', LOW: 'cyan' }
 const MAX_NAMED_FILES = 5

@@ -3,8 +3,8 @@ import type { Host } from '../api/host.js'
 import type { RewindFilesResult } from '../api/query.js'
 import type { Journal } from '../ports/journal.js'
 import { backupsFolder } from '../stores/layout.js'
-import { messageOf } from '../support/text.js'
 import type { Entry } from '../transcript/entries.js'
+import { messageOf } from '../util/text.js'
 import { Backups, type Content, LARGEST_FILE } from './backups.js'
 
 const VERSION = 1

@@ -1,9 +1,9 @@
 import { setImmediate } from 'node:timers/promises'
 import { LABEL_TYPES, LISTING_WINDOW, labelsIn } from '../stores/labels.js'
 import { LineFile } from '../stores/line-file.js'
-import { fstat, readRange } from '../support/descriptors.js'
-import { messageOf } from '../support/text.js'
 import type { Entry } from '../transcript/entries.js'
+import { fstat, readRange } from '../util/descriptors.js'
+import { messageOf } from '../util/text.js'
 import { BACKLOG_FULL, LARGEST_BACKLOG, lengthOf } from './backlog.js'
 
 type Warn = (text: string, cause?: unknown) => void

@@ -1,5 +1,5 @@
 import { AgentKernelError } from '../api/errors.js'
-import { messageOf } from '../support/text.js'
+import { messageOf } from '../util/text.js'
 
 export const DEFAULT_TIMEOUT_MS = 60_000
 const LONGEST_TIMER_MS = 2 ** 31 - 1

@@ -1,6 +1,6 @@
 import type { SessionKey, SessionStore } from '../api/sessions.js'
-import { sleep } from '../support/abort.js'
-import { messageOf } from '../support/text.js'
+import { sleep } from '../util/abort.js'
+import { messageOf } from '../util/text.js'
 import { BACKLOG_FULL, LARGEST_BACKLOG, lengthOf } from './backlog.js'
 import { BATCH_LENGTH, callStore, nextBatch } from './store-calls.js'
 

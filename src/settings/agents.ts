@@ -1,6 +1,6 @@
 import type { AgentDefinition, AgentMcpServerSpec, EffortLevel, PermissionMode } from '../api/index.js'
 import { PERMISSION_MODES } from '../permissions/modes.js'
-import { isRecord } from '../support/objects.js'
+import { isRecord } from '../util/objects.js'
 import type { FrontMatter } from './front-matter.js'
 import { serversOf } from './mcp-servers.js'
 import { isUnattended } from './modes.js'

@@ -1,8 +1,8 @@
 import { HOOK_EVENTS } from '../api/constants.js'
 import type { HookMatcherSettings, Settings } from '../api/index.js'
 import { PERMISSION_MODES } from '../permissions/modes.js'
-import { isRecord } from '../support/objects.js'
-import { nearest } from '../support/text.js'
+import { isRecord } from '../util/objects.js'
+import { nearest } from '../util/text.js'
 import { positionsOf } from './json.js'
 
 type Path = (string | number)[]

@@ -1,4 +1,4 @@
-import { isRecord } from '../support/objects.js'
+import { isRecord } from '../util/objects.js'
 
 const MAX_LENGTH = 64 * 1024
 const MAX_LENIENT_FIELDS = 100

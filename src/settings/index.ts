@@ -1,7 +1,7 @@
 // Every query starts through here, so whatever reads files is loaded only when there is something to read.
 import type { PermissionUpdate, SdkPluginConfig, Settings } from '../api/index.js'
 import type { CommandHookSet, Extensions, Instructions, RuleSet } from '../ports/project.js'
-import type { Environment } from '../support/objects.js'
+import type { Environment } from '../util/objects.js'
 import type { Places } from './places.js'
 
 export { matchDeniedModels } from './denied-models.js'

@@ -1,7 +1,7 @@
 import { dirname, join, resolve } from 'node:path'
 import type { Settings } from '../api/index.js'
 import type { InstructionFile, Instructions } from '../ports/project.js'
-import { messageOf } from '../support/text.js'
+import { messageOf } from '../util/text.js'
 import { splitFrontMatter } from './front-matter.js'
 import { Globs, type PathTest } from './glob.js'
 import { scanMarkdown } from './markdown.js'

@@ -1,8 +1,8 @@
 import type { JSONPath, ParseError } from 'jsonc-parser'
 import type { Host } from '../api/host.js'
-import { decodeText } from '../support/encoding.js'
-import { isRecord } from '../support/objects.js'
-import { messageOf } from '../support/text.js'
+import { decodeText } from '../util/encoding.js'
+import { isRecord } from '../util/objects.js'
+import { messageOf } from '../util/text.js'
 import { readBytes } from './reader.js'
 
 export interface JsonFile {

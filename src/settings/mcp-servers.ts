@@ -5,8 +5,8 @@ import type {
   McpSSEServerConfig,
   McpStdioServerConfig,
 } from '../api/index.js'
-import { isRecord } from '../support/objects.js'
-import { messageOf } from '../support/text.js'
+import { isRecord } from '../util/objects.js'
+import { messageOf } from '../util/text.js'
 import { readJson } from './json.js'
 import type { Origin } from './origin.js'
 import { isServerAllowed } from './server-policy.js'

@@ -1,6 +1,6 @@
 import type { Settings } from '../api/index.js'
-import type { Environment } from '../support/objects.js'
-import { messageOf } from '../support/text.js'
+import type { Environment } from '../util/objects.js'
+import { messageOf } from '../util/text.js'
 import { type FrontMatter, splitFrontMatter } from './front-matter.js'
 import type { Reader, TextFile } from './reader.js'
 

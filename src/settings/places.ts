@@ -1,7 +1,7 @@
 import { isAbsolute, join, relative, sep } from 'node:path'
 import type { Host } from '../api/host.js'
 import type { SettingSource } from '../api/index.js'
-import type { Environment } from '../support/objects.js'
+import type { Environment } from '../util/objects.js'
 
 /** Where a query's files are, and which of them it wants. */
 export interface Places {

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import type { FolderEntry, Host } from '../api/host.js'
-import { decodeText } from '../support/encoding.js'
-import { messageOf } from '../support/text.js'
+import { decodeText } from '../util/encoding.js'
+import { messageOf } from '../util/text.js'
 import { stepsBelow } from './places.js'
 
 const MIB = 1024 * 1024

@@ -1,5 +1,5 @@
 import type { SkillTools } from '../ports/project.js'
-import { quoteForShell } from '../support/shell-words.js'
+import { quoteForShell } from '../util/shell-words.js'
 import { scanMarkdown } from './markdown.js'
 
 const MAX_COMMANDS = 100

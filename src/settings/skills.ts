@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path'
 import type { Skill } from '../ports/project.js'
-import { head } from '../support/text.js'
+import { head } from '../util/text.js'
 import type { FrontMatter } from './front-matter.js'
 import { defineEach, type Origin } from './origin.js'
 import { stepsBelow } from './places.js'

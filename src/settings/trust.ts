@@ -1,8 +1,8 @@
 // What a repository's own settings files may decide. docs/settings.md has the same in a table.
 import { join } from 'node:path'
 import type { SandboxSettings, Settings } from '../api/index.js'
-import { isRecord } from '../support/objects.js'
-import { messageOf } from '../support/text.js'
+import { isRecord } from '../util/objects.js'
+import { messageOf } from '../util/text.js'
 import { readJson } from './json.js'
 import { type Layer, mergeLayers, refusalsOf } from './layers.js'
 import { isUnattended } from './modes.js'

@@ -1,4 +1,4 @@
-import { close, fstat, NEWLINE, open, read, readRange } from '../support/descriptors.js'
+import { close, fstat, NEWLINE, open, read, readRange } from '../util/descriptors.js'
 import { unlessMissing } from './file.js'
 import { LISTING_WINDOW, labelsIn } from './labels.js'
 import { parseLine } from './lines.js'

@@ -1,5 +1,5 @@
 import type { SessionStoreEntry } from '../api/sessions.js'
-import { NEWLINE } from '../support/descriptors.js'
+import { NEWLINE } from '../util/descriptors.js'
 import { parseLine } from './lines.js'
 
 /** The types of the entries that name or file a session. They are outside the tree, and the last of each type wins. */

@@ -1,8 +1,8 @@
 import { mkdir } from 'node:fs/promises'
 import { dirname } from 'node:path'
-import { close, fstat, NEWLINE, open, readRange, write } from '../support/descriptors.js'
-import { DescriptorShare } from '../support/open-files.js'
-import { codeOf } from '../support/text.js'
+import { close, fstat, NEWLINE, open, readRange, write } from '../util/descriptors.js'
+import { DescriptorShare } from '../util/open-files.js'
+import { codeOf } from '../util/text.js'
 
 // Process-wide: a file stays open between appends, which then take one system call, until another needs its place.
 const slots = new DescriptorShare(1 / 8)

@@ -1,6 +1,6 @@
 import type { SessionStoreEntry } from '../api/sessions.js'
-import { NEWLINE } from '../support/descriptors.js'
-import { isRecord } from '../support/objects.js'
+import { NEWLINE } from '../util/descriptors.js'
+import { isRecord } from '../util/objects.js'
 
 /** `undefined` for a line that is blank, torn or no entry. */
 export function parseLine(line: string): SessionStoreEntry | undefined {

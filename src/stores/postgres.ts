@@ -1,6 +1,6 @@
 import { AgentKernelError } from '../api/errors.js'
 import type { SessionStore, SessionStoreEntry, SessionSummaryEntry } from '../api/sessions.js'
-import { codeOf } from '../support/text.js'
+import { codeOf } from '../util/text.js'
 import { appendStatement, appendValues, columnsOf } from './postgres-append.js'
 import { digestOfPatches } from './summary.js'
 

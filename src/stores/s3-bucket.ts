@@ -1,6 +1,6 @@
 import type { S3Client } from '@aws-sdk/client-s3'
-import { loadPeer } from '../support/peer.js'
-import { Semaphore } from '../support/semaphore.js'
+import { loadPeer } from '../util/peer.js'
+import { Semaphore } from '../util/semaphore.js'
 
 const REQUESTS_AT_ONCE = 16
 

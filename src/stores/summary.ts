@@ -1,6 +1,6 @@
 import type { SDKSessionInfo, SessionKey, SessionStoreEntry, SessionSummaryEntry } from '../api/sessions.js'
-import { isRecord } from '../support/objects.js'
-import { head } from '../support/text.js'
+import { isRecord } from '../util/objects.js'
+import { head } from '../util/text.js'
 
 const LONGEST_PROMPT = 200
 

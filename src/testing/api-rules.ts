@@ -1,7 +1,7 @@
 // What the Messages API refuses with a 400.
 import { createHash } from 'node:crypto'
 import type { Block, Message } from '../api/wire.js'
-import { isRecord } from '../support/objects.js'
+import { isRecord } from '../util/objects.js'
 import { blocksOf, type RequestBody, turnsOf } from './requests.js'
 
 const MOST_CACHE_MARKS = 4

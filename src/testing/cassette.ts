@@ -2,9 +2,9 @@
 import type { ProviderFault } from '../api/errors.js'
 import type { ModelRequest, ModelSpec, ProviderFeatures } from '../api/provider.js'
 import type { StreamEvent } from '../api/wire.js'
-import type { Environment } from '../support/objects.js'
-import { isRecord } from '../support/objects.js'
-import { withoutSecrets } from '../support/secrets.js'
+import type { Environment } from '../util/objects.js'
+import { isRecord } from '../util/objects.js'
+import { withoutSecrets } from '../util/secrets.js'
 
 export const CASSETTE_VERSION = 1
 

@@ -3,7 +3,7 @@ import { randomBytes, randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { buffer, text } from 'node:stream/consumers'
 import type { Host, HostCommand, HostProcess } from '../api/host.js'
-import { sleep } from '../support/abort.js'
+import { sleep } from '../util/abort.js'
 
 export type HostConformanceOptions = {
   /** The `test` or `it` of your test runner. */

@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { text } from 'node:stream/consumers'
-import { messageOf } from '../support/text.js'
+import { messageOf } from '../util/text.js'
 import { type Answer, OVERLOADED, type Script } from './script.js'
 
 /** A scripted model that is being served on loopback. */

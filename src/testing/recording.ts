@@ -4,8 +4,8 @@ import { AgentKernelError, ProviderError } from '../api/errors.js'
 import type { Provider } from '../api/provider.js'
 import { providerFromEnv } from '../providers/from-env.js'
 import { parsedIfJson } from '../providers/json.js'
-import { environmentOf } from '../support/objects.js'
-import { plural } from '../support/text.js'
+import { environmentOf } from '../util/objects.js'
+import { plural } from '../util/text.js'
 import {
   addEvent,
   CASSETTE_VERSION,

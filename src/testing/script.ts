@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import type { Block, Reply, StreamEvent } from '../api/wire.js'
-import { sleep, unlessAborted } from '../support/abort.js'
-import { LONGEST_TIMER_MS } from '../support/deadline.js'
-import { head, messageOf, plural } from '../support/text.js'
+import { sleep, unlessAborted } from '../util/abort.js'
+import { LONGEST_TIMER_MS } from '../util/deadline.js'
+import { head, messageOf, plural } from '../util/text.js'
 import { bindingFault, refusalOf, signatureFor } from './api-rules.js'
 import {
   eventsOf,

@@ -1,6 +1,6 @@
 import type { Skill } from '../ports/project.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../ports/tool.js'
-import { nearest } from '../support/text.js'
+import { nearest } from '../util/text.js'
 
 /** The skills that the model may use. */
 export interface SkillCatalog {

@@ -1,5 +1,5 @@
 import type { Tool } from '../ports/tool.js'
-import { isRecord } from '../support/objects.js'
+import { isRecord } from '../util/objects.js'
 
 const WEIGHT = { name: 4, hint: 3, description: 1, parameter: 0.5 }
 /** "config" finds "configuration", at this share of a whole word's worth. */

@@ -1,6 +1,6 @@
 import type { ToolSearchInput, ToolSearchOutput } from '../api/tool-io.js'
 import { defineTool, type Tool, ToolError } from '../ports/tool.js'
-import { nearest } from '../support/text.js'
+import { nearest } from '../util/text.js'
 
 /** The tools of one agent whose schemas are kept out of its context. */
 export interface Toolbox {

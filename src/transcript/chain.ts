@@ -1,6 +1,6 @@
 // Finds the conversation in a transcript: a tree with abandoned branches, compactions and, after a crash, damage.
 import type { Block } from '../api/wire.js'
-import { isRecord } from '../support/objects.js'
+import { isRecord } from '../util/objects.js'
 import { type BoundaryEntry, blocksOf, type Entry, type TreeEntry } from './entries.js'
 
 export interface ChainOptions {

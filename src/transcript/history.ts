@@ -1,6 +1,7 @@
 import type { Block, Message, ToolResultBlock, ToolUseBlock } from '../api/wire.js'
+import { promptTokensOf } from '../util/pricing.js'
 import { type AssistantEntry, blocksOf, type Mark, type TreeEntry, type UserEntry } from './entries.js'
-import { promptTokensOf, tokensInContent, tokensInSpecs } from './tokens.js'
+import { tokensInContent, tokensInSpecs } from './tokens.js'
 
 export type Prefix = Extract<Mark, { type: 'agent_kernel_prefix' }>
 

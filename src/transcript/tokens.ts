@@ -1,5 +1,5 @@
 // Rough sizes, for what the API has not counted yet. Its own figures replace them with each reply.
-import type { Block, Reply, ToolSpec } from '../api/wire.js'
+import type { Block, ToolSpec } from '../api/wire.js'
 
 export const CHARS_PER_TOKEN = 4
 const TOKENS_PER_IMAGE = 1600
@@ -48,8 +48,4 @@ export function textOfSpec(spec: ToolSpec): string {
 
 export function tokensInSpecs(specs: readonly ToolSpec[]): number {
   return specs.reduce((sum, spec) => sum + tokensInText(textOfSpec(spec)), 0)
-}
-
-export function promptTokensOf(usage: Reply['usage']): number {
-  return (usage.input_tokens ?? 0) + (usage.cache_read_input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0)
 }

@@ -1,6 +1,6 @@
 import { type PostgresPool, postgresStore } from '../stores/postgres.js'
 import { appendStatement, appendValues } from '../stores/postgres-append.js'
-import { loadPeer } from '../support/peer.js'
+import { loadPeer } from '../util/peer.js'
 import { type Database, type DatabaseSetting, reach, TIMEOUT_MS } from './database.js'
 import { stateOf, VERSION } from './formats.js'
 

@@ -1,7 +1,7 @@
 // A queue's sessions, and every way in which one changes. The records are the truth; a job only wakes a worker.
 import { isDeepStrictEqual } from 'node:util'
 import { AgentKernelError } from '../api/errors.js'
-import { loadPeer } from '../support/peer.js'
+import { loadPeer } from '../util/peer.js'
 import { type Database, reach } from './database.js'
 import { type Answer, type LogItem, type Prompt, type SessionRecord, type Stop, stateOf, VERSION } from './formats.js'
 import { openPostgres } from './postgres.js'

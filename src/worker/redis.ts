@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import type { Redis } from 'ioredis'
 import { type RedisClient, redisStore } from '../stores/redis.js'
-import { loadPeer } from '../support/peer.js'
+import { loadPeer } from '../util/peer.js'
 import { type Database, type DatabaseSetting, reach } from './database.js'
 import { stateOf, VERSION } from './formats.js'
 import type { Ticket } from './types.js'

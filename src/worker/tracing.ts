@@ -1,6 +1,6 @@
 // Carries a trace across the queue. Without a registered tracer nothing is loaded and nothing is stored.
-import { openTelemetry } from '../support/open-telemetry.js'
-import { VERSION } from '../support/version.js'
+import { openTelemetry } from '../util/open-telemetry.js'
+import { VERSION } from '../util/version.js'
 import type { Prompt } from './formats.js'
 import type { Ticket } from './types.js'
 

@@ -10,7 +10,7 @@ const words = (text) => text.trim().split(/\s+/)
 
 test('the main entry exports exactly these values', () => {
   const expected = words(`
-    query startup tool createSdkMcpServer resolveSettings filterEscalatingDefaultMode matchDeniedModels
+    query startup tool createSdkMcpServer resolveConfig resolveSettings filterEscalatingDefaultMode matchDeniedModels
     listSessions getSessionInfo getSessionMessages getSubagentMessages listSubagents forkSession deleteSession
     renameSession tagSession archiveSession unarchiveSession importSessionToStore foldSessionSummary
     copyTranscriptForFork copySubagentsForFork InMemorySessionStore AbortError AgentKernelError

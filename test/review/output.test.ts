@@ -1,8 +1,8 @@
 import { calls } from 'agent-kernel/testing'
 import fc from 'fast-check'
 import { expect, test, vi } from 'vitest'
-import { jsonOf, plainLine } from '../../src/review/plain.js'
-import { Screen } from '../../src/review/screen.js'
+import { jsonOf, plainLine } from '../../src/presentation/plain.js'
+import { Screen } from '../../src/presentation/screen.js'
 import { checkout, finding, read, reports, SOURCE } from './support.js'
 
 const CODES = '\x1b[2J\x1b]0;title\x07\x9b31m\r\b\u202e'

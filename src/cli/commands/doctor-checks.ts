@@ -5,12 +5,12 @@ import { type McpServerConfig, type McpServerStatus, type Options, query } from 
 import { anthropic } from '../../providers/index.js'
 import { isClaude } from '../../providers/models.js'
 import type { Runtime } from '../../query/runtime.js'
+import { type Setup, setupOf } from '../../query/setup.js'
 import { capture } from '../../review/capture.js'
-import { type Setup, setupOf } from '../../review/setup.js'
 import { isServerAllowed } from '../../settings/index.js'
-import { onAbort } from '../../support/abort.js'
-import { codeOf, messageOf, plural } from '../../support/text.js'
-import { VERSION } from '../../support/version.js'
+import { onAbort } from '../../util/abort.js'
+import { codeOf, messageOf, plural } from '../../util/text.js'
+import { VERSION } from '../../util/version.js'
 import { redactorFor } from './doctor-secrets.js'
 
 export interface Check {

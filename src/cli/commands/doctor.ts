@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
-import { jsonOf, plainLine } from '../../review/plain.js'
-import { Screen, type Style } from '../../review/screen.js'
+import { jsonOf, plainLine } from '../../presentation/plain.js'
+import { Screen, type Style } from '../../presentation/screen.js'
 import { type Check, examine } from './doctor-checks.js'
 import { commandNamed, parse } from './parsing.js'
 

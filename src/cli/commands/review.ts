@@ -1,12 +1,12 @@
 import { InvalidArgumentError, Option } from 'commander'
-import { jsonOf } from '../../review/plain.js'
+import { jsonOf } from '../../presentation/plain.js'
+import { Screen } from '../../presentation/screen.js'
 import { Progress } from '../../review/progress.js'
 import { type Report, reaches, SEVERITIES, type Severity } from '../../review/report.js'
 import { DEFAULT_LIMITS, type Request, review } from '../../review/review.js'
 import { sarifOf } from '../../review/sarif.js'
-import { Screen } from '../../review/screen.js'
 import { summaryOf, textOf } from '../../review/text.js'
-import { messageOf } from '../../support/text.js'
+import { messageOf } from '../../util/text.js'
 import { commandNamed, parse, wholeNumber } from './parsing.js'
 
 const EXIT = { passed: 0, findings: 1, notStarted: 2, incomplete: 3 }

@@ -7,9 +7,9 @@ import {
   type SDKSessionInfo,
   type SessionMessage,
 } from '../../index.js'
-import { jsonOf, plainLine, plainText } from '../../review/plain.js'
-import { Screen } from '../../review/screen.js'
-import { head, plural } from '../../support/text.js'
+import { jsonOf, plainLine, plainText } from '../../presentation/plain.js'
+import { Screen } from '../../presentation/screen.js'
+import { head, plural } from '../../util/text.js'
 import { commandNamed, parse, wholeNumber } from './parsing.js'
 
 const DEFAULT_LIMIT = 20

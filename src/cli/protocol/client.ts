@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
-import { onAbort } from '../../support/abort.js'
-import { Wakeup } from '../../support/wakeup.js'
+import { onAbort } from '../../util/abort.js'
+import { Wakeup } from '../../util/wakeup.js'
 import { send } from '../output.js'
 import type { Fields } from './frames.js'
 

@@ -1,4 +1,4 @@
-import { isRecord } from '../../support/objects.js'
+import { isRecord } from '../../util/objects.js'
 
 export type Fields = Record<string, unknown>
 

@@ -3,7 +3,7 @@ import type { CanUseTool, HookCallback, HookCallbackMatcher, OnElicitation, Opti
 import { settingsOver } from '../../query/flag-values.js'
 import { withAppendix } from '../../query/flags.js'
 import { withoutAbsent } from '../../query/options.js'
-import { messageOf } from '../../support/text.js'
+import { messageOf } from '../../util/text.js'
 import type { Client } from './client.js'
 import { type Fields, snakeCased } from './frames.js'
 

@@ -1,7 +1,7 @@
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client'
 import type { McpServerConfig, McpServerInstance } from '../../api/index.js'
-import { isRecord } from '../../support/objects.js'
-import { messageOf } from '../../support/text.js'
+import { isRecord } from '../../util/objects.js'
+import { messageOf } from '../../util/text.js'
 import type { Client } from './client.js'
 import type { Fields } from './frames.js'
 

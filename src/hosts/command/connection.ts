@@ -1,6 +1,6 @@
 import { AgentKernelError } from '../../api/errors.js'
 import type { HostCommand } from '../../api/host.js'
-import { messageOf, tail } from '../../support/text.js'
+import { messageOf, tail } from '../../util/text.js'
 import type { LocalProcess } from '../children.js'
 import { spawnLocally } from '../local.js'
 import { greeting, request } from './far-side.js'

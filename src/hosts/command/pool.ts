@@ -1,5 +1,5 @@
-import { unlessAborted } from '../../support/abort.js'
-import { Semaphore } from '../../support/semaphore.js'
+import { unlessAborted } from '../../util/abort.js'
+import { Semaphore } from '../../util/semaphore.js'
 import { Connection, failure, type Transport } from './connection.js'
 
 const IDLE_MS = 60_000

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path'
 import type { FileKind, Host } from '../../api/host.js'
-import { isWithin } from '../../support/paths.js'
+import { isWithin } from '../../util/paths.js'
 import type { FilePolicy } from './file-policy.js'
 
 /** Other programs' files and sockets are here, so a command gets empty ones. */

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { codeOf } from '../../support/text.js'
+import { codeOf } from '../../util/text.js'
 import { runHelper, type SandboxPlace, unenforceable } from './place.js'
 
 const MAX_MATCHES = 500

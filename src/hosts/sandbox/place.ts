@@ -1,7 +1,7 @@
 import { AgentKernelError } from '../../api/errors.js'
 import type { Host, HostCommand } from '../../api/host.js'
 import type { Workspace } from '../../ports/tool.js'
-import { withDeadline } from '../../support/deadline.js'
+import { withDeadline } from '../../util/deadline.js'
 
 const HELPER_TIMEOUT_MS = 30_000
 const MAX_HELPER_CHARS = 2 ** 20

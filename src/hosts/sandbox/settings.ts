@@ -1,6 +1,6 @@
 import { AgentKernelError } from '../../api/errors.js'
 import type { SandboxSettings } from '../../api/sandbox.js'
-import { isRecord } from '../../support/objects.js'
+import { isRecord } from '../../util/objects.js'
 import { unenforceable } from './place.js'
 
 /** The fields that are acted on. Any other in these groups would be a rule that silently did not hold. */

@@ -1,7 +1,7 @@
 import { posix } from 'node:path'
 import type { Host } from '../../api/host.js'
 import type { ShellFact } from '../../ports/facts.js'
-import { codeOf } from '../../support/text.js'
+import { codeOf } from '../../util/text.js'
 import { climbs, joined } from './folders.js'
 import { repositoryAround } from './git.js'
 import { type Place, resolveOperand } from './resolve.js'

@@ -1,7 +1,7 @@
 // The order of the AWS default chain, but read from the query's environment: the chain itself reads the process's.
 import { join } from 'node:path'
-import { homeOf } from '../../support/folders.js'
-import { type Environment, isOn } from '../../support/objects.js'
+import { homeOf } from '../../util/folders.js'
+import { type Environment, isOn } from '../../util/objects.js'
 import type { Service } from '../failures.js'
 import { textIn } from '../variables.js'
 import type { SignIn } from './sign-in.js'

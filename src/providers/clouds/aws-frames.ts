@@ -1,6 +1,6 @@
 import type { EventStreamCodec } from '@smithy/eventstream-codec'
-import { isRecord } from '../../support/objects.js'
-import { messageOf } from '../../support/text.js'
+import { isRecord } from '../../util/objects.js'
+import { messageOf } from '../../util/text.js'
 import type { StreamReader } from '../exchange.js'
 import type { Service } from '../failures.js'
 import { parsedIfJson } from '../json.js'

@@ -1,5 +1,5 @@
 import type { ModelRequest, Provider, ProviderFeatures } from '../../api/provider.js'
-import type { Environment } from '../../support/objects.js'
+import type { Environment } from '../../util/objects.js'
 import { catalog } from '../catalog.js'
 import { type Link, linkOf } from '../link.js'
 import type { OnEvent } from '../messages/events.js'

@@ -1,6 +1,6 @@
 import { AgentKernelError, ProviderError } from '../../api/errors.js'
-import { unlessAborted } from '../../support/abort.js'
-import { messageOf } from '../../support/text.js'
+import { unlessAborted } from '../../util/abort.js'
+import { messageOf } from '../../util/text.js'
 import { type Service, withoutKeys } from '../failures.js'
 
 export interface Grant<Credentials> {

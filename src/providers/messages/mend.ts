@@ -1,5 +1,5 @@
 import type { Message, StreamEvent } from '../../api/wire.js'
-import { isRecord } from '../../support/objects.js'
+import { isRecord } from '../../util/objects.js'
 import { callIds } from '../call-ids.js'
 import type { Service } from '../failures.js'
 import { asCount, asText } from '../json.js'

@@ -1,6 +1,6 @@
 import type { ModelRequest } from '../../api/provider.js'
 import type { StreamEvent, ToolSpec } from '../../api/wire.js'
-import { isRecord } from '../../support/objects.js'
+import { isRecord } from '../../util/objects.js'
 import { callIds } from '../call-ids.js'
 import { asText, parsedIfJson } from '../json.js'
 import type { OnEvent } from '../messages/events.js'

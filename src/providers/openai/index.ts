@@ -1,5 +1,5 @@
 import type { Provider } from '../../api/provider.js'
-import type { Environment } from '../../support/objects.js'
+import type { Environment } from '../../util/objects.js'
 import { catalog, isId, type ModelOptions } from '../catalog.js'
 import { type LinkOptions, linkOf, secretsOf, shownUrl, urlUnder } from '../link.js'
 import { invalid } from '../variables.js'

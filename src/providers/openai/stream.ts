@@ -1,6 +1,6 @@
 import type { ModelRequest } from '../../api/provider.js'
 import type { Reply, StreamEvent } from '../../api/wire.js'
-import { isRecord } from '../../support/objects.js'
+import { isRecord } from '../../util/objects.js'
 import type { Call } from '../exchange.js'
 import { failureOf, type Service } from '../failures.js'
 import { post } from '../http.js'

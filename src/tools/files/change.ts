@@ -1,6 +1,6 @@
 // What Write, Edit and NotebookEdit share: the look before a change, the lock, and the record of what the agent knows.
 import { type ToolContext, ToolError } from '../../ports/tool.js'
-import { withPathLock } from '../../support/path-lock.js'
+import { withPathLock } from '../../util/path-lock.js'
 import { formatSize, requireRegularFile } from './paths.js'
 import { hasChanged, sightingOf } from './sightings.js'
 

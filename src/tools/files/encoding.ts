@@ -1,5 +1,5 @@
 import { ToolError } from '../../ports/tool.js'
-import { encodingOf } from '../../support/encoding.js'
+import { encodingOf } from '../../util/encoding.js'
 
 /** A file's text, and the way to store another text in the same form. */
 export interface Decoded {

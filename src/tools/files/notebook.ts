@@ -1,6 +1,6 @@
 import { ToolError } from '../../ports/tool.js'
-import { isRecord } from '../../support/objects.js'
-import { messageOf } from '../../support/text.js'
+import { isRecord } from '../../util/objects.js'
+import { messageOf } from '../../util/text.js'
 
 export interface Notebook {
   cells: Record<string, unknown>[]

@@ -1,7 +1,7 @@
 import type { FileInfo } from '../../api/host.js'
 import type { FileReadInput, FileReadOutput } from '../../api/tool-io.js'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
-import { codeOf } from '../../support/text.js'
+import { codeOf } from '../../util/text.js'
 import { runProgram } from '../shell/program.js'
 import { formatSize } from './paths.js'
 import { textOutput, windowFor } from './read-text.js'

@@ -1,6 +1,6 @@
 import type { Host } from '../../api/host.js'
-import { encodingOf } from '../../support/encoding.js'
-import { head } from '../../support/text.js'
+import { encodingOf } from '../../util/encoding.js'
+import { head } from '../../util/text.js'
 
 export const PIECE_BYTES = 2 ** 20
 

@@ -1,6 +1,6 @@
 import type { FileWriteInput, FileWriteOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool } from '../../ports/tool.js'
-import { decodeText } from '../../support/encoding.js'
+import { decodeText } from '../../util/encoding.js'
 import { change, changedSinceRead, type Existing, type Planner, rehearse } from './change.js'
 import { requireWholeCharacters } from './encoding.js'
 import { patchBetween } from './patch.js'

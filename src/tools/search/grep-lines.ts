@@ -1,5 +1,5 @@
 import type { ToolContext } from '../../ports/tool.js'
-import { head } from '../../support/text.js'
+import { head } from '../../util/text.js'
 import { type Found, shownPath } from './ripgrep.js'
 
 const MAX_LINE_BYTES = 500

@@ -1,7 +1,7 @@
 import { join, relative } from 'node:path'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
-import { isWithin } from '../../support/paths.js'
-import { codeOf } from '../../support/text.js'
+import { isWithin } from '../../util/paths.js'
+import { codeOf } from '../../util/text.js'
 import { PROGRAM_TIMEOUT_MS, runProgram } from '../shell/program.js'
 
 /** A search stops here: nobody pages through more. */

@@ -1,8 +1,8 @@
 import type { HostCommand, HostProcess } from '../../api/host.js'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
-import { onAbort } from '../../support/abort.js'
-import { quoteForShell } from '../../support/shell-words.js'
-import { codeOf } from '../../support/text.js'
+import { onAbort } from '../../util/abort.js'
+import { quoteForShell } from '../../util/shell-words.js'
+import { codeOf } from '../../util/text.js'
 import { MAX_OUTPUT_BYTES, type Output } from './output.js'
 import { ended } from './program.js'
 

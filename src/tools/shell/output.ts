@@ -1,5 +1,5 @@
 import type { Host } from '../../api/host.js'
-import { messageOf } from '../../support/text.js'
+import { messageOf } from '../../util/text.js'
 
 export const MAX_OUTPUT_BYTES = 100 * 2 ** 20
 /** With this much not yet written, the command is made to wait. */

@@ -1,6 +1,6 @@
 import type { WebFetchInput, WebFetchOutput } from '../../api/tool-io.js'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
-import { head, tail } from '../../support/text.js'
+import { head, tail } from '../../util/text.js'
 import { addressOf } from './address.js'
 import { type Page, pageAt } from './page.js'
 

@@ -3,7 +3,7 @@
 import { setImmediate } from 'node:timers/promises'
 import { Parser } from 'htmlparser2'
 import { NodeHtmlMarkdown } from 'node-html-markdown'
-import { head } from '../../support/text.js'
+import { head } from '../../util/text.js'
 
 /** A piece ends at the first block after this many characters, or anywhere after twice as many. */
 const PIECE_CHARS = 8192

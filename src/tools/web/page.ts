@@ -1,8 +1,8 @@
 import { saveBytes } from '../../ports/save-bytes.js'
 import { type ToolContext, ToolError, type Workspace } from '../../ports/tool.js'
-import { withDeadline } from '../../support/deadline.js'
-import { encodingOf } from '../../support/encoding.js'
-import { codeOf, messageOf } from '../../support/text.js'
+import { withDeadline } from '../../util/deadline.js'
+import { encodingOf } from '../../util/encoding.js'
+import { codeOf, messageOf } from '../../util/text.js'
 import { type Download, download, MAX_BYTES } from './download.js'
 
 const TIMEOUT_MS = 60_000

@@ -1,9 +1,9 @@
 import type { Options } from '../api/index.js'
 import type { ModelSpec } from '../api/provider.js'
-import { Line } from '../query/line.js'
-import { namedModelOf, resolveModel } from '../query/models.js'
-import { createRuntime, type Runtime } from '../query/runtime.js'
-import { environmentOf } from '../support/objects.js'
+import { environmentOf } from '../util/objects.js'
+import { Line } from './line.js'
+import { namedModelOf, resolveModel } from './models.js'
+import { createRuntime, type Runtime } from './runtime.js'
 
 export interface Setup {
   runtime: Runtime
