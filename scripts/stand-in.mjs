@@ -1,114 +1,90 @@
-// What `npm start` talks to when there is no model. It searches for a few patterns with the real tools, and reports
-// the lines that they return.
-import { calls, says, scriptedModel } from 'agent-kernel/testing'
+// What `npm start` talks to when there is no model. It looks for a few patterns in the lines that it is sent.
+import { calls, scriptedModel } from 'agent-kernel/testing'
 
-const MAX_FINDINGS_PER_RULE = 5
-const MAX_FILES_READ = 5
-/** Three for each of three agents. */
-const MAX_REQUESTS = 9
-const SOURCES = 'c,cc,cjs,cpp,cs,dart,ex,go,h,java,js,jsx,kt,lua,mjs,php,pl,py,rb,rs,scala,sh,swift,ts,tsx'
+const MAX_REQUESTS = 100_000
+const MAX_LINE_CHARS = 500
+const SOURCE = /\.(c|cc|cjs|cpp|cs|dart|ex|go|h|java|js|jsx|kt|lua|mjs|php|pl|py|rb|rs|scala|sh|swift|ts|tsx)$/
 
 const STATEMENT = String.raw`\b(SELECT\b.+\bFROM|INSERT INTO|UPDATE\b.+\bSET|DELETE FROM)\b`
 const JOINED = String.raw`["'] *(\+|\.|%) *[\w$(]|\$\{|#\{|\{\w*\}|'\$[a-z]|'%s'`
 
-const RULES = {
-  'security-auditor': [
-    {
-      severity: 'HIGH',
-      pattern: `${STATEMENT}.*(${JOINED})`,
-      problem: 'SQL is built by joining strings, so a value can change the statement.',
-      fix: 'Pass the value as a parameter of the query.',
-    },
-    {
-      severity: 'HIGH',
-      pattern: String.raw`(?i)(password|secret|api_?key)["']? *(:=|[:=]) *["'][^"'\s]{6,}["']`,
-      problem: 'A credential is written in the source.',
-      fix: 'Read it from the environment, and change it.',
-    },
-    {
-      severity: 'HIGH',
-      pattern: String.raw`(^|[^.\w])eval\(|\bos\.system\(|\bshell *= *True`,
-      problem: 'Text is run as code or as a command.',
-      fix: 'Parse the text, or pass arguments as a list.',
-    },
-    {
-      severity: 'MED',
-      pattern: String.raw`(?i)\(["'](md5|sha-?1)["']\)|\b(md5|sha1)(\.Sum|\.New)?\(`,
-      problem: 'This hash is too weak for passwords and signatures.',
-      fix: 'Use scrypt for a password, and otherwise SHA-256.',
-    },
-  ],
-  'style-checker': [
-    {
-      severity: 'MED',
-      pattern: String.raw`\bfor\b.*= *0;.*<= *([\w.]+\.(length|size\(\))|len\(\w+\)) *;`,
-      problem: 'The loop runs one step past the end.',
-      fix: 'Compare with < in place of <=.',
-    },
-    {
-      severity: 'MED',
-      pattern: String.raw`\bcatch *(\([^)]*\))? *\{ *\}|\bexcept *:`,
-      problem: 'Any error is swallowed here.',
-      fix: 'Handle the errors that you expect, and let the others through.',
-    },
-    {
-      severity: 'LOW',
-      pattern: String.raw`^\s*var \w+ =`,
-      glob: '*.{js,mjs,cjs,ts}',
-      problem: 'A var is visible in the whole function.',
-      fix: 'Use let or const.',
-    },
-  ],
-}
+const RULES = [
+  {
+    severity: 'HIGH',
+    category: 'security',
+    pattern: new RegExp(`${STATEMENT}.*(${JOINED})`),
+    title: 'SQL injection',
+    problem: 'SQL is built by joining strings, so a value can change the statement.',
+    fix: 'Pass the value as a parameter of the query.',
+  },
+  {
+    severity: 'HIGH',
+    category: 'security',
+    pattern: /(password|secret|api_?key)["']? *(:=|[:=]) *["'][^"'\s]{6,}["']/i,
+    title: 'A credential in the source',
+    problem: 'Whoever can read the code can use it.',
+    fix: 'Read it from the environment, and change it.',
+  },
+  {
+    severity: 'HIGH',
+    category: 'security',
+    pattern: /(^|[^.\w])eval\(|\bos\.system\(|\bshell *= *True/,
+    title: 'Code injection',
+    problem: 'Text is run as code or as a command.',
+    fix: 'Parse the text, or pass arguments as a list.',
+  },
+  {
+    severity: 'MED',
+    category: 'security',
+    pattern: /\(["'](md5|sha-?1)["']\)|\b(md5|sha1)(\.Sum|\.New)?\(/i,
+    title: 'A weak hash',
+    problem: 'This hash is too weak for passwords and signatures.',
+    fix: 'Use scrypt for a password, and otherwise SHA-256.',
+  },
+  {
+    severity: 'MED',
+    category: 'correctness',
+    pattern: /\bfor\b.*= *0;.*<= *([\w.]+\.(length|size\(\))|len\(\w+\)) *;/,
+    title: 'Off by one',
+    problem: 'The loop runs one step past the end.',
+    fix: 'Compare with < in place of <=.',
+  },
+  {
+    severity: 'MED',
+    category: 'reliability',
+    pattern: /\bcatch *(\([^)]*\))? *\{ *\}|\bexcept *:/,
+    title: 'A swallowed error',
+    problem: 'Any error is swallowed here.',
+    fix: 'Handle the errors that you expect, and let the others through.',
+  },
+  {
+    severity: 'LOW',
+    category: 'maintainability',
+    pattern: /^\s*var \w+ =/,
+    files: /\.([cm]?js|ts)$/,
+    title: 'A var',
+    problem: 'A var is visible in the whole function.',
+    fix: 'Use let or const.',
+  },
+]
 
 export function standIn() {
-  return scriptedModel(Array(MAX_REQUESTS).fill(replyTo))
+  return scriptedModel(Array(MAX_REQUESTS).fill(reply))
 }
 
-function replyTo(request) {
-  if (request.toolNames.includes('Agent')) return delegate(request)
-  const role = Object.keys(RULES).find((name) => request.text.includes(`Act as the ${name}.`))
-  const rules = role ? RULES[role] : Object.values(RULES).flat()
-  const results = request.toolResults
-  if (results.length === 0) return rules.map(search)
-
-  const findings = rules.flatMap((rule) => findingsOf(rule, request))
-  const files = [...new Set(findings.map(({ file }) => file))]
-  const toRead = (files.length > 0 ? files : assignedIn(request).files).slice(0, MAX_FILES_READ)
-  if (results.length === rules.length && toRead.length > 0)
-    return toRead.map((file_path) => calls('Read', { file_path, limit: 200 }))
-  return role ? says(JSON.stringify(findings)) : calls('StructuredOutput', { findings })
+function reply({ toolNames, text }) {
+  if (toolNames.includes('StructuredOutput'))
+    return calls('StructuredOutput', { verdict: 'confirmed', reason: 'The stand-in doubts nothing.' })
+  const files = [...text.matchAll(/^<file path=("(?:[^"\\]|\\.)*").*\n([\s\S]*?)^<\/file>/gm)]
+  const findings = files.flatMap(([, name, rows]) => search(JSON.parse(name), rows))
+  return calls('mcp__review__report', { findings, done: true })
 }
 
-function delegate({ toolResults }) {
-  const job = (name) => calls('Agent', { subagent_type: name, description: name, prompt: `Act as the ${name}.` })
-  if (toolResults.length === 0) return Object.keys(RULES).map(job)
-  return calls('StructuredOutput', {
-    findings: toolResults.flatMap(({ text, isError }) => (isError ? [] : JSON.parse(text))),
-  })
-}
-
-function search({ pattern, glob = `*.{${SOURCES}}` }) {
-  return calls('Grep', { pattern, glob, output_mode: 'content' })
-}
-
-function findingsOf({ severity, pattern, problem, fix }, request) {
-  const call = request.body.messages.flatMap(({ content }) => content).find(({ input }) => input?.pattern === pattern)
-  const { text } = request.toolResults.find(({ id }) => id === call.id)
-  const { files, isWhole } = assignedIn(request)
-  return [...text.matchAll(/^(.+?):(\d+):/gm)]
-    .map(([, file, line]) => ({ severity, file, line: Number(line), problem, fix }))
-    .filter(({ file }) => (isWhole ? files.includes(file) : !file.includes('node_modules/')))
-    .slice(0, MAX_FINDINGS_PER_RULE)
-}
-
-/** The files that the prompt lists, or whose diff it shows. */
-function assignedIn({ body }) {
-  const prompt = body.messages[0].content.at?.(-1).text ?? body.messages[0].content
-  const lists = [...prompt.matchAll(/these (?:new )?files:\n((?:.+\n?)*)/g)].flatMap(([, list]) =>
-    list.trim().split('\n'),
+function search(file, rows) {
+  const lines = [...rows.matchAll(/^\+?(\d+)\t(.*)/gm)].filter(([row]) => row.length < MAX_LINE_CHARS)
+  return RULES.flatMap(({ pattern, files = SOURCE, ...finding }) =>
+    lines
+      .filter(([, , code]) => files.test(file) && pattern.test(code))
+      .map(([, line, quote]) => ({ ...finding, file, line: Number(line), quote })),
   )
-  const diffed = [...prompt.matchAll(/^\+\+\+ b\/([^\t\n]+)/gm)].map(([, file]) => file)
-  const files = [...lists, ...diffed].filter((line) => !line.startsWith('…'))
-  return { files, isWhole: files.length === lists.length + diffed.length }
 }

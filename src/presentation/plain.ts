@@ -15,6 +15,11 @@ export function plainLine(text: string): string {
   return plainText(text).replace(/\s+/g, ' ').replace(RUNNER_COMMAND, ' [').trim()
 }
 
+/** One line of code: like `plainLine`, but with its indentation. */
+export function plainRow(text: string): string {
+  return plainText(text).replaceAll('\n', ' ').replace(RUNNER_COMMAND, ' [').trimEnd()
+}
+
 /** JSON leaves some control characters as they are. Escaped, they still parse to the same text. */
 export function jsonOf(value: unknown, indent?: number): string {
   return JSON.stringify(value, undefined, indent).replace(UNPRINTABLE, escaped).replace(RUNNER_COMMAND, escaped)

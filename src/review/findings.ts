@@ -1,59 +1,125 @@
-import { join, relative, resolve } from 'node:path'
-import { localHost } from '../hosts/local.js'
-import { piecesOf } from '../tools/files/window.js'
-import { isWithin } from '../util/paths.js'
-import { plural } from '../util/text.js'
-import { type Finding, type Report, rankOf } from './report.js'
-import type { Surroundings } from './scope.js'
+// Holds each finding from the moment it is reported. Nothing that the model says later takes one away.
+import type { ParsedClaim } from './claims.js'
+import type { Group } from './groups.js'
+import type { Locator, Placed } from './places.js'
+import { type Claim, type Finding, type Report, rank } from './report.js'
 
-export type Checked = Pick<Report, 'findings' | 'unverified'>
+/** The report's lists of findings that have a place. */
+type List = 'findings' | 'preexisting' | 'known' | 'dismissed' | 'disproved'
 
-/** A file of the project, or why there is none. */
-type Place = { file: string; lines: number } | string
-
-/** Parts the findings whose file and line exist from the rest. The gravest come first, and each comes once. */
-export async function check(given: readonly Finding[], root: string, surroundings: Surroundings): Promise<Checked> {
-  const places = new Map<string, Place>()
-  const findings = new Map<string, Finding>()
-  const unverified: Checked['unverified'] = []
-
-  for (const { severity, file, line, problem, fix } of given) {
-    const place = places.get(file) ?? (await locate(file, root, surroundings))
-    places.set(file, place)
-    const finding = { severity, file, line, problem: problem.trim(), ...(fix?.trim() && { fix: fix.trim() }) }
-    if (typeof place === 'string') unverified.push({ ...finding, reason: place })
-    else if (line < 1 || line > place.lines)
-      unverified.push({ ...finding, reason: `the file has ${plural(place.lines, 'line')}` })
-    else findings.set(JSON.stringify([severity, place.file, line, finding.problem]), { ...finding, file: place.file })
-  }
-  return { findings: [...findings.values()].sort(byGravity), unverified: unverified.sort(byGravity) }
+export interface Entry extends Placed {
+  list: List
+  reason?: string
+  group: Group
 }
 
-async function locate(name: string, root: string, { isDenied, signal }: Surroundings): Promise<Place> {
-  const host = localHost()
-  try {
-    const path = await host.realPath(resolve(root, name))
-    if (!isWithin(path, root)) return 'the file is outside the project'
-    if (isDenied(path) || isDenied(join(root, name))) return 'the file may not be read'
-    const info = await host.stat(path)
-    if (info?.kind !== 'file') return 'there is no such file'
-    return { file: relative(root, path), lines: await linesIn(piecesOf(path, info.size, host, signal)) }
-  } catch {
-    signal.throwIfAborted()
-    return 'the file cannot be read'
+/** Decides whether a finding is held back as known or dismissed. */
+export type Triage = (placed: Placed) => Pick<Entry, 'list' | 'reason'> | undefined
+
+export type Lists = Pick<Report, List | 'unverified'>
+
+const NOT_CHANGED =
+  'the change does not touch these lines, so it is listed as an older fault. If the change causes it, quote the added or deleted line that does'
+
+export class Findings {
+  /** By the id that their place gives them. Several faults can share a line. */
+  readonly #entries = new Map<string, Entry[]>()
+  #unverified: { claim: Claim; reason: string; group: Group }[] = []
+  readonly #locator: Locator
+  readonly #triage: Triage
+  readonly #isChange: boolean
+  readonly #onFinding: (finding: Finding) => void
+
+  constructor(locator: Locator, triage: Triage, isChange: boolean, onFinding: (finding: Finding) => void) {
+    this.#locator = locator
+    this.#triage = triage
+    this.#isChange = isChange
+    this.#onFinding = onFinding
+  }
+
+  /** Those that count, the gravest first. */
+  get counted(): Entry[] {
+    return this.#select('findings')
+  }
+
+  /** Returns what the model should correct, if anything. */
+  async add({ claim, isPreexisting, fault }: ParsedClaim, group: Group): Promise<string | undefined> {
+    const assigned = [...new Set(group.parts.map(({ file }) => file))]
+    const placed = fault ?? (await this.#locator.place(claim, assigned))
+    const isRestated = (other: { claim: Claim; group: Group }): boolean =>
+      other.group === group && other.claim.title === claim.title
+
+    const earlier = this.#unverified.find(isRestated)
+    if (typeof placed === 'string') {
+      if (earlier?.claim.file !== claim.file || earlier.claim.severity !== claim.severity)
+        this.#unverified.push({ claim, reason: placed, group })
+      return placed
+    }
+    this.#unverified = this.#unverified.filter((other) => !isRestated(other))
+
+    const isOlder = this.#isChange && (isPreexisting || !placed.isChanged)
+    const entry: Entry = {
+      ...placed,
+      group,
+      ...(this.#triage(placed) ?? { list: isOlder ? 'preexisting' : 'findings' }),
+    }
+    if (!isOlder && this.#isChange) this.#dropMisplaced(entry)
+    if (this.#keep(entry) && entry.list === 'findings') this.#onFinding(entry.finding)
+    return entry.list === 'preexisting' && !isPreexisting ? NOT_CHANGED : undefined
+  }
+
+  toLists(): Lists {
+    const plain = (list: List): Finding[] => this.#select(list).map(({ finding }) => finding)
+    const explained = (list: List): Report['dismissed'] =>
+      this.#select(list).map(({ finding, reason = '' }) => ({ ...finding, reason }))
+    return {
+      findings: plain('findings'),
+      unverified: this.#unverified.map(({ claim, reason }) => ({ ...claim, reason })).sort(byGravity),
+      disproved: explained('disproved'),
+      preexisting: plain('preexisting'),
+      known: plain('known'),
+      dismissed: explained('dismissed'),
+    }
+  }
+
+  /** Whether it is news. Of two reports of one fault, the one that counts for more stays. */
+  #keep(entry: Entry): boolean {
+    const { finding, group } = entry
+    const atPlace = this.#entries.get(finding.id) ?? []
+    this.#entries.set(finding.id, atPlace)
+    // One agent that gives two titles and two problems means two faults. Two agents never use the same words.
+    const index = atPlace.findIndex(
+      (other) =>
+        other.group !== group || other.finding.title === finding.title || other.finding.problem === finding.problem,
+    )
+    const other = atPlace[index]
+    if (!other) {
+      if (atPlace.length > 0) finding.id += `-${atPlace.length + 1}`
+      atPlace.push(entry)
+      return true
+    }
+    const weight = ({ list, finding }: Entry): number => (list === 'findings' ? 10 : 0) - rank(finding.severity)
+    if (weight(entry) <= weight(other)) return false
+    finding.id = other.finding.id
+    atPlace[index] = entry
+    return true
+  }
+
+  /** A fault that is now placed in the change is no longer an older one. */
+  #dropMisplaced({ finding, group }: Entry): void {
+    for (const [id, atPlace] of this.#entries) {
+      const isSame = (other: Entry): boolean =>
+        other.list === 'preexisting' && other.group === group && other.finding.title === finding.title
+      if (atPlace.every(isSame)) this.#entries.delete(id)
+    }
+  }
+
+  #select(list: List): Entry[] {
+    const entries = [...this.#entries.values()].flat().filter((entry) => entry.list === list)
+    return entries.sort((a, b) => byGravity(a.finding, b.finding))
   }
 }
 
-async function linesIn(pieces: AsyncIterable<string>): Promise<number> {
-  let ends = 0
-  let isEnded = false
-  for await (const piece of pieces) {
-    for (let end = piece.indexOf('\n'); end >= 0; end = piece.indexOf('\n', end + 1)) ends++
-    isEnded = piece.endsWith('\n')
-  }
-  return isEnded ? ends : ends + 1
-}
-
-function byGravity(a: Finding, b: Finding): number {
-  return rankOf(a.severity) - rankOf(b.severity) || Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line
+function byGravity(a: Claim, b: Claim): number {
+  return rank(a.severity) - rank(b.severity) || Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line
 }

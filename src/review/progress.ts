@@ -1,101 +1,110 @@
-import type { SDKMessage } from '../api/index.js'
-import type { ModelSpec } from '../api/provider.js'
-import { STRUCTURED_OUTPUT } from '../loop/structured-output.js'
+import type { SDKMessage } from '../index.js'
 import { plainLine } from '../presentation/plain.js'
 import { dollars, type Screen, type Style } from '../presentation/screen.js'
 import { isRecord } from '../util/objects.js'
 import { head, plural } from '../util/text.js'
-import type { Report } from './report.js'
-import type { Observer } from './review.js'
-import type { Scope } from './scope.js'
-import type { Limits } from './supervisor.js'
+import type { Entry } from './findings.js'
+import type { Group } from './groups.js'
+import type { Observer, Status } from './observer.js'
+import type { Plan } from './plan.js'
+import type { Finding } from './report.js'
+import { REPORT_TOOL } from './search.js'
+import { SEVERITY_COLOURS } from './text.js'
 
 const CLEAR_ROW = '\r\x1b[K'
 const MAX_LINE_CHARS = 300
 
-/** A line for each call. On a terminal, the turns, cost and time so far stand below them. */
+/** A line for each call, finding and finished group. On a terminal, the files and money so far stand below them. */
 export class Progress implements Observer {
   readonly #screen: Screen
-  /** Subagents' names, by the call that started each. */
-  readonly #agents = new Map<string | null, string>()
-  #root = ''
-  #limits: Limits | undefined
-  #soFar: Pick<Report, 'turns' | 'costUsd'> = { turns: 0, costUsd: 0 }
+  readonly #warnings = new Set<string>()
+  #started: { plan: Plan; status: () => Status } | undefined
   #ticker: NodeJS.Timeout | undefined
 
   constructor(screen: Screen) {
     this.#screen = screen
   }
 
-  begin({ root, files, change }: Scope, model: ModelSpec, limits: Limits): void {
-    this.#root = root
-    this.#limits = limits
-    const { maxTurns, maxBudgetUsd } = limits
-    const budget = maxBudgetUsd ? ` and ${dollars(maxBudgetUsd)}` : ', and with no budget, since its price is unknown'
-    const subject = `${plural(files.length, change ? 'changed file' : 'file')} in ${root}`
-    const opening = `Reviewing ${subject} with ${model.id}, in at most ${plural(maxTurns, 'turn')}${budget}.`
+  onStart(plan: Plan, status: () => Status): void {
+    this.#started = { plan, status }
+    const { root, subject, scope, groups, config, maxBudgetUsd } = plan
+    const files = plural(scope.files.length, subject.change ? 'changed file' : 'file')
+    const budget = maxBudgetUsd ? `for at most ${dollars(maxBudgetUsd)}` : 'with no budget, since its price is unknown'
+    const opening = `Reviewing ${files} in ${root} as ${plural(groups.length, 'group')}, with ${config.model.id}, ${budget}.`
     if (this.#screen.isTerminal) this.#ticker = setInterval(() => this.#print(), 1000).unref()
     this.#print(this.#screen.wrap(plainLine(opening)))
   }
 
-  see(message: SDKMessage, soFar: Pick<Report, 'turns' | 'costUsd'>): void {
-    this.#soFar = soFar
+  onMessage(message: SDKMessage, agent: string): void {
     if (message.type === 'system' && message.subtype === 'api_retry') {
       const { error_status, attempt, max_retries } = message
       const cause = error_status ? `The model's server answered ${error_status}` : 'The connection to the model failed'
-      this.#note('yellow', 'retry', `${cause} (${attempt} of ${max_retries}).`)
+      this.#note('yellow', 'retry', `[${agent}] ${cause} (${attempt} of ${max_retries}).`)
     }
-    if (message.type === 'system' && message.subtype === 'compact_boundary')
-      this.#note('dim', 'summary', 'The context was full.')
     if (message.type !== 'assistant' && message.type !== 'user') return
 
-    const agent = this.#agents.get(message.parent_tool_use_id)
     const { content } = message.message
     for (const block of typeof content === 'string' ? [] : content) {
-      if (block.type === 'tool_use') {
-        const input = isRecord(block.input) ? block.input : {}
-        if (block.name === 'Agent') this.#agents.set(block.id, String(input.subagent_type))
-        this.#note('cyan', block.name === STRUCTURED_OUTPUT ? 'Report' : block.name, subjectOf(input), agent)
-      }
-      if (block.type === 'tool_result' && block.is_error) this.#note('yellow', 'failed', String(block.content), agent)
+      if (block.type === 'tool_use' && block.name !== REPORT_TOOL && block.name !== 'StructuredOutput')
+        this.#note('dim', block.name, `[${agent}] ${describeInput(block.input)}`)
+      if (block.type === 'tool_result' && block.is_error && typeof block.content === 'string')
+        this.#note('yellow', 'failed', `[${agent}] ${block.content}`)
     }
   }
 
+  onFinding({ severity, file, line, title }: Finding): void {
+    this.#note(SEVERITY_COLOURS[severity], severity, `${file}:${line} ${title}`)
+  }
+
+  onGroupEnd({ number }: Group, failure: string | undefined): void {
+    if (failure) this.#note('yellow', 'unread', `[group ${number}] ${failure}`)
+    else this.#note('green', 'done', `[group ${number}] ${this.#describeStatus()}`)
+  }
+
+  onSecondLook({ list, finding: { file, line, secondLook } }: Entry): void {
+    const outcome = list === 'disproved' ? 'disproved' : secondLook === 'failed' ? 'not checked' : secondLook
+    this.#note('cyan', 'check', `${file}:${line} ${outcome}`)
+  }
+
+  /** Each once, though every agent meets it. */
   warn(text: string): void {
+    if (this.#warnings.has(text)) return
+    this.#warnings.add(text)
     this.#print(this.#screen.paint('yellow', this.#screen.wrap(`Warning: ${plainLine(text)}`)))
   }
 
   end(): void {
     if (this.#ticker) this.#screen.write(CLEAR_ROW)
-    if (this.#limits) this.#screen.write('\n')
+    if (this.#started) this.#screen.write('\n')
     clearInterval(this.#ticker)
     this.#ticker = undefined
   }
 
-  #note(style: Style, name: string, text: string, agent?: string): void {
+  #note(style: Style, name: string, text: string): void {
     const screen = this.#screen
     const label = head(plainLine(name), 20).padEnd(6)
-    const short = head(text.replaceAll(`${this.#root}/`, ''), MAX_LINE_CHARS)
-    const rest = screen.fit(plainLine(agent ? `[${agent}] ${short}` : short), label.length + 5)
-    this.#print(`  - ${screen.paint(style, label)} ${rest}`)
+    const short = head(text.replaceAll(`${this.#started?.plan.root}/`, ''), MAX_LINE_CHARS)
+    this.#print(`  - ${screen.paint(style, label)} ${screen.fit(plainLine(short), label.length + 5)}`)
   }
 
   #print(line?: string): void {
     const screen = this.#screen
     const text = line === undefined ? '' : `${line}\n`
-    screen.write(this.#ticker ? `${CLEAR_ROW}${text}${screen.paint('dim', screen.fit(this.#status()))}` : text)
+    const status = (): string => screen.fit(`${this.#describeStatus()}, ${Math.round(process.uptime())} s`)
+    screen.write(this.#ticker ? `${CLEAR_ROW}${text}${screen.paint('dim', status())}` : text)
   }
 
-  #status(): string {
-    const { turns, costUsd } = this.#soFar
-    const { maxTurns, maxBudgetUsd } = this.#limits ?? {}
-    const cost = maxBudgetUsd ? `, ${dollars(costUsd ?? 0)} of ${dollars(maxBudgetUsd)}` : ''
-    return `${turns}/${maxTurns} turns${cost}, ${Math.round(process.uptime())} s`
+  #describeStatus(): string {
+    if (!this.#started) return ''
+    const { filesRead, filesTotal, spentUsd } = this.#started.status()
+    const { maxBudgetUsd } = this.#started.plan
+    const cost = maxBudgetUsd ? `, ${dollars(spentUsd)} of ${dollars(maxBudgetUsd)}` : ''
+    return `${filesRead} of ${plural(filesTotal, 'file')}${cost}`
   }
 }
 
-function subjectOf({ file_path, pattern, path, subagent_type, findings, command }: Record<string, unknown>): string {
-  if (Array.isArray(findings)) return plural(findings.length, 'finding')
-  const subject = [file_path, pattern, subagent_type, command].find((each) => typeof each === 'string') ?? ''
+function describeInput(input: unknown): string {
+  const { file_path, pattern, command, path } = isRecord(input) ? input : {}
+  const subject = [file_path, pattern, command].find((each) => typeof each === 'string') ?? ''
   return typeof path === 'string' ? `${subject} in ${path}` : subject
 }

@@ -1,32 +1,49 @@
-import { plainLine } from '../presentation/plain.js'
+import { plainLine, plainRow } from '../presentation/plain.js'
 import { dollars, type Screen, type Style } from '../presentation/screen.js'
 import { plural } from '../util/text.js'
-import { type Finding, type Report, SEVERITIES, type Severity } from './report.js'
+import { type Claim, type Finding, type Report, SEVERITIES, type Severity } from './report.js'
 
-const COLOURS: Record<Severity, Style> = { HIGH: 'red', MED: 'yellow', LOW: 'cyan' }
+export const SEVERITY_COLOURS: Record<Severity, Style> = { HIGH: 'red', MED: 'yellow', LOW: 'cyan' }
+
 const MAX_NAMED_FILES = 5
+const MAX_NAMED_UNREAD = 200
 
-export function textOf(report: Report, screen: Screen): string {
-  const { findings, unverified } = report
-  const width = String(findings.length).length
-  const parts = findings.map((finding, index) => entryOf(`${index + 1}.`.padStart(width + 1), finding, screen))
-  if (unverified.length > 0) {
-    parts.push(screen.wrap('Not counted, because their places do not exist:'))
-    parts.push(
-      ...unverified.map((each) => entryOf('?', { ...each, problem: `(${each.reason}) ${each.problem}` }, screen)),
-    )
+const APART = [
+  ['unverified', 'Not counted, because they could not be placed:'],
+  ['disproved', 'Not counted, because a second look disproved them:'],
+  ['preexisting', 'Not counted, because the change did not cause them:'],
+  ['dismissed', 'Not counted, because they are dismissed:'],
+] as const
+
+type Listed = Claim & Partial<Finding> & { reason?: string }
+
+export function toText(report: Report, screen: Screen): string {
+  const width = String(report.findings.length).length
+  const parts = report.findings.map((each, index) => formatEntry(`${index + 1}.`.padStart(width + 1), each, screen))
+  for (const [list, heading] of APART) {
+    if (report[list].length > 0)
+      parts.push(screen.wrap(heading), ...report[list].map((each) => formatEntry('-', each, screen)))
   }
-  return `${[...parts, summaryOf(report, screen)].join('\n\n')}\n`
+  return `${[...parts, summarize(report, screen)].join('\n\n')}\n`
 }
 
-/** The verdict, why the review is incomplete if it is, and what it took. */
-export function summaryOf(report: Report, screen: Screen): string {
-  const { files, turns, costUsd, auditLog } = report
+/** The verdict, why the review is incomplete if it is, what was left out, and what it took. */
+export function summarize(report: Report, screen: Screen): string {
+  const { files, known, turns, costUsd, auditLog } = report
   const prose = (text: string): string => screen.wrap(plainLine(text))
-  const lines = [screen.paint('bold', prose(verdictOf(report)))]
+  const lines = [screen.paint('bold', prose(verdict(report)))]
   for (const shortfall of report.shortfalls) lines.push(screen.paint('red', prose(`Reason: ${shortfall}`)))
-  if (files.denied.length > 0) lines.push(prose(`Left out by deny rules: ${someOf(files.denied)}`))
-  if (files.skipped.length > 0) lines.push(prose(`Left out as not text: ${someOf(files.skipped)}`))
+
+  const name = (label: string, names: readonly string[], most = MAX_NAMED_FILES): void => {
+    const more = names.length > most ? ` and ${names.length - most} more` : ''
+    if (names.length > 0) lines.push(prose(`${label}: ${names.slice(0, most).join(', ')}${more}`))
+  }
+  const paths = (entries: readonly { file: string }[]): string[] => entries.map(({ file }) => file)
+  name('Not reviewed', paths(files.unread), MAX_NAMED_UNREAD)
+  name('Excluded', paths(files.excluded))
+  name('Left out by deny rules', files.denied)
+  name('Left out as not text', files.skipped)
+  if (known.length > 0) lines.push(prose(`The baseline holds back ${plural(known.length, 'known finding')}.`))
   if (auditLog) {
     const cost = costUsd === null ? 'unknown' : dollars(costUsd)
     lines.push(prose(`Read ${files.read} of ${plural(files.total, 'file')}. Cost: ${cost}. Turns: ${turns}.`))
@@ -35,29 +52,40 @@ export function summaryOf(report: Report, screen: Screen): string {
   return lines.join('\n')
 }
 
-function someOf(files: readonly string[]): string {
-  const more = files.length > MAX_NAMED_FILES ? ` and ${files.length - MAX_NAMED_FILES} more` : ''
-  return `${files.slice(0, MAX_NAMED_FILES).join(', ')}${more}`
-}
-
-function verdictOf({ complete, findings, files }: Report): string {
+export function verdict(report: Report): string {
+  const { complete, findings, files } = report
   const counts = SEVERITIES.map((severity) => [findings.filter((each) => each.severity === severity).length, severity])
   const kinds = counts.flatMap(([count, severity]) => (count ? `${count} ${severity}` : [])).join(', ')
   const found = `${plural(findings.length, 'finding')}: ${kinds}.`
   if (!complete) return `INCOMPLETE REVIEW${findings.length > 0 ? `, with ${found}` : '.'}`
   if (findings.length > 0) return found
-  if (files.total === 0)
-    return `${files.skipped.length > 0 ? 'No text' : 'Nothing'} has changed, so there is nothing to review.`
-  return files.read < files.total + files.denied.length + files.skipped.length
-    ? 'No findings in what was read.'
-    : 'No findings.'
+  if (files.total === 0) {
+    const what =
+      files.excluded.length > 0 ? 'Nothing but excluded files' : files.skipped.length > 0 ? 'No text' : 'Nothing'
+    return `${what} has changed, so there is nothing to review.`
+  }
+  if (report.known.length > 0 || APART.some(([list]) => report[list].length > 0)) return 'No findings that count.'
+  return files.denied.length > 0 ? 'No findings in what was read.' : 'No findings.'
 }
 
-function entryOf(mark: string, { severity, file, line, problem, fix }: Finding, screen: Screen): string {
+function formatEntry(mark: string, finding: Listed, screen: Screen): string {
+  const { severity, file, line, title, problem, fix, reason, deleted, uncertain, secondLook } = finding
   const indent = ' '.repeat(mark.length + 1)
   const place = screen.paint('bold', `${plainLine(file)}:${line}`)
-  const heading = `${mark} ${screen.paint(COLOURS[severity], severity)} ${place}`
-  // In a CI job's log a line that starts with "::" is a command, so there no line starts with the model's words.
-  const body = screen.isTerminal ? `\n${screen.wrap(plainLine(problem), indent)}` : ` ${plainLine(problem)}`
-  return `${heading}${body}${fix ? `\n${screen.wrap(`Fix: ${plainLine(fix)}`, indent)}` : ''}`
+  const notes = [
+    deleted && 'deleted code',
+    (uncertain || secondLook === 'unsure') && 'uncertain',
+    secondLook === 'failed' && 'no second look',
+  ].filter(Boolean)
+  const heading = `${mark} ${screen.paint(SEVERITY_COLOURS[severity], severity)} ${place} ${plainLine(title)}`
+  // In a CI job's log a line that starts with "::" is a command, so no line starts with the model's words.
+  const labelled = (label: string, text: string): string => screen.wrap(`${label}: ${plainLine(text)}`, indent)
+
+  const lines = [notes.length > 0 ? `${heading} (${notes.join(', ')})` : heading]
+  if (problem !== title) lines.push(labelled('Problem', problem))
+  if (reason) lines.push(labelled('Why not', reason))
+  else if (fix?.includes('\n'))
+    lines.push(`${indent}Fix:`, ...fix.split('\n').map((row) => `${indent}| ${plainRow(row)}`))
+  else if (fix) lines.push(labelled('Fix', fix))
+  return lines.join('\n')
 }

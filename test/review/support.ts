@@ -9,8 +9,28 @@ import { project } from '../support/index.js'
 export const SOURCE = 'const a = 1\nconst b = 2\nconst c = 3\n'
 
 export const read = (file_path = 'src/a.js') => calls('Read', { file_path })
-export const reports = (...findings) => calls('StructuredOutput', { findings })
-export const finding = (more = {}) => ({ severity: 'HIGH', file: 'src/a.js', line: 2, problem: 'It breaks.', ...more })
+export const REPORT = 'mcp__review__report'
+/** The model's last report. */
+export const reports = (...findings) => calls(REPORT, { findings, done: true })
+export const finding = (more = {}) => ({
+  severity: 'HIGH',
+  category: 'correctness',
+  title: 'A fault',
+  file: 'src/a.js',
+  line: 2,
+  problem: 'It breaks.',
+  ...more,
+})
+export const judges = (verdict, reason = 'I looked.') => calls('StructuredOutput', { verdict, reason })
+
+/** A model that answers every request with `reply(request, paths of the files in it)`. */
+export const always = (reply) =>
+  Array(500).fill((request) =>
+    reply(
+      request,
+      [...request.text.matchAll(/^<file path=(".*?")[ >]/gm)].map(([, name]) => JSON.parse(name)),
+    ),
+  )
 
 /** A project in which the built program is run. */
 export function checkout(files = { 'src/a.js': SOURCE }) {
@@ -30,9 +50,10 @@ export function checkout(files = { 'src/a.js': SOURCE }) {
     return { model, env: { ...server.env, ANTHROPIC_MODEL: 'claude-sonnet-4-6' } }
   }
 
+  /** There is no second look unless `args` ask for one. */
   async function review(replies, args = [], more = {}) {
     const { model, env } = await serve(replies)
-    return { model, ...(await start(['review', ...args], { ...env, ...more }).ended) }
+    return { model, ...(await start(['review', '--verify', 'none', ...args], { ...env, ...more }).ended) }
   }
 
   async function reviewAsJson(replies, args = [], more = {}) {
@@ -58,4 +79,14 @@ export function checkout(files = { 'src/a.js': SOURCE }) {
       .split('\n')
       .map((line) => JSON.parse(line))
   return { ...p, start, program: (...args) => start(...args).ended, serve, review, reviewAsJson, git, linesOf }
+}
+
+/** A checkout on the branch `work`, which starts at `main`. */
+export function repository(files = {}) {
+  const p = checkout({ 'src/a.js': SOURCE, 'same.js': 'UNCHANGED\n', 'old.js': 'DELETED\n', ...files })
+  const commit = (message = 'A change') => [p.git('add', '-A'), p.git('commit', '-m', message)]
+  p.git('init', '-b', 'main')
+  commit()
+  p.git('switch', '-c', 'work')
+  return { ...p, commit }
 }

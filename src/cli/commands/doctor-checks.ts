@@ -6,7 +6,7 @@ import { anthropic } from '../../providers/index.js'
 import { isClaude } from '../../providers/models.js'
 import type { Runtime } from '../../query/runtime.js'
 import { type Setup, setupOf } from '../../query/setup.js'
-import { capture } from '../../review/capture.js'
+import { capture } from '../../review/scope/capture.js'
 import { isServerAllowed } from '../../settings/index.js'
 import { onAbort } from '../../util/abort.js'
 import { codeOf, messageOf, plural } from '../../util/text.js'
@@ -107,7 +107,7 @@ async function ripgrepCheck(signal: AbortSignal): Promise<Check> {
   try {
     const { code, output, errors } = await capture({ argv: ['rg', '--version'], cwd: '/', env: pathOnly() }, signal)
     if (code !== 0) throw new Error(errors)
-    return ok('Search', output.split('\n')[0] as string)
+    return ok('Search', String(output).split('\n')[0] as string)
   } catch (error) {
     const remedy = 'Install agent-kernel again without --omit=optional, or put rg on PATH.'
     return fail('Search', `Glob and Grep need ripgrep, which does not run (${messageOf(error)})`, remedy)

@@ -1,30 +1,47 @@
-import { InvalidArgumentError, Option } from 'commander'
+import { type Command, InvalidArgumentError, Option } from 'commander'
 import { jsonOf } from '../../presentation/plain.js'
 import { Screen } from '../../presentation/screen.js'
+import { parseSeverity } from '../../review/claims.js'
+import { VERIFY_LEVELS } from '../../review/config.js'
+import { gitHubTarget, publish, readPullRequest } from '../../review/github/index.js'
+import { toMarkdown } from '../../review/markdown.js'
+import { DEFAULT_LIMITS, planReview, type Request } from '../../review/plan.js'
+import { describePlan, toPreview } from '../../review/preview.js'
 import { Progress } from '../../review/progress.js'
-import { type Report, reaches, SEVERITIES, type Severity } from '../../review/report.js'
-import { DEFAULT_LIMITS, type Request, review } from '../../review/review.js'
-import { sarifOf } from '../../review/sarif.js'
-import { summaryOf, textOf } from '../../review/text.js'
+import { type Report, reaches, type Severity } from '../../review/report.js'
+import { review } from '../../review/review.js'
+import { toSarif } from '../../review/sarif.js'
+import { summarize, toText } from '../../review/text.js'
+import { environmentOf } from '../../util/objects.js'
 import { messageOf } from '../../util/text.js'
 import { commandNamed, parse, wholeNumber } from './parsing.js'
 
-const EXIT = { passed: 0, findings: 1, notStarted: 2, incomplete: 3 }
+const EXIT = { passed: 0, findings: 1, notStarted: 2, incomplete: 3, notDelivered: 4 }
 
 const AFTERWORD = `
 Examples:
-  agent-kernel review src
+  agent-kernel review src --dry-run
   agent-kernel review --diff origin/main --fail-on high --format sarif > review.sarif
 
 Exit codes:
   0  The review is complete, and no finding reaches --fail-on
   1  A finding reaches --fail-on
   2  The review could not begin
-  3  The review is incomplete`
+  3  The review is incomplete
+  4  It would have been 0, but --github could not post it`
 
-interface Flags extends Omit<Request, 'paths' | 'signal'> {
-  format: 'text' | 'json' | 'sarif'
-  failOn?: Severity
+const FORMATS = {
+  text: toText,
+  json: (report: Report) => `${jsonOf(report, 2)}\n`,
+  sarif: (report: Report) => `${jsonOf(toSarif(report), 2)}\n`,
+  markdown: (report: Report) => `${toMarkdown(report).trimEnd()}\n`,
+}
+
+interface Flags extends Omit<Request, 'paths' | 'globs' | 'pullRequest'> {
+  format: keyof typeof FORMATS
+  auditLog?: string
+  dryRun?: boolean
+  github?: boolean
   quiet?: boolean
 }
 
@@ -38,48 +55,72 @@ export async function run(args: string[], signal: AbortSignal): Promise<number> 
 }
 
 async function runReview(args: string[], signal: AbortSignal): Promise<number> {
+  const globs: Request['globs'][number][] = []
+  const command = defineCommand(globs)
+  if (!parse(command, args)) return EXIT.passed
+  const { format, auditLog, dryRun, github, quiet, ...flags } = command.opts<Flags>()
+  if (dryRun && format !== 'text' && format !== 'json') throw new Error('--dry-run prints only text or json.')
+
+  const [output, log] = [new Screen(process.stdout), new Screen(process.stderr)]
+  const progress = new Progress(log)
+  const warn = (text: string): void => progress.warn(text)
+  const env = environmentOf(process.env)
+  const pullRequest = github || flags.diff !== undefined ? await readPullRequest(env) : undefined
+  const target = github ? gitHubTarget(env, pullRequest) : undefined
+  const diff = flags.diff ?? pullRequest?.baseSha
+  const plan = await planReview({ ...flags, diff, pullRequest, globs, paths: command.args }, warn, signal)
+  if (dryRun) {
+    output.write(format === 'json' ? `${jsonOf(toPreview(plan), 2)}\n` : describePlan(plan))
+    return EXIT.passed
+  }
+
+  const report = await review(plan, auditLog, quiet ? { warn } : progress, signal).finally(() => progress.end())
+  output.write(FORMATS[format](report, output))
+  if (format !== 'text' && !(quiet && report.complete)) log.write(`${summarize(report, log)}\n`)
+  signal.throwIfAborted()
+  const isDelivered =
+    !target || (await publish(report, target, { signal, warn, log: (line) => log.write(`${line}\n`) }))
+  signal.throwIfAborted()
+
+  if (!report.complete) return EXIT.incomplete
+  if (report.failOn && reaches(report.findings, report.failOn)) return EXIT.findings
+  return isDelivered ? EXIT.passed : EXIT.notDelivered
+}
+
+/** `--exclude` and `--include` go into one list, because their order matters. */
+function defineCommand(globs: Request['globs'][number][]): Command {
   const { maxTurns, maxBudgetUsd } = DEFAULT_LIMITS
-  const command = commandNamed('review')
+  const addGlob = (flag: '--exclude' | '--include') => (glob: string) => {
+    if (!/^\s*[^\s!]/.test(glob)) throw new InvalidArgumentError('Give a glob, such as "docs/**", with no ! before it.')
+    globs.push({ flag, glob })
+  }
+  return commandNamed('review')
     .description('Has a model review code. It reads only the project, and changes and runs nothing.')
     .argument('[paths...]', 'files and folders to review (default: the whole project)')
     .option('--diff <ref>', 'review only what has changed since the checkout parted from this git ref')
     .option('-C, --cwd <folder>', "the project's folder", '.')
-    .addOption(
-      new Option('--format <format>', 'the form of the report').choices(['text', 'json', 'sarif']).default('text'),
-    )
+    .option('--exclude <glob>', 'leave these files out; may be repeated', addGlob('--exclude'))
+    .option('--include <glob>', 'bring back files that would be left out; may be repeated', addGlob('--include'))
+    .option('--dry-run', 'list the groups, what is left out and the likely cost, and ask no model')
+    .addOption(new Option('--format <format>', 'the form of the report').choices(Object.keys(FORMATS)).default('text'))
+    .option('--github', 'also post it on the pull request; implies --diff against its base')
     .option('--fail-on <severity>', 'exit with 1 on a finding this grave: high, med or low', severity)
+    .option('--baseline <report>', 'hold back the findings that are in this earlier JSON report')
+    .addOption(
+      new Option('--verify <which>', 'the findings that get a second look (default: high)').choices(VERIFY_LEVELS),
+    )
     .option('--model <name>', "a model's id, or an alias such as sonnet")
     .option('--max-turns <count>', `the most replies from each agent (default: ${maxTurns})`, wholeNumber)
     .option('--max-budget-usd <dollars>', `the most to spend (default: ${maxBudgetUsd})`, amount)
-    .option('--subagents', 'share the work between two subagents (default: if there is much to review)')
-    .option('--no-subagents', 'never do so')
+    .option('--subagents', 'run several agents at once (the default)')
+    .option('--no-subagents', 'run one at a time')
     .option('--audit-log <file>', 'where to append a line for each tool call')
     .option('-q, --quiet', 'show no progress')
     .addHelpText('after', AFTERWORD)
-  if (!parse(command, args)) return EXIT.passed
-
-  const { format, failOn, quiet, ...request } = command.opts<Flags>()
-  const [output, log] = [new Screen(process.stdout), new Screen(process.stderr)]
-  const progress = new Progress(log)
-  const observer = quiet ? { begin() {}, see() {}, warn: progress.warn.bind(progress) } : progress
-  const report = await review({ ...request, paths: command.args, signal }, observer).finally(() => progress.end())
-
-  output.write(
-    format === 'text' ? textOf(report, output) : `${jsonOf(format === 'json' ? report : sarifOf(report), 2)}\n`,
-  )
-  if (format !== 'text' && !(quiet && report.complete)) log.write(`${summaryOf(report, log)}\n`)
-  signal.throwIfAborted()
-  return exitCodeOf(report, failOn)
-}
-
-function exitCodeOf({ complete, findings }: Report, failOn: Severity | undefined): number {
-  if (!complete) return EXIT.incomplete
-  return failOn && reaches(findings, failOn) ? EXIT.findings : EXIT.passed
 }
 
 function severity(text: string): Severity {
-  const name = text.trim().toUpperCase().replace('MEDIUM', 'MED')
-  const found = SEVERITIES.find((each) => each === name)
+  const found = parseSeverity(text)
   if (!found) throw new InvalidArgumentError('Give high, med or low.')
   return found
 }

@@ -1,18 +1,18 @@
 import { buffer, text } from 'node:stream/consumers'
-import type { HostCommand } from '../api/host.js'
-import { localHost } from '../hosts/local.js'
-
-const MAX_OUTPUT_BYTES = 32 * 2 ** 20
+import { type HostCommand, localHost } from '../../hosts/index.js'
+import { MAX_TOTAL_BYTES, tooMuch } from './source.js'
 
 export interface Captured {
   code: number | null
-  output: string
+  output: Buffer
   errors: string
 }
 
 /** Runs a program to its end, and collects what it prints. */
-export async function capture(command: HostCommand, signal: AbortSignal): Promise<Captured> {
-  const child = await localHost().spawn(command, signal)
+export async function capture(command: HostCommand, signal: AbortSignal, input?: string): Promise<Captured> {
+  const child = await localHost().spawn({ ...command, stdin: input !== undefined }, signal)
+  // A program that ends early says why in its exit code.
+  child.stdin?.on('error', () => {}).end(input)
   try {
     const [output, errors, { code }] = await Promise.all([
       buffer(capped(child.stdout)),
@@ -20,23 +20,22 @@ export async function capture(command: HostCommand, signal: AbortSignal): Promis
       child.exited,
     ])
     signal.throwIfAborted()
-    return { code, output: output.toString(), errors: errors.trim() }
+    return { code, output, errors: errors.trim() }
   } finally {
     child.kill()
   }
 }
 
 /** The items of output in which each ends with a NUL. */
-export function itemsIn(output: string): string[] {
-  return output.split('\0').slice(0, -1)
+export function splitAtNul(output: Buffer): string[] {
+  return output.toString().split('\0').slice(0, -1)
 }
 
 async function* capped(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let size = 0
   for await (const chunk of stream) {
     size += chunk.length
-    if (size > MAX_OUTPUT_BYTES)
-      throw new Error(`The diff or the list of files is over ${MAX_OUTPUT_BYTES / 2 ** 20} MiB. Name fewer paths.`)
+    if (size > MAX_TOTAL_BYTES) throw tooMuch()
     yield chunk
   }
 }

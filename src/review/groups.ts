@@ -1,0 +1,82 @@
+// Deals the files out into groups that are each small enough to be read with care.
+import { dirname } from 'node:path'
+import { head } from '../util/text.js'
+import { classify, KINDS, scoreRisk } from './risk.js'
+import type { SourceFile } from './scope/source.js'
+
+const MAX_PARTS = 12
+
+/** A file or its hunks, or as much of them as fits into a group. */
+export interface Part {
+  file: SourceFile
+  /** Numbered lines, as the model gets them. */
+  text: string
+  /** From 1 to `count`. */
+  index: number
+  count: number
+}
+
+export interface Group {
+  /** From 1, in the order in which they are reviewed. */
+  number: number
+  parts: Part[]
+}
+
+/** Files of one kind and folder stay together. The riskiest group comes first. */
+export function makeGroups(files: readonly SourceFile[], maxChars: number): Group[] {
+  const keyed = files.map((file) => ({ file, area: `${KINDS.indexOf(classify(file.path))}${dirname(file.path)}/` }))
+  keyed.sort((a, b) => compare(a.area, b.area) || compare(a.file.path, b.file.path))
+
+  const groups: { parts: Part[]; chars: number; area: string; risk: number }[] = []
+  for (const { file, area } of keyed) {
+    for (const part of split(file, maxChars)) {
+      let group = groups.at(-1)
+      // Each group costs a request, so one that is under half full takes the next folder too.
+      const share = group?.area === area ? 1 : 0.5
+      const isFull = group && (group.parts.length >= MAX_PARTS * share || group.chars >= maxChars * share)
+      if (!group || isFull || group.chars + part.text.length > maxChars) {
+        group = { parts: [], chars: 0, area, risk: 0 }
+        groups.push(group)
+      }
+      group.parts.push(part)
+      group.chars += part.text.length
+      group.area = area
+      group.risk = Math.max(group.risk, scoreRisk(file.path, part.text))
+    }
+  }
+  return groups.sort((a, b) => b.risk - a.risk).map(({ parts }, index) => ({ number: index + 1, parts }))
+}
+
+function split(file: SourceFile, maxChars: number): Part[] {
+  const rows = [...numberLines(file, Math.floor(maxChars / 4))]
+  const total = rows.reduce((sum, row) => sum + row.length, 0)
+  // Parts of equal size, so that the last is no scrap without its context.
+  const size = total / Math.ceil(total / (maxChars * 0.9))
+  const texts = ['']
+  for (const row of rows) {
+    const { length } = texts.at(-1) as string
+    if (total > maxChars && (length >= size || length + row.length > maxChars)) texts.push(row)
+    else texts[texts.length - 1] += row
+  }
+  return texts.map((text, index) => ({ file, text, index: index + 1, count: texts.length }))
+}
+
+/** Every row starts with a number, so that nothing in a file can pass for a part of the prompt. */
+function* numberLines({ lines, change }: SourceFile, maxRowChars: number): Generator<string> {
+  const hunks = change?.hunks ?? [lines.map((text, index) => ({ sign: '', number: index + 1, text }))]
+  for (const [index, hunk] of hunks.entries()) {
+    if (index > 0) yield '⋮\n'
+    for (const { sign, number, text } of hunk) {
+      let rest = text
+      do {
+        const piece = head(rest, maxRowChars)
+        rest = rest.slice(piece.length)
+        yield `${sign}${number}\t${piece}\n`
+      } while (rest)
+    }
+  }
+}
+
+function compare(a: string, b: string): number {
+  return Number(a > b) - Number(a < b)
+}

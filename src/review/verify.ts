@@ -1,0 +1,36 @@
+// The second look: a fresh context tries to disprove a finding. Only a reasoned refutation takes it out.
+import type { Job } from './agents.js'
+import type { Entry } from './findings.js'
+import type { Plan } from './plan.js'
+import { VERIFY_PROMPT, writeQuestion } from './prompt.js'
+
+const SCHEMA = {
+  type: 'object',
+  properties: {
+    reason: { type: 'string', description: 'What you saw and where, in a sentence or two' },
+    verdict: { type: 'string', enum: ['confirmed', 'refuted', 'unsure'] },
+  },
+  required: ['reason', 'verdict'],
+}
+
+export function createVerifyJob(entry: Entry, number: number, plan: Plan, onEnd: () => void): Job {
+  const prompt = writeQuestion(entry, plan.instructions)
+  return {
+    name: `check ${number}`,
+    prompt,
+    cost: plan.estimate(prompt),
+    options: {
+      systemPrompt: [VERIFY_PROMPT, ...plan.baseInstructions].join('\n\n'),
+      outputFormat: { type: 'json_schema', schema: SCHEMA },
+    },
+    settle({ result }) {
+      const answer = result?.subtype === 'success' ? result.structured_output : undefined
+      const { verdict, reason = '' } = (answer ?? {}) as { verdict?: string; reason?: string }
+      if (verdict === 'refuted' && reason.trim()) Object.assign(entry, { list: 'disproved', reason: reason.trim() })
+      else entry.finding.secondLook = verdict === 'confirmed' ? 'confirmed' : verdict ? 'unsure' : 'failed'
+      if (verdict === 'confirmed') delete entry.finding.uncertain
+      onEnd()
+      return verdict !== undefined
+    },
+  }
+}
