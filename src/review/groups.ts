@@ -4,7 +4,8 @@ import { head } from '../util/text.js'
 import { classify, KINDS, scoreRisk } from './risk.js'
 import type { SourceFile } from './scope/source.js'
 
-const MAX_PARTS = 12
+/** In one group, however small they are. */
+const MAX_PARTS = 24
 
 /** A file or its hunks, or as much of them as fits into a group. */
 export interface Part {
@@ -31,15 +32,14 @@ export function makeGroups(files: readonly SourceFile[], maxChars: number): Grou
   for (const { file, area } of keyed) {
     for (const part of split(file, maxChars)) {
       let group = groups.at(-1)
+      const chars = Math.max(part.text.length, Math.floor(maxChars / MAX_PARTS))
       // Each group costs a request, so one that is under half full takes the next folder too.
-      const share = group?.area === area ? 1 : 0.5
-      const isFull = group && (group.parts.length >= MAX_PARTS * share || group.chars >= maxChars * share)
-      if (!group || isFull || group.chars + part.text.length > maxChars) {
+      if (!group || group.chars + chars > maxChars || (group.area !== area && group.chars > maxChars / 2)) {
         group = { parts: [], chars: 0, area, risk: 0 }
         groups.push(group)
       }
       group.parts.push(part)
-      group.chars += part.text.length
+      group.chars += chars
       group.area = area
       group.risk = Math.max(group.risk, scoreRisk(file.path, part.text))
     }
