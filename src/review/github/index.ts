@@ -1,0 +1,2 @@
+export { type PublishOptions, publish } from './publish.js'
+export { type GitHubTarget, gitHubTarget, type PullRequest, readPullRequest } from './target.js'
