@@ -21,6 +21,8 @@ export class Account {
   /** The size of its last request, in tokens as the provider counted them and in characters. */
   promptTokens = 0
   promptChars = 0
+  /** How much of that the provider has in its cache. */
+  cachedTokens = 0
   /** What one more reply would cost. */
   nextReplyUsd = 0
   /** Whether a request was refused for lack of money. */
@@ -101,9 +103,10 @@ export class Budget {
     if (!price && this.limitUsd < Infinity)
       throw new Error(`The budget cannot be kept, because the price of ${request.model.id} is unknown.`)
     const wanted = Math.min(request.maxTokens, MAX_OUTPUT_TOKENS)
-    const newTokens = Math.max(0, newChars) / CHARS_PER_TOKEN
-    const rates = price && ratesFor(price, account.promptTokens + newTokens)
-    const inputUsd = rates ? (account.promptTokens * rates.cacheRead + newTokens * rates.cacheWrite5m) / 1e6 : 0
+    const { promptTokens, cachedTokens } = account
+    const tokens = promptTokens + Math.max(0, newChars) / CHARS_PER_TOKEN
+    const rates = price && ratesFor(price, tokens)
+    const inputUsd = rates ? (cachedTokens * rates.cacheRead + (tokens - cachedTokens) * rates.cacheWrite5m) / 1e6 : 0
     const tokenUsd = (rates?.output ?? 0) / 1e6
     for (;;) {
       const leftUsd = this.limitUsd - this.spentUsd - inputUsd
@@ -128,11 +131,14 @@ export class Budget {
   #charge(account: Account, usage: Usage, price: ModelPrice | undefined, chars: number): void {
     account.promptTokens = promptTokensOf(usage) || chars / CHARS_PER_TOKEN
     account.promptChars = chars
+    account.cachedTokens = (usage.cache_read_input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0)
     if (!price) return
     const usd = costOf(usage, price)
     this.spentUsd += usd
     account.spentUsd += usd
-    account.nextReplyUsd = (account.promptTokens * price.cacheRead + USEFUL_OUTPUT_TOKENS * price.output) / 1e6
+    const inputCost =
+      account.cachedTokens * price.cacheRead + (account.promptTokens - account.cachedTokens) * price.input
+    account.nextReplyUsd = (inputCost + USEFUL_OUTPUT_TOKENS * price.output) / 1e6
   }
 
   #sum(amount: (account: Account) => number): number {

@@ -1,4 +1,4 @@
-// Holds each finding from the moment it is reported. Nothing that the model says later takes one away.
+// Holds each finding from the moment it is reported. A later report can correct its place, and never takes it away.
 import type { ParsedClaim } from './claims.js'
 import type { Group } from './groups.js'
 import type { Locator, Placed } from './places.js'
@@ -18,13 +18,24 @@ export type Triage = (placed: Placed) => Pick<Entry, 'list' | 'reason'> | undefi
 
 export type Lists = Pick<Report, List | 'unverified'>
 
+/** A claim that the model is asked to correct. */
+export interface Objection {
+  claim: Claim
+  reason: string
+  group: Group
+  /** Where it stands until then, if its place exists. */
+  entry?: Entry
+}
+
 const NOT_CHANGED =
   'the change does not touch these lines, so it is listed as an older fault. If the change causes it, quote the added or deleted line that does'
 
 export class Findings {
   /** By the id that their place gives them. Several faults can share a line. */
   readonly #entries = new Map<string, Entry[]>()
-  #unverified: { claim: Claim; reason: string; group: Group }[] = []
+  readonly #objections = new Set<Objection>()
+  /** Listed as older faults, until the model placed them in the change. */
+  readonly #moved = new Set<Entry>()
   readonly #locator: Locator
   readonly #triage: Triage
   readonly #isChange: boolean
@@ -42,44 +53,56 @@ export class Findings {
     return this.#select('findings')
   }
 
-  /** Returns what the model should correct, if anything. */
-  async add({ claim, isPreexisting, fault }: ParsedClaim, group: Group): Promise<string | undefined> {
+  /** Takes the claims of one report, and returns what is wrong with any of them. */
+  async add(claims: readonly ParsedClaim[], group: Group): Promise<Objection[]> {
     const assigned = [...new Set(group.parts.map(({ file }) => file))]
-    const placed = fault ?? (await this.#locator.place(claim, assigned))
-    const isRestated = (other: { claim: Claim; group: Group }): boolean =>
-      other.group === group && other.claim.title === claim.title
-
-    const earlier = this.#unverified.find(isRestated)
-    if (typeof placed === 'string') {
-      if (earlier?.claim.file !== claim.file || earlier.claim.severity !== claim.severity)
-        this.#unverified.push({ claim, reason: placed, group })
-      return placed
+    const open = new Set([...this.#objections].filter((each) => each.group === group))
+    const raised: Objection[] = []
+    for (const { claim, isPreexisting, fault } of claims) {
+      const placed = fault ?? (await this.#locator.place(claim, assigned))
+      if (typeof placed === 'string') {
+        // A second wrong guess replaces the first, but not a finding that has a place or a graver one.
+        this.#answer(claim, open, (each) => !each.entry && rank(each.claim.severity) >= rank(claim.severity))
+        raised.push({ claim, reason: placed, group })
+        continue
+      }
+      const isOlder = this.#isChange && (isPreexisting || !placed.isChanged)
+      const list = isOlder ? 'preexisting' : 'findings'
+      const entry: Entry = { ...placed, group, list, ...this.#triage(placed) }
+      if (!this.#keep(entry)) continue
+      this.#answer(claim, open, (each) => !each.entry || !isOlder)
+      if (entry.list === 'findings') this.#onFinding(entry.finding)
+      if (entry.list === 'preexisting' && !isPreexisting) raised.push({ claim, reason: NOT_CHANGED, group, entry })
     }
-    this.#unverified = this.#unverified.filter((other) => !isRestated(other))
-
-    const isOlder = this.#isChange && (isPreexisting || !placed.isChanged)
-    const entry: Entry = {
-      ...placed,
-      group,
-      ...(this.#triage(placed) ?? { list: isOlder ? 'preexisting' : 'findings' }),
-    }
-    if (!isOlder && this.#isChange) this.#dropMisplaced(entry)
-    if (this.#keep(entry) && entry.list === 'findings') this.#onFinding(entry.finding)
-    return entry.list === 'preexisting' && !isPreexisting ? NOT_CHANGED : undefined
+    for (const objection of raised) this.#objections.add(objection)
+    return raised
   }
 
   toLists(): Lists {
     const plain = (list: List): Finding[] => this.#select(list).map(({ finding }) => finding)
     const explained = (list: List): Report['dismissed'] =>
       this.#select(list).map(({ finding, reason = '' }) => ({ ...finding, reason }))
+    const unplaced = [...this.#objections].filter(({ entry }) => !entry)
     return {
       findings: plain('findings'),
-      unverified: this.#unverified.map(({ claim, reason }) => ({ ...claim, reason })).sort(byGravity),
+      unverified: unplaced.map(({ claim, reason }) => ({ ...claim, reason })).sort(byGravity),
       disproved: explained('disproved'),
       preexisting: plain('preexisting'),
       known: plain('known'),
       dismissed: explained('dismissed'),
     }
+  }
+
+  /** Closes the one objection that a claim corrects, if any. Titles repeat, so the likest is taken. */
+  #answer(claim: Claim, open: Set<Objection>, canAnswer: (objection: Objection) => boolean): void {
+    const likeness = (other: Objection): number =>
+      (['title', 'problem', 'file', 'severity'] as const).filter((key) => other.claim[key] === claim[key]).length
+    const candidates = [...open].filter((each) => isSameFault(each.claim, claim) && canAnswer(each))
+    const [objection] = candidates.sort((a, b) => likeness(b) - likeness(a))
+    if (!objection) return
+    open.delete(objection)
+    this.#objections.delete(objection)
+    if (objection.entry) this.#moved.add(objection.entry)
   }
 
   /** Whether it is news. Of two reports of one fault, the one that counts for more stays. */
@@ -88,10 +111,7 @@ export class Findings {
     const atPlace = this.#entries.get(finding.id) ?? []
     this.#entries.set(finding.id, atPlace)
     // One agent that gives two titles and two problems means two faults. Two agents never use the same words.
-    const index = atPlace.findIndex(
-      (other) =>
-        other.group !== group || other.finding.title === finding.title || other.finding.problem === finding.problem,
-    )
+    const index = atPlace.findIndex((other) => other.group !== group || isSameFault(other.finding, finding))
     const other = atPlace[index]
     if (!other) {
       if (atPlace.length > 0) finding.id += `-${atPlace.length + 1}`
@@ -105,19 +125,14 @@ export class Findings {
     return true
   }
 
-  /** A fault that is now placed in the change is no longer an older one. */
-  #dropMisplaced({ finding, group }: Entry): void {
-    for (const [id, atPlace] of this.#entries) {
-      const isSame = (other: Entry): boolean =>
-        other.list === 'preexisting' && other.group === group && other.finding.title === finding.title
-      if (atPlace.every(isSame)) this.#entries.delete(id)
-    }
-  }
-
   #select(list: List): Entry[] {
-    const entries = [...this.#entries.values()].flat().filter((entry) => entry.list === list)
+    const entries = [...this.#entries.values()].flat().filter((entry) => entry.list === list && !this.#moved.has(entry))
     return entries.sort((a, b) => byGravity(a.finding, b.finding))
   }
+}
+
+function isSameFault(a: Claim, b: Claim): boolean {
+  return a.title === b.title || a.problem === b.problem
 }
 
 function byGravity(a: Claim, b: Claim): number {

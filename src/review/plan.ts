@@ -49,6 +49,8 @@ export interface Request {
   paths: readonly string[]
   diff?: string
   pullRequest?: { title: string; body: string }
+  /** The commit that the report will be posted on. */
+  expectedHead?: string
   /** In the order given: the last that matches a file decides. */
   globs: readonly { flag: '--exclude' | '--include'; glob: string }[]
   baseline?: string
@@ -96,7 +98,7 @@ export async function planReview(request: Request, warn: (text: string) => void,
   const surroundings = { env: withAbsolutePath(config.commandEnv), signal, isDenied: config.isReadDenied }
   const subject = await (diff === undefined
     ? openProject(target, surroundings)
-    : openChange(target, diff, surroundings))
+    : openChange(target, diff, surroundings, request.expectedHead))
   const { rules, instructions, failOn, verify } = await loadConfig(subject, warn)
   const baseline =
     request.baseline === undefined ? undefined : await loadBaseline(request.baseline, root, subject, warn)

@@ -37,11 +37,10 @@ export function createSearchJob(
       malformed++
       return { isError: true, content: [{ type: 'text', text: 'Nothing was recorded: findings must be a list.' }] }
     }
-    const faults: string[] = []
-    for (const parsed of claims) {
-      const fault = await findings.add(parsed, group)
-      if (fault) faults.push(`- "${parsed.claim.title}" at ${parsed.claim.file}:${parsed.claim.line}: ${fault}.`)
-    }
+    const objections = await findings.add(claims, group)
+    const faults = objections.map(
+      ({ claim, reason }) => `- "${claim.title}" at ${claim.file}:${claim.line}: ${reason}.`,
+    )
     if (isYes(input.done)) state = 'done'
     else if (state !== 'done') state = (input.done ?? undefined) === undefined ? 'reported' : 'more to come'
     awaitsCorrection ||= faults.length > 0 && corrections++ < MAX_CORRECTIONS

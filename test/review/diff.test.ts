@@ -1,15 +1,6 @@
 import { chmodSync, rmSync, utimesSync } from 'node:fs'
 import { expect, test } from 'vitest'
-import { checkout, finding, read, reports, SOURCE } from './support.js'
-
-function repository(files = {}) {
-  const p = checkout({ 'src/a.js': SOURCE, 'same.js': 'UNCHANGED\n', 'old.js': 'DELETED\n', ...files })
-  const commit = () => [p.git('add', '-A'), p.git('commit', '-m', 'A change')]
-  p.git('init', '-b', 'main')
-  commit()
-  p.git('switch', '-c', 'work')
-  return { ...p, commit }
-}
+import { checkout, finding, read, reports, repository, SOURCE } from './support.js'
 
 test.each(['main', 'main...HEAD'])('--diff %s shows all that changed since the branches parted', async (ref) => {
   const p = repository()
@@ -27,9 +18,10 @@ test.each(['main', 'main...HEAD'])('--diff %s shows all that changed since the b
 
   const { model, report } = await p.reviewAsJson([reports(finding({ line: 4 }))], ['--diff', ref])
   const { text } = model.requests[0]
-  for (const part of ['+UNCOMMITTED', '-DELETED', 'files:\n"a\\nb.js"\nnew ü.js\n']) expect(text).toContain(part)
+  for (const part of ['+4\tUNCOMMITTED', '-1\tDELETED', '"a\\nb.js" note="added">\n+1\tconst', '"new ü.js"'])
+    expect(text).toContain(part)
   expect(text).not.toMatch(/ON_MAIN|same\.js|review\.sarif/)
-  expect(report).toMatchObject({ complete: true, findings: [{ line: 4 }], files: { total: 4, read: 2 } })
+  expect(report).toMatchObject({ complete: true, findings: [{ line: 4 }], files: { total: 4, read: 4 } })
 })
 
 test('paths, a folder below the top and deny rules narrow the diff', async () => {
@@ -37,7 +29,7 @@ test('paths, a folder below the top and deny rules narrow the diff', async () =>
   for (const file of ['same.js', 'src/a.js', 'src/lib/.env']) p.write(file, 'LEFT_OUT\n')
   p.write('src/lib/b.js', 'SHOWN\n')
   const { model, report } = await p.reviewAsJson([reports()], ['--cwd', 'src', '--diff', 'main', 'lib'])
-  expect(model.requests[0].text).toContain('+++ b/lib/b.js')
+  expect(model.requests[0].text).toContain('<file path="lib/b.js" note="modified">')
   expect(model.requests[0].text).not.toContain('LEFT_OUT')
   expect(report.files).toMatchObject({ total: 1, denied: ['lib/.env'] })
 })
@@ -50,16 +42,15 @@ test('no change is a complete review that asks no model', async () => {
 
 test.each([
   ['its attributes', { '.gitattributes': '* -diff\n', 'src/a.js': 'eval(input)\n' }],
-  ['a NUL', { 'src/a.js': '//\0\neval(input)\n' }],
+  ['a NUL', { 'src/a.js': Buffer.from('// A comment with \0 and \xff in it\neval(input)\n', 'latin1') }],
   ['UTF-16', { 'src/a.js': Buffer.from('\ufeffeval(input)\n', 'utf16le') }],
-])('a file that git takes for binary, for %s, counts as read only once it is', async (_, files) => {
+])('a file that git takes for binary, for %s, is shown all the same', async (_, files) => {
   const p = repository()
   for (const [name, content] of Object.entries(files)) p.write(name, content)
   p.commit()
-  expect((await p.review([reports()], ['--diff', 'main'])).code).toBe(3)
-  const { model, report } = await p.reviewAsJson([read(), reports()], ['--diff', 'main'])
-  expect(model.requests[0].text).toMatch(/files:\n(.*\n)?src\/a\.js\n/)
-  expect(report).toMatchObject({ complete: true, files: { read: 1, skipped: [] } })
+  const { model, report } = await p.reviewAsJson([reports()], ['--diff', 'main'])
+  expect(model.requests[0].text).toMatch(/\+\d\teval\(input\)/)
+  expect(report).toMatchObject({ complete: true, files: { unread: [], skipped: [] } })
 })
 
 test("binary files and submodules are named as left out, and a submodule's git is not run", async () => {
@@ -99,20 +90,6 @@ test("an empty or relative entry of PATH does not find the project's git", async
   markerIn(p, 'git')
   const { code } = await p.review([read(), reports()], ['--diff', 'main'], { PATH: `:.:${p.env.PATH}` })
   expect([code, p.exists('../ran')]).toEqual([0, false])
-})
-
-test('a diff too long for the prompt is a file that the model can read, and that is removed', async () => {
-  const p = repository()
-  p.write('src/a.js', 'const line = 1\n'.repeat(9000))
-  let path
-  function readDiff({ text }) {
-    path = /\S+changes\.diff/.exec(text)[0]
-    return read(path)
-  }
-  const { model, report } = await p.reviewAsJson([readDiff, reports()], ['--diff', 'main'])
-  expect(model.requests[0].text).not.toContain('const line')
-  expect(model.requests[1].toolResults[0].text).toContain('+const line = 1')
-  expect([report.complete, p.exists(path)]).toEqual([true, false])
 })
 
 test.each([
@@ -156,7 +133,7 @@ test.each([
   else p.git('config', key, markerIn(p))
 
   const { model } = await p.reviewAsJson([reports()], ['--diff', 'main'])
-  expect(model.requests[0].text).toContain('+const a = 9')
+  expect(model.requests[0].text).toContain('+1\tconst a = 9')
   expect(p.exists('../ran')).toBe(false)
 
   try {

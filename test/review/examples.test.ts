@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { review } from '../../examples/review-agent.js'
 import { delegation } from '../../examples/review-with-subagents.js'
 import { until } from '../support/index.js'
-import { checkout, finding, read, reports } from './support.js'
+import { checkout, finding, judges, read, reports } from './support.js'
 
 function sample() {
   const p = checkout({})
@@ -78,7 +78,7 @@ const npmStart = (p, args, env = {}) => p.program(args, { INIT_CWD: p.cwd, ...en
 
 test('npm start without a model says so first, and finds the joined SQL in the sample', async () => {
   const { stdout, stderr, code } = await npmStart(checkout(), [])
-  expect([code, stderr]).toEqual([0, expect.stringContaining('Read   src/users.js')])
+  expect([code, stderr]).toEqual([0, expect.stringContaining('4 of 4 files')])
   expect(stdout).toMatch(/^No real model is in use.*ANTHROPIC_API_KEY/)
   expect(stdout).toMatch(/HIGH src\/users\.js:4 SQL .*Cost: .*Turns: 3/s)
 })
@@ -87,12 +87,12 @@ test.each([0, 40])('npm start -- DIR reports from that folder, with %i other fil
   const p = checkout({ 'app/db.py': '\n\ncursor.execute(f"SELECT a FROM b WHERE c = {c}")\n' })
   for (let index = 0; index < count; index++) p.write(`app/${index}.go`, 'package app\n')
   const { stdout, stderr, code } = await npmStart(p, ['app', '--fail-on', 'high'])
-  expect([code, stderr.includes('security-auditor')]).toEqual([1, count > 0])
+  expect([code, stderr.includes('group 2')]).toEqual([1, count > 0])
   expect(stdout).toMatch(/1\. HIGH db\.py:3 SQL .*1 finding:/s)
 })
 
 test('npm start with a key asks that model', async () => {
   const p = checkout()
-  const { env } = await p.serve([read(), reports(finding())])
-  expect((await npmStart(p, ['.'], env)).stdout).toMatch(/^1\. HIGH src\/a\.js:2 It breaks/)
+  const { env } = await p.serve([read(), reports(finding()), judges('confirmed')])
+  expect((await npmStart(p, ['.'], env)).stdout).toMatch(/^1\. HIGH src\/a\.js:2 A fault/)
 })

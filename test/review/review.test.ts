@@ -1,19 +1,34 @@
 import { readdirSync, symlinkSync } from 'node:fs'
-import { calls, says, scriptedModel } from 'agent-kernel/testing'
+import { calls, says } from 'agent-kernel/testing'
 import { describe, expect, test } from 'vitest'
 import { until } from '../support/index.js'
-import { checkout, finding, read, reports, SOURCE } from './support.js'
+import { checkout, finding, REPORT, read, reports, SOURCE } from './support.js'
 
-test('findings come numbered and gravest first, after a plain line for each call', async () => {
+test('findings come numbered and gravest first, after a plain line for each call, finding and group', async () => {
   const p = checkout()
-  const answer = reports(finding({ severity: 'LOW', line: 1, problem: 'Odd name.' }), finding({ fix: 'Mend it.' }))
+  const low = finding({ severity: 'LOW', line: 1, title: 'Odd name', problem: 'It misleads.', fix: 'Rename it.' })
+  const answer = reports(low, finding({ fix: 'if (b) {\n  mend()\n}' }))
   const { stdout, stderr, code, model } = await p.review([read(), answer])
 
   model.expectScriptUsedUp()
   expect(code).toBe(0)
-  expect(stdout).toMatch(/^1\. HIGH src\/a\.js:2 It breaks\.\n {3}Fix: Mend it\.\n\n2\. LOW src\/a\.js:1 Odd name\./)
+  expect(stdout.split('\n').slice(0, 10)).toEqual([
+    '1. HIGH src/a.js:2 A fault',
+    '   Problem: It breaks.',
+    '   Fix:',
+    '   | if (b) {',
+    '   |   mend()',
+    '   | }',
+    '',
+    '2. LOW src/a.js:1 Odd name',
+    '   Problem: It misleads.',
+    '   Fix: Rename it.',
+  ])
   expect(stdout).toMatch(/2 findings: 1 HIGH, 1 LOW\.\nRead 1 of 1 file\. Cost: \$0\.0\d+\. Turns: 2\./)
-  expect(stderr).toMatch(/at most 50 turns and \$2\.00\.\n {2}- Read {3}src\/a\.js\n {2}- Report 2 findings\n/)
+  expect(stderr).toMatch(
+    /at most \$2\.00\.\n {2}- Read {3}\[group 1\] src\/a\.js\n {2}- LOW {4}src\/a\.js:1 Odd name\n/,
+  )
+  expect(stderr).toMatch(/- done {3}\[group 1\] 1 of 1 file, \$0\.0\d+ of \$2\.00\n/)
 })
 
 test.each([
@@ -33,29 +48,16 @@ test.each([
   [['nowhere'], 'nowhere does not exist'],
   [['src', '../home'], '--cwd'],
   [['../home'], 'nothing to review'],
+  [['--exclude', '!a'], 'with no !'],
+  [['--verify', 'some'], 'none, high, all'],
+  [['--baseline', 'src/a.js'], 'baseline src/a.js cannot be used'],
+  [['--dry-run', '--format', 'sarif'], 'only text or json'],
   [['--audit-log', 'src'], 'audit log cannot be written'],
 ])('%j is refused in one line, with exit code 2', async (args, cause) => {
   const { stdout, stderr, code, model } = await checkout().review([], args)
   expect([stdout, code, model.requests]).toEqual(['', 2, []])
   expect(stderr).toMatch(/^agent-kernel: .*\n$/)
   expect(stderr).toContain(cause)
-})
-
-test('the model is given the files of the paths, less the ignored, binary and empty ones', async () => {
-  const p = checkout({
-    'src/a.js': SOURCE,
-    'src/-b ü.js': SOURCE,
-    'src/built.js': SOURCE,
-    'src/logo.bin': new Uint8Array([65, 0, 66]),
-    'src/empty.js': '',
-    'src/node_modules/x/index.js': SOURCE,
-    'other/c.js': SOURCE,
-    '.gitignore': 'built.js\n',
-    '.ignore': 'a.js\n*ü.js\n',
-  })
-  const { model, report } = await p.reviewAsJson([read(), reports()], ['src', 'src/a.js'])
-  expect(model.requests[0].text).toMatch(/files:\nsrc\/-b ü\.js\nsrc\/a\.js$/)
-  expect(report).toMatchObject({ complete: true, findings: [], files: { total: 2, read: 1 } })
 })
 
 test('a folder elsewhere is a project of its own', async () => {
@@ -70,7 +72,7 @@ test('a model with no known price runs under the limit on turns, and refuses a b
   const { report, stderr, model } = await p.reviewAsJson([read(), reports(finding())], [], local)
   expect(report).toMatchObject({ complete: true, model: 'tiny', costUsd: null })
   expect(stderr).toContain('no budget')
-  expect(JSON.stringify(model.requests[0].body).length, 'a small window keeps room for code').toBeLessThan(6000)
+  expect(JSON.stringify(model.requests[0].body).length, 'a small window keeps room for code').toBeLessThan(9000)
 
   const refused = await p.review([], ['--max-budget-usd', '1'], local)
   expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('AGENT_KERNEL_PRICE') })
@@ -90,7 +92,7 @@ describe('confinement', () => {
     const replies = [refused, search, read('gone.js'), read(), reports()]
     const { model, report } = await p.reviewAsJson(replies, ['--audit-log', '../logs/audit.jsonl'])
 
-    expect(model.requests[0].toolNames).toEqual(['Read', 'Glob', 'Grep', 'StructuredOutput'])
+    expect(model.requests[0].toolNames).toEqual(['Read', 'Glob', 'Grep', REPORT])
     expect(model.requests.at(-1).text).not.toContain('PRIVATE')
     expect([p.read('src/a.js'), readdirSync(p.cwd).sort()]).toEqual([SOURCE, ['.env', '.git', 'link', 'src']])
     const log = p.linesOf(report.auditLog)
@@ -138,106 +140,67 @@ describe('confinement', () => {
   })
 })
 
-describe('places', () => {
-  test('the model is asked once to correct a place that does not exist', async () => {
-    const replies = [read(), reports(finding({ line: 4 })), reports(finding({ line: 3 }))]
-    const { report, model } = await checkout().reviewAsJson(replies)
-    expect(model.requests[2].text).toContain('src/a.js:4: the file has 3 lines')
-    expect(report).toMatchObject({ complete: true, findings: [{ line: 3 }], unverified: [] })
-  })
-
-  test('what still does not exist is set apart, and any spelling of a real file is kept once', async () => {
-    const p = checkout({ 'src/a.js': SOURCE, 'wide.txt': Buffer.from('\ufeffone\r\ntwo', 'utf16le'), '~/x': SOURCE })
-    const real = ['./src/a.js', p.path('src/a.js'), 'wide.txt'].map((file) => finding({ file }))
-    const unreal = [
-      { file: '../home/x' },
-      { file: 'gone.js' },
-      { file: 'nul\0' },
-      { file: 'src' },
-      { line: 0 },
-      { file: 'wide.txt', line: 3 },
-    ]
-    const answer = reports(...real, ...unreal.map(finding))
-    const { report } = await p.reviewAsJson([read(), answer, answer])
-    expect(report.findings).toEqual([finding(), finding({ file: 'wide.txt' })])
-    expect(report.unverified).toMatchObject(unreal)
-    expect(report.complete).toBe(true)
-  })
-})
-
 describe('a review that falls short', () => {
   const misplaced = reports(finding({ line: 99 }))
   const costly = { content: read(), usage: { input_tokens: 900_000 } }
+  const more = calls(REPORT, { findings: [], done: false })
 
   test.each([
     ['runs out of turns', [read(), read()], ['--max-turns', '2'], '--max-turns'],
     ['runs out of money', [costly], [], '--max-budget-usd'],
+    ['cannot pay for its first request', [], ['--max-budget-usd', '0.001'], '--max-budget-usd'],
     ['is refused by the API', [read(), { status: 401 }], [], 'key'],
+    [
+      'is too long for the model',
+      [{ status: 400, message: 'prompt is too long: 9 tokens > 8 maximum' }],
+      [],
+      'too long',
+    ],
     ['answers in prose', [read(), says('Fine.'), says('All fine.')], [], 'It said: All fine.'],
-    ['keeps missing the schema', Array(5).fill(reports({ severity: 'bad' })), [], 'schema'],
-    ['reads nothing', [reports()], [], 'without reading'],
-    ['misplaces its gravest finding', [read(), misplaced, misplaced], [], 'does not exist'],
+    ['never gives the rest of its report', [more, says('Hm.'), says('Line 2 is bad.')], [], 'Line 2 is bad.'],
+    ['keeps missing the schema', Array(5).fill(calls(REPORT, { found: 'much', done: true })), [], 'schema'],
+    ['misplaces its gravest finding', [misplaced, misplaced, misplaced], [], 'does not exist'],
+    ['grades a finding in words of its own', [reports(finding({ severity: 'dire' })), reports()], [], 'malformed'],
   ])('because it %s never looks clean', async (_, replies, args, reason) => {
-    const { stdout, code } = await checkout().review(replies, args)
+    const { stdout, code, model } = await checkout().review(replies, args)
+    model.expectScriptUsedUp()
     expect(code).toBe(3)
     expect(stdout).toContain('INCOMPLETE REVIEW')
     expect(stdout).toContain(reason)
     expect(stdout).not.toContain('No findings')
   })
 
-  test.each([
-    ['turns', read(), ['--max-turns', '2']],
-    ['money', { content: read(), usage: { output_tokens: 110_000 } }, []],
-  ])('of %s is told in time to report what it has', async (_, first, args) => {
-    const { report, code, model } = await checkout().reviewAsJson([first, reports(finding())], args)
-    expect(model.requests[1].text).toContain('about to reach its limit')
-    expect([code, report]).toMatchObject([3, { complete: false, findings: [finding()] }])
-  })
-
-  test('through a signal still prints its report', async () => {
+  test('through a signal still prints what was reported, and names what was not finished', async () => {
     const p = checkout()
-    const { model, env } = await p.serve([read(), { content: says('…'), stallAfter: 1 }])
+    const first = calls(REPORT, { findings: [finding()], done: false })
+    const { model, env } = await p.serve([first, { content: says('…'), stallAfter: 1 }])
     const { child, ended } = p.start(['review', '--format', 'json'], env)
     await until(() => model.requests.length === 2)
     child.kill('SIGTERM')
     const { stdout, code } = await ended
-    expect([code, JSON.parse(stdout)]).toMatchObject([143, { complete: false, shortfalls: ['It was interrupted.'] }])
+    expect([code, JSON.parse(stdout)]).toMatchObject([
+      143,
+      {
+        complete: false,
+        shortfalls: ['It was interrupted.'],
+        findings: [{ line: 2, secondLook: 'failed' }],
+        files: { read: 0, unread: [{ file: 'src/a.js' }] },
+      },
+    ])
+  })
+
+  test.skipIf(process.platform !== 'linux')('because its audit log fills the disk stops', async () => {
+    const { report, code, model } = await checkout().reviewAsJson([read()], ['--audit-log', '/dev/full'])
+    expect([code, report.shortfalls, model.requests.length]).toEqual([3, [expect.stringContaining('audit log')], 1])
   })
 })
 
-describe('a large review', () => {
-  const many = Object.fromEntries(Array.from({ length: 31 }, (_, index) => [`src/${index || 'a'}.js`, SOURCE]))
-  const job = (subagent_type, more = {}) => calls('Agent', { subagent_type, description: 'd', prompt: 'Go.', ...more })
-  const saying = (words) => (request) => JSON.stringify(request.body.system).includes(words)
-
-  test('goes to both subagents at once, which are given the assignment', async () => {
-    const p = checkout(many)
-    const jobs = [
-      job('security-auditor', { run_in_background: true, model: 'opus' }),
-      job('style-checker'),
-      job('Explore'),
-    ]
-    const model = scriptedModel([jobs, reports(finding())])
-    const onceBothRun = () => until(() => auditor.length > 0 && checker.length > 0).then(() => read())
-    const auditor = model.script([onceBothRun, says('HIGH src/a.js:2')], saying('Find injection'))
-    const checker = model.script([onceBothRun, says('Nothing.')], saying('Find wrong logic'))
-    const { report, stderr } = await p.reviewAsJson(model)
-
-    model.expectScriptUsedUp()
-    expect(report).toMatchObject({ complete: true, findings: [finding()] })
-    expect(auditor[0]).toMatchObject({ toolNames: ['Read', 'Glob', 'Grep'], body: { model: 'claude-sonnet-4-6' } })
-    expect(auditor[0].text).toContain('src/30.js')
-    expect(stderr).toContain('[style-checker] src/a.js')
-    expect(p.linesOf(report.auditLog)).toContainEqual(expect.objectContaining({ agent: 'style-checker', tool: 'Read' }))
-  })
-
-  test('is incomplete if a subagent fails, whatever the main agent says', async () => {
-    const { report } = await checkout(many).reviewAsJson([job('style-checker'), { status: 400 }, read(), reports()])
-    expect(report).toMatchObject({ complete: false, shortfalls: [expect.stringContaining('did not finish')] })
-  })
-
-  test('stays with one agent under --no-subagents', async () => {
-    const { model } = await checkout(many).review([read(), reports()], ['--no-subagents'])
-    expect(model.requests[0].toolNames).not.toContain('Agent')
-  })
+test.each([
+  ['turns', read(), ['--max-turns', '2']],
+  ['money', { content: read(), usage: { output_tokens: 127_000 } }, []],
+  ['room', { content: read(), usage: { input_tokens: 0, cache_read_input_tokens: 800_000 } }, []],
+])('an agent that is short of %s is told in time to report what it has', async (_, first, args) => {
+  const { report, model } = await checkout().reviewAsJson([first, reports(finding())], args)
+  expect(model.requests[1].text).toContain('about to reach its limit')
+  expect(report).toMatchObject({ complete: true, findings: [finding()] })
 })

@@ -37,7 +37,7 @@ const FORMATS = {
   markdown: (report: Report) => `${toMarkdown(report).trimEnd()}\n`,
 }
 
-interface Flags extends Omit<Request, 'paths' | 'globs' | 'pullRequest'> {
+interface Flags extends Omit<Request, 'paths' | 'globs' | 'pullRequest' | 'expectedHead'> {
   format: keyof typeof FORMATS
   auditLog?: string
   dryRun?: boolean
@@ -68,7 +68,8 @@ async function runReview(args: string[], signal: AbortSignal): Promise<number> {
   const pullRequest = github || flags.diff !== undefined ? await readPullRequest(env) : undefined
   const target = github ? gitHubTarget(env, pullRequest) : undefined
   const diff = flags.diff ?? pullRequest?.baseSha
-  const plan = await planReview({ ...flags, diff, pullRequest, globs, paths: command.args }, warn, signal)
+  const expectedHead = github ? pullRequest?.headSha : undefined
+  const plan = await planReview({ ...flags, diff, pullRequest, expectedHead, globs, paths: command.args }, warn, signal)
   if (dryRun) {
     output.write(format === 'json' ? `${jsonOf(toPreview(plan), 2)}\n` : describePlan(plan))
     return EXIT.passed

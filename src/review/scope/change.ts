@@ -7,11 +7,19 @@ import { NotText, readText, type SourceFile, splitLines, TooLarge, toText } from
 import type { Change, Subject, Surroundings } from './subject.js'
 import { isUnder, type Target } from './target.js'
 
-/** All that differs from the commit at which the checkout parted from `ref`. */
-export async function openChange(target: Target, ref: string, surroundings: Surroundings): Promise<Subject> {
+/** All that differs from the commit at which the checkout parted from `ref`. The checkout must hold `expectedHead`. */
+export async function openChange(
+  target: Target,
+  ref: string,
+  surroundings: Surroundings,
+  expectedHead?: string,
+): Promise<Subject> {
   const { root, paths, missing } = target
   const repository = await Repository.open(root, surroundings.env, surroundings.signal)
   const { base, head } = await repository.findCommits(ref)
+  // A checkout of the base branch has no changes, and would pass.
+  if (expectedHead && !(await repository.contains(expectedHead)))
+    throw new Error(`The checkout does not hold the pull request's head, ${expectedHead}. Check that commit out.`)
   const [all, messages] = await Promise.all([repository.listChanges(base), repository.listMessages(base)])
 
   const touched: Change['touched'] = new Map()

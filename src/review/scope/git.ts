@@ -71,6 +71,10 @@ export class Repository {
     return { base: String(base.output).trim(), head: String(await this.#read(['rev-parse', 'HEAD'])).trim() }
   }
 
+  async contains(commit: string): Promise<boolean> {
+    return (await this.#run(['merge-base', '--is-ancestor', '--end-of-options', commit, 'HEAD'])).code === 0
+  }
+
   /** Commits, uncommitted edits and untracked files together. */
   async listChanges(base: string): Promise<ChangedFile[]> {
     const [raw, counts, others] = await Promise.all([
