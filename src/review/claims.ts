@@ -11,11 +11,11 @@ export const FINDING_SCHEMA = {
   properties: {
     title: { type: 'string', description: 'The fault, in a few words' },
     file: { type: 'string', description: 'The path, from the working directory' },
-    line: { type: 'integer' },
+    line: { type: 'integer', description: 'Where the quote starts' },
     endLine: { type: 'integer' },
     quote: { type: 'string', description: 'The one to five lines at fault, copied exactly, without their numbers' },
     problem: { type: 'string', description: 'The input or state that triggers it, and what then happens' },
-    fix: { type: 'string' },
+    fix: { type: 'string', description: 'Short, in words or code' },
     category: { type: 'string', enum: Object.keys(CATEGORIES) },
     severity: { type: 'string', enum: SEVERITIES },
     uncertain: { type: 'boolean', description: 'You could not confirm it' },

@@ -13,7 +13,7 @@ export interface Observer {
   onFinding?(finding: Finding): void
   /** Also for a group that failed, but not for one that never began. */
   onGroupEnd?(group: Group, failure: string | undefined): void
-  onSecondLook?(entry: Entry): void
+  onSecondLook?(entry: Entry, agent: string): void
 }
 
 export interface Status {

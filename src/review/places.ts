@@ -118,6 +118,9 @@ function findMatch({ quote, line, endLine }: Claim, source: SourceFile): Match |
   const distance = (each: Range): number => Math.max(each.line - line, line - each.endLine, 0)
   const [best] = candidates.sort((a, b) => Number(b.isWhole) - Number(a.isWhole) || distance(a) - distance(b))
   if (!best) return 'the quoted code is not in the file'
+  // A line of a misremembered quote bears out a range that it lies in.
+  if (!best.isWhole && !best.isDeleted && line >= 1 && best.line > line && best.line - line < quote.split('\n').length)
+    return { ...best, line }
   // The model's own range stands if the quote is the start of it.
   const { length } = best.isDeleted ? [] : lines
   return { ...best, endLine: best.line === line ? Math.max(best.endLine, Math.min(endLine, length)) : best.endLine }

@@ -58,12 +58,12 @@ export class Progress implements Observer {
 
   onGroupEnd({ number }: Group, failure: string | undefined): void {
     if (failure) this.#note('yellow', 'unread', `[group ${number}] ${failure}`)
-    else this.#note('green', 'done', `[group ${number}] ${this.#describeStatus()}`)
+    else this.#note('green', 'done', `[group ${number}] So far ${this.#describeStatus()}`)
   }
 
-  onSecondLook({ list, finding: { file, line, secondLook } }: Entry): void {
+  onSecondLook({ list, finding: { file, line, secondLook } }: Entry, agent: string): void {
     const outcome = list === 'disproved' ? 'disproved' : secondLook === 'failed' ? 'not checked' : secondLook
-    this.#note('cyan', 'check', `${file}:${line} ${outcome}`)
+    this.#note('cyan', 'check', `[${agent}] ${file}:${line} ${outcome}`)
   }
 
   /** Each once, though every agent meets it. */

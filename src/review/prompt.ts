@@ -6,7 +6,7 @@ import type { Entry } from './findings.js'
 import type { Group, Part } from './groups.js'
 
 const MAX_NAMED_FOLDERS = 15
-const EXCERPT_LINES = 25
+const EXCERPT_LINES = 50
 const EXCERPT_LINE_CHARS = 400
 
 const MATERIAL =
@@ -17,7 +17,7 @@ const SEVERITY = `Severity goes by the harm:
 - MED: a wrong result, a failed request, a leak or a stall that needs unusual but possible conditions and stays local.
 - LOW: works today, but is likely to cause a fault.`
 
-const METHOD = `You review code for faults that its maintainers would want to fix. You can read the project, and cannot change or run anything. You get a share of the work, in full; other reviewers have the rest.
+const METHOD = `You review code for faults that its maintainers would want to fix. You can read the project, and cannot change or run anything. You get a share of the work, in full. Other reviewers have the rest, so report a fault outside your files only if your files lead you to it.
 
 Go through every file that you are given:
 - Follow input from where it enters to where it is dangerous: a query, a command, a path, a page, a parser, an allocation.
@@ -25,7 +25,7 @@ Go through every file that you are given:
 - Try the edges: empty, huge, repeated and concurrent input, and each path that an error takes.
 - When a suspicion depends on other code, Grep for the callers or Read the few lines that settle it. Make such calls together, and do not read again what you were given.
 
-Report a fault only if you can name the input or state that triggers it. If a serious one stays in doubt, report it as uncertain. Leave out style, naming, missing tests or comments, hardening with no attack behind it, missing rate limits, attacks that need control of the environment or the configuration, output that the framework escapes, and dummy secrets in tests. Good code often has no findings.
+Report a fault only if you can name the input or state that triggers it, on a runtime that is still supported. Give each root cause once, as a finding of its own. In tests and documents, report only what would mislead. If a serious one stays in doubt, report it as uncertain. Leave out style, naming, missing tests or comments, hardening with no attack behind it, missing rate limits, attacks that need control of the environment or the configuration, output that the framework escapes, and dummy secrets in tests. Good code often has no findings.
 
 ${SEVERITY}
 

@@ -44,6 +44,8 @@ export interface Finding extends Claim {
   deleted?: { line: number; endLine: number }
   /** What the second look came to, if one was wanted. */
   secondLook?: 'confirmed' | 'unsure' | 'failed'
+  /** What it saw. */
+  secondLookReason?: string
 }
 
 export type WithReason<Subject> = Subject & { reason: string }

@@ -41,7 +41,7 @@ export async function review(
   function* checks(): Generator<Job> {
     const wanted = findings.counted.filter(({ finding }) => plan.verify === 'all' || finding.severity === 'HIGH')
     for (const [index, entry] of wanted.entries())
-      yield createVerifyJob(entry, index + 1, plan, () => observer.onSecondLook?.(entry))
+      yield createVerifyJob(entry, index + 1, plan, (name) => observer.onSecondLook?.(entry, name))
   }
 
   const audit = groups.length > 0 ? await openAuditLog(auditPath, config.configDir) : undefined

@@ -1,11 +1,12 @@
 import { plainLine, plainRow } from '../presentation/plain.js'
 import { dollars, type Screen, type Style } from '../presentation/screen.js'
-import { plural } from '../util/text.js'
+import { head, plural } from '../util/text.js'
 import { type Claim, type Finding, type Report, SEVERITIES, type Severity } from './report.js'
 
 export const SEVERITY_COLOURS: Record<Severity, Style> = { HIGH: 'red', MED: 'yellow', LOW: 'cyan' }
 
 const MAX_NAMED_FILES = 5
+const MAX_CODE_CHARS = 120
 const MAX_NAMED_UNREAD = 200
 
 const APART = [
@@ -82,7 +83,10 @@ function formatEntry(mark: string, finding: Listed, screen: Screen): string {
   const labelled = (label: string, text: string): string => screen.wrap(`${label}: ${plainLine(text)}`, indent)
 
   const lines = [notes.length > 0 ? `${heading} (${notes.join(', ')})` : heading]
+  const code = finding.quote.split('\n').find((row) => row.trim())
+  if (code) lines.push(`${indent}Code: ${head(plainLine(code), MAX_CODE_CHARS)}`)
   if (problem !== title) lines.push(labelled('Problem', problem))
+  if (finding.secondLookReason) lines.push(labelled(`Second look, ${secondLook}`, finding.secondLookReason))
   if (reason) lines.push(labelled('Why not', reason))
   else if (fix?.includes('\n'))
     lines.push(`${indent}Fix:`, ...fix.split('\n').map((row) => `${indent}| ${plainRow(row)}`))

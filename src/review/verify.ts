@@ -13,10 +13,11 @@ const SCHEMA = {
   required: ['reason', 'verdict'],
 }
 
-export function createVerifyJob(entry: Entry, number: number, plan: Plan, onEnd: () => void): Job {
+export function createVerifyJob(entry: Entry, number: number, plan: Plan, onEnd: (name: string) => void): Job {
   const prompt = writeQuestion(entry, plan.instructions)
+  const name = `check ${number}`
   return {
-    name: `check ${number}`,
+    name,
     prompt,
     cost: plan.estimate(prompt),
     options: {
@@ -28,8 +29,9 @@ export function createVerifyJob(entry: Entry, number: number, plan: Plan, onEnd:
       const { verdict, reason = '' } = (answer ?? {}) as { verdict?: string; reason?: string }
       if (verdict === 'refuted' && reason.trim()) Object.assign(entry, { list: 'disproved', reason: reason.trim() })
       else entry.finding.secondLook = verdict === 'confirmed' ? 'confirmed' : verdict ? 'unsure' : 'failed'
+      if (entry.list !== 'disproved' && reason.trim()) entry.finding.secondLookReason = reason.trim()
       if (verdict === 'confirmed') delete entry.finding.uncertain
-      onEnd()
+      onEnd(name)
       return verdict !== undefined
     },
   }

@@ -78,6 +78,7 @@ describe('a place', () => {
     ['other white space', { line: 70, quote: 'run(input) close(handle)' }, [6, 7]],
     ['numbers copied along', { line: 1, quote: '6\t  run(input)\n7\t  close( handle )' }, [6, 7]],
     ['a part left out', { line: 1, quote: 'function b() {\n  ...\n  finish()' }, [5, 5]],
+    ['a first line that is misremembered', { line: 6, quote: 'run(the.input)\nclose( handle )' }, [6, 7]],
     ['code that is there twice', { line: 5, quote: 'run(input)' }, [6, 6]],
   ])('is found by its quote, despite %s', async (_, given, [line, endLine]) => {
     const { report } = await checkout({ 'src/a.js': code }).reviewAsJson([reports(finding(given))])

@@ -12,8 +12,9 @@ test('findings come numbered and gravest first, after a plain line for each call
 
   model.expectScriptUsedUp()
   expect(code).toBe(0)
-  expect(stdout.split('\n').slice(0, 10)).toEqual([
+  expect(stdout.split('\n').slice(0, 12)).toEqual([
     '1. HIGH src/a.js:2 A fault',
+    '   Code: const b = 2',
     '   Problem: It breaks.',
     '   Fix:',
     '   | if (b) {',
@@ -21,6 +22,7 @@ test('findings come numbered and gravest first, after a plain line for each call
     '   | }',
     '',
     '2. LOW src/a.js:1 Odd name',
+    '   Code: const a = 1',
     '   Problem: It misleads.',
     '   Fix: Rename it.',
   ])
@@ -28,7 +30,7 @@ test('findings come numbered and gravest first, after a plain line for each call
   expect(stderr).toMatch(
     /at most \$2\.00\.\n {2}- Read {3}\[group 1\] src\/a\.js\n {2}- LOW {4}src\/a\.js:1 Odd name\n/,
   )
-  expect(stderr).toMatch(/- done {3}\[group 1\] 1 of 1 file, \$0\.0\d+ of \$2\.00\n/)
+  expect(stderr).toMatch(/- done {3}\[group 1\] So far 1 of 1 file, \$0\.0\d+ of \$2\.00\n/)
 })
 
 test.each([
