@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs'
+import { availableParallelism } from 'node:os'
 import { basename, posix, resolve } from 'node:path'
 import { defineConfig } from 'vitest/config'
 import { ENTRIES } from './scripts/entries.mjs'
@@ -13,16 +14,25 @@ const alias = Object.entries(exports)
     replacement: resolve(ENTRIES[basename(target.default, '.js')]),
   }))
 
+// These replace a module, so they cannot share the loaded modules with other files.
+const MOCKING = ['test/providers/clouds.test.ts', 'test/tracing/unused.test.ts']
+
 const project = (name, test) => ({ extends: true, test: { name, ...test } })
 
 export default defineConfig({
   resolve: { alias },
   test: {
     setupFiles: ['test/support/isolate.ts'],
+    // The default leaves a core free, which on two cores is half the machine.
+    maxWorkers: availableParallelism(),
+    // A worker loads the source once for all its files, and compiles only what has changed since the last run.
+    isolate: false,
+    experimental: { fsModuleCache: true },
     testTimeout: 60_000,
     hookTimeout: 120_000,
     projects: [
-      project('main', { include: ['test/**/*.test.ts'], exclude: ['test/services/**'] }),
+      project('main', { include: ['test/**/*.test.ts'], exclude: ['test/services/**', ...MOCKING] }),
+      project('mocking', { include: MOCKING, isolate: true }),
       project('services', { include: ['test/services/**/*.test.ts'] }),
     ],
   },

@@ -2,7 +2,7 @@
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { afterAll } from 'vitest'
+import { afterAll, vi } from 'vitest'
 
 const FOREIGN =
   /^(ANTHROPIC|CLAUDE|OPENAI|AWS|GOOGLE|GCLOUD|CLOUD_ML|AZURE|AGENT_KERNEL|OTEL|MCP_)|^(https?|all|no)_proxy$/i
@@ -10,4 +10,10 @@ for (const name of Object.keys(process.env)) if (FOREIGN.test(name)) delete proc
 
 const home = realpathSync(mkdtempSync(join(tmpdir(), 'agent-kernel-home-')))
 process.env.HOME = home
-afterAll(() => rmSync(home, { recursive: true, force: true, maxRetries: 3 }))
+afterAll(() => {
+  // The next file runs in this same process.
+  vi.unstubAllEnvs()
+  vi.useRealTimers()
+  vi.restoreAllMocks()
+  rmSync(home, { recursive: true, force: true, maxRetries: 3 })
+})
