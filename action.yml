@@ -23,10 +23,10 @@ inputs:
     description: More arguments for `agent-kernel review`, one on each line.
   comment:
     description: Whether to post the findings on the pull request.
-    default: 'true'
+    default: "true"
   upload-sarif:
     description: Whether to upload a complete review to code scanning.
-    default: 'true'
+    default: "true"
 
 outputs:
   exit-code:
