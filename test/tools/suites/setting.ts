@@ -1,4 +1,6 @@
 // The same tool tests run on every host. Each of those hosts shares this machine's temporary folder.
+import { execFile } from 'node:child_process'
+import { promisify } from 'node:util'
 import { calls } from 'agent-kernel/testing'
 import { project } from '../../support/index.js'
 
@@ -27,12 +29,16 @@ export function projectsOn(where = () => ({})) {
   }
 }
 
-/** A command that keeps adding to the file `ticks`. A process id would mean nothing outside a sandbox. */
-export const TICKER = `sh -c 'for i in $(seq 600); do echo >>ticks; sleep 0.1; done'`
+/**
+ * A command that keeps adding to the file `ticks`. It is known by the folder among its arguments, because a process id
+ * would mean nothing outside a sandbox.
+ */
+export const TICKER = `sh -c 'for i in $(seq 600); do echo >>ticks; sleep 0.1; done' "ticker:$PWD"`
 export const AWAIT_TICKS = 'until [ -s ticks ]; do sleep 0.05; done'
 
+/** Whether a ticker has run in the project and none is left. A zombie has no arguments, so it counts as ended. */
 export async function hasStoppedTicking(p) {
-  const before = p.read('ticks')
-  await new Promise((resolve) => setTimeout(resolve, 500))
-  return p.read('ticks') === before
+  const hasTicked = p.exists('ticks')
+  const { stdout } = await promisify(execFile)('ps', ['-A', '-ww', '-o', 'args='], { maxBuffer: Infinity })
+  return hasTicked && !stdout.includes(`ticker:${p.cwd}`)
 }

@@ -64,6 +64,7 @@ export function shellTests(project) {
     const abortController = new AbortController()
     const running = p.use([bash(`${TICKER} & wait`)], { abortController })
     await until(() => p.exists('ticks'))
+    expect(await hasStoppedTicking(p)).toBe(false)
     abortController.abort()
     await expect(running).rejects.toMatchObject({ name: 'AbortError' })
     await until(() => hasStoppedTicking(p))
