@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander'
-import { FLAGS, type GivenFlag } from '../query/flags.js'
+import { FLAGS, type GivenFlag } from '../config/flags/flags.js'
 import { nearest } from '../util/text.js'
 import { VERSION } from '../util/version.js'
 import { commandNamed, parse } from './commands/parsing.js'

@@ -1,6 +1,6 @@
 // What the program does when no command is named: one query, over flags, stdin and stdout.
 import type { Options } from '../api/index.js'
-import { withFlags } from '../query/flags.js'
+import { withFlags } from '../config/flags/flags.js'
 import { onAbort } from '../util/abort.js'
 import { isOn } from '../util/objects.js'
 import { parseArguments } from './arguments.js'

@@ -9,6 +9,7 @@ import type {
 import type { ModelSpec, Provider } from '../api/provider.js'
 import type { Emit } from '../ports/emit.js'
 import type { Hooks } from '../ports/hooks.js'
+import type { RequestOptions } from '../ports/request-options.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import type { Tasks } from '../ports/tasks.js'
 import type { AgentPlace, SessionState, Workspace } from '../ports/tool.js'
@@ -25,7 +26,7 @@ export interface Run {
   readonly workspace: Workspace
   readonly ledger: Ledger
   readonly authority: Authority
-  readonly tuning: Tuning
+  readonly tuning: RequestOptions
   /** The calls refused since the last result, whichever agent made them. */
   readonly denials: SDKPermissionDenial[]
   /** Absent unless the program has registered one. */
@@ -35,16 +36,6 @@ export interface Run {
   /** Resolves when the caller has read enough for the run to go on; `undefined` if it already has. */
   readerCaughtUp(signal: AbortSignal): Promise<void> | undefined
   warn(text: string): void
-}
-
-export interface Tuning {
-  readonly maxRetries: number
-  readonly fallbackModels: readonly ModelSpec[]
-  readonly maxOutputTokens: number | undefined
-  readonly betas: readonly string[] | undefined
-  readonly taskBudget: number | undefined
-  readonly partialMessages: boolean
-  readonly autoCompact: { readonly enabled: boolean; readonly window?: number; readonly percent?: number }
 }
 
 /** One conversation with a model. The loop treats the main agent and a subagent alike. */

@@ -1,6 +1,7 @@
 // Wires one agent, the main one or a subagent, from the query's parts.
 import type { AgentDefinition, BaseHookInput, EffortLevel } from '../api/index.js'
 import type { ModelSpec } from '../api/provider.js'
+import { resolveThinking } from '../config/index.js'
 import type { Agent } from '../loop/agent.js'
 import type { Grants } from '../loop/authority.js'
 import { Briefer } from '../loop/briefer.js'
@@ -19,7 +20,6 @@ import {
 } from '../prompt/briefing.js'
 import type { Spawner } from '../tools/agent.js'
 import type { Transcript } from '../transcript/transcript.js'
-import { thinkingOf } from './models.js'
 import type { Runtime } from './runtime.js'
 import { skillsForModel } from './skills.js'
 import { toolboxFor } from './tools.js'
@@ -59,7 +59,7 @@ export function createAgent(runtime: Runtime, setting: AgentSetting): Agent {
     run,
     subagent,
     model,
-    thinking: subagent ? subagent.root.thinking : thinkingOf(options, settings.effective),
+    thinking: subagent ? subagent.root.thinking : resolveThinking(runtime.config),
     effort: effortOf(definition) ?? subagent?.root.effort ?? options.effort ?? settings.effective.effortLevel,
     maxTurns: setting.maxTurns,
     system: setting.system,

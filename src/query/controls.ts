@@ -12,11 +12,10 @@ import type {
   SdkPluginConfig,
   Settings,
 } from '../api/index.js'
+import { loadSettings, resolveModel, saveSettings } from '../config/index.js'
 import { switchModel } from '../loop/model-switch.js'
 import { pathFact } from '../ports/facts.js'
-import { loadSettings, saveSettings } from '../settings/index.js'
 import type { Conversation } from './conversation.js'
-import { resolveModel } from './models.js'
 import { commandsOf } from './results.js'
 import { reload } from './runtime.js'
 import { connectServers, mayStart, serversOf } from './servers.js'
@@ -32,7 +31,7 @@ export async function applyFlagSettings(
   const given = runtime.options.settings
   const before =
     typeof given === 'string'
-      ? (await loadSettings({ ...runtime.places, sources: [] }, { settings: given })).effective
+      ? (await loadSettings({ ...runtime.paths, sources: [] }, { settings: given })).effective
       : given
   const settings = Object.fromEntries(
     Object.entries({ ...before, ...patch }).filter(([, value]) => value !== null),
@@ -45,7 +44,7 @@ export async function applyFlagSettings(
 
   const { effective } = runtime.settings
   if ('effortLevel' in patch) agent.effort = patch.effortLevel ?? effective.effortLevel
-  if ('model' in patch) await switchModel(agent, resolveModel(runtime.run.provider, effective, effective.model))
+  if ('model' in patch) await switchModel(agent, resolveModel(runtime.config, effective.model))
 }
 
 export async function updateSettings(
@@ -53,7 +52,7 @@ export async function updateSettings(
   source: 'localSettings' | 'userSettings',
   values: Record<string, unknown>,
 ): Promise<void> {
-  await saveSettings(runtime.places, source, values)
+  await saveSettings(runtime.paths, source, values)
   await reload(runtime)
 }
 

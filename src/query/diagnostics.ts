@@ -1,4 +1,5 @@
 import type { Options, SDKMessage } from '../api/index.js'
+import { reportWarning } from '../config/warn.js'
 
 export interface Diagnostics {
   warn(text: string): void
@@ -11,14 +12,7 @@ export interface Diagnostics {
 export function diagnosticsFor({ stderr, debug, debugFile }: Options): Diagnostics {
   let writing: Promise<void> | undefined
 
-  function say(text: string): void {
-    try {
-      if (stderr) stderr(`${text}\n`)
-      else process.emitWarning(text, 'AgentKernelWarning')
-    } catch {
-      // A broken logger must not end the run that it reports on.
-    }
-  }
+  const say = (text: string): void => reportWarning({ stderr }, text)
 
   function log(text: string): void {
     const line = `${new Date().toISOString()} ${text}\n`

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path'
 import { AbortError, AgentKernelError } from '../api/errors.js'
 import type { Options } from '../api/index.js'
+import { checkOptions, withoutAbsent } from '../config/index.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import { onAbort } from '../util/abort.js'
 import { type Environment, environmentOf } from '../util/objects.js'
@@ -8,7 +9,6 @@ import { pace } from '../util/pace.js'
 import { Conversation } from './conversation.js'
 import type { Prompt } from './inbox.js'
 import { Line } from './line.js'
-import { checkOptions, withoutAbsent } from './options.js'
 import { failedStart } from './results.js'
 import { createRuntime } from './runtime.js'
 
@@ -76,7 +76,7 @@ export class Driver {
   async #open(given: Options, env: Environment, cwd: string): Promise<Conversation> {
     await pace()
     const hasFlags = Object.keys(given.extraArgs ?? {}).some((name) => name !== 'replay-user-messages')
-    const options = hasFlags ? await (await import('./extra-args.js')).withExtraArgs(given) : given
+    const options = hasFlags ? await (await import('../config/flags/extra-args.js')).withExtraArgs(given) : given
     if (hasFlags) this.line.follow(options)
     return Conversation.open(await createRuntime(options, env, cwd, this.line))
   }

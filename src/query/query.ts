@@ -12,13 +12,13 @@ import type {
   SlashCommand,
   WarmQuery,
 } from '../api/index.js'
+import { resolveModel, thinkingWithin } from '../config/index.js'
 import { switchModel } from '../loop/model-switch.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import { Wakeup } from '../util/wakeup.js'
 import type * as controls from './controls.js'
 import { Driver } from './driver.js'
 import type { Prompt } from './inbox.js'
-import { resolveModel, thinkingWithin } from './models.js'
 import { commandsOf } from './results.js'
 import { serversOf } from './servers.js'
 
@@ -125,7 +125,7 @@ class RunningQuery implements Query {
 
   async setModel(name?: string): Promise<void> {
     const { runtime, agent } = await this.#driver.running()
-    await switchModel(agent, resolveModel(runtime.run.provider, runtime.settings.effective, name))
+    await switchModel(agent, resolveModel(runtime.config, name))
   }
 
   async setMaxThinkingTokens(...[tokens, display]: Args<'setMaxThinkingTokens'>): Promise<void> {
@@ -172,10 +172,11 @@ class RunningQuery implements Query {
   }
 
   async accountInfo(): Promise<AccountInfo> {
-    const { run, env, options } = (await this.#driver.ready).runtime
+    const { run, config } = (await this.#driver.ready).runtime
     const cloud = (['bedrock', 'vertex', 'foundry'] as const).find((name) => name === run.provider.name)
     const apiProvider = cloud ?? (run.provider.name === 'anthropic' ? 'firstParty' : 'gateway')
-    return { apiProvider, ...(!options.provider && env.ANTHROPIC_API_KEY && { apiKeySource: 'ANTHROPIC_API_KEY' }) }
+    const { apiKeySource } = config
+    return { apiProvider, ...(apiKeySource !== 'none' && { apiKeySource }) }
   }
 
   async mcpServerStatus(): Promise<McpServerStatus[]> {

@@ -1,10 +1,11 @@
 import { resolve } from 'node:path'
 import type { Options } from '../api/index.js'
 import type { ModelSpec, Provider } from '../api/provider.js'
+import { type Config, chooseModelName, resolveModel } from '../config/index.js'
 import { isHidden } from '../permissions/index.js'
-import type { Environment } from '../util/objects.js'
-import { namedModelOf } from './models.js'
-import { setupOf } from './setup.js'
+import { type Environment, environmentOf } from '../util/objects.js'
+import { diagnosticsFor } from './diagnostics.js'
+import { loadQueryConfig } from './load-config.js'
 
 /** What a query's options, variables and settings files come to. */
 export interface ResolvedConfig {
@@ -23,13 +24,20 @@ export interface ResolvedConfig {
 
 /** Works out what a query with these options would use. No session begins, and no request, hook or server runs. */
 export async function resolveConfig(options: Options = {}): Promise<ResolvedConfig> {
-  const { runtime, model } = await setupOf({ ...options, cwd: resolve(options.cwd ?? '.') })
+  const config = await loadStandaloneConfig(options)
+  const modelName = chooseModelName(config)
   return {
-    provider: runtime.run.provider,
-    model,
-    modelName: namedModelOf(runtime),
-    configDir: runtime.places.configDir,
-    commandEnv: runtime.workspace.environment.inherited,
-    isReadDenied: (path) => isHidden(runtime.run.authority.policy, path),
+    provider: config.provider,
+    model: resolveModel(config, modelName),
+    modelName,
+    configDir: config.paths.configDir,
+    commandEnv: config.commandEnv,
+    isReadDenied: (path) => isHidden(config.policy, path),
   }
+}
+
+/** The configuration of a query that is not going to run. */
+export function loadStandaloneConfig(options: Options): Promise<Config> {
+  const env = environmentOf(options.env ?? process.env)
+  return loadQueryConfig(options, { env, cwd: resolve(options.cwd ?? '.'), warn: diagnosticsFor(options).warn })
 }

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import type { ResolvedSettings, ResolveSettingsOptions, Settings } from '../api/index.js'
+import type { ConfigPaths } from '../config/index.js'
 import { localHost } from '../hosts/local.js'
-import type { Places } from '../settings/index.js'
 import { configDirOf, homeOf } from '../util/folders.js'
 import { environmentOf } from '../util/objects.js'
 
@@ -12,24 +12,25 @@ import { environmentOf } from '../util/objects.js'
 export async function resolveSettings(options: ResolveSettingsOptions = {}): Promise<ResolvedSettings> {
   const env = environmentOf(process.env)
   const cwd = resolve(options.cwd ?? '.')
-  const { mergeLayers, readLayers } = await import('../settings/layers.js')
+  const { mergeLayers, readLayers } = await import('../config/settings/layers.js')
   const host = localHost()
-  const places: Places = {
+  const paths: ConfigPaths = {
     cwd,
     projectRoot: cwd,
     host,
     local: host,
     configDir: configDirOf(env),
     home: homeOf(env),
+    hostHome: homeOf(env),
     env,
     sources: options.settingSources ?? ['user', 'project', 'local'],
     trustProject: undefined,
     warn: (text) => process.emitWarning(text),
   }
   const policy = (managedSettings: Settings | undefined): ReturnType<typeof readLayers> =>
-    readLayers({ ...places, sources: [] }, { managedSettings })
+    readLayers({ ...paths, sources: [] }, { managedSettings })
   const read = await Promise.all([
-    readLayers(places, {}),
+    readLayers(paths, {}),
     policy(options.managedSettings),
     policy(options.serverManagedSettings),
   ])

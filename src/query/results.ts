@@ -30,7 +30,7 @@ export function commandsOf(runtime: Runtime): SlashCommand[] {
 }
 
 export function initOf(runtime: Runtime, agent: Agent): Draft {
-  const { env, options, extensions, mcp, run } = runtime
+  const { config, extensions, mcp, run } = runtime
   return {
     type: 'system',
     subtype: 'init',
@@ -44,7 +44,7 @@ export function initOf(runtime: Runtime, agent: Agent): Draft {
     skills: extensions.skills.filter(({ kind }) => kind === 'skill').map(({ name }) => name),
     plugins: extensions.plugins,
     ...(extensions.pluginErrors.length > 0 && { plugin_errors: extensions.pluginErrors }),
-    apiKeySource: !options.provider && env.ANTHROPIC_API_KEY ? 'ANTHROPIC_API_KEY' : 'none',
+    apiKeySource: config.apiKeySource,
     claude_code_version: VERSION,
     output_style: 'default',
   }

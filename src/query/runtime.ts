@@ -1,10 +1,14 @@
-// Resolves the options into the parts that a query keeps from its start to its end.
-import { resolve } from 'node:path'
-import { AgentKernelError } from '../api/errors.js'
-import type { Host } from '../api/host.js'
 import type { AgentDefinition, Options, SdkPluginConfig, Settings } from '../api/index.js'
+import {
+  type Config,
+  type ConfigPaths,
+  type LoadedSettings,
+  loadExtensions,
+  loadInstructions,
+  reloadConfig,
+  type Variables,
+} from '../config/index.js'
 import { HookRegistry } from '../hooks/registry.js'
-import { localHost } from '../hosts/local.js'
 import type { Run } from '../loop/agent.js'
 import { Ledger } from '../loop/ledger.js'
 import { TaskBoard } from '../loop/tasks.js'
@@ -12,24 +16,20 @@ import type { McpServers } from '../mcp/servers.js'
 import { isHidden } from '../permissions/index.js'
 import type { Extensions, Instructions } from '../ports/project.js'
 import { BUILT_IN_AGENTS } from '../prompt/agents.js'
-import { providerFromEnv } from '../providers/from-env.js'
-import { type LoadedSettings, loadExtensions, loadInstructions, loadSettings, type Places } from '../settings/index.js'
-import { configDirOf, homeOf } from '../util/folders.js'
-import { type Environment, isOn } from '../util/objects.js'
+import type { Environment } from '../util/objects.js'
 import { openTelemetry } from '../util/open-telemetry.js'
 import type { Line } from './line.js'
-import { tuningOf } from './models.js'
-import { authorityFor, policyFor } from './permissions.js'
+import { loadQueryConfig } from './load-config.js'
+import { authorityFor } from './permissions.js'
 import { QueryWorkspace } from './workspace.js'
 
 export interface Runtime {
   /** Changes with `applyFlagSettings` and `reloadPlugins`. */
+  config: Config
   options: Options
   readonly line: Line
-  readonly places: Places
+  readonly paths: ConfigPaths
   readonly platform: string
-  /** The query's environment, with what trusted settings add to it. */
-  readonly env: Environment
   readonly run: Run
   readonly workspace: QueryWorkspace
   readonly hooks: HookRegistry
@@ -46,26 +46,24 @@ export interface Runtime {
 
 export async function createRuntime(options: Options, given: Environment, cwd: string, line: Line): Promise<Runtime> {
   const notices: string[] = []
-  const host = options.host ?? localHost()
-  const [info, root] = await Promise.all([host.describe(), rootOf(cwd, host)])
-  const places = placesOf(options, given, root, host, (text) => {
-    line.warn(text)
-    notices.push(text)
+  const config = await loadQueryConfig(options, {
+    env: given,
+    cwd,
+    warn(text) {
+      line.warn(text)
+      notices.push(text)
+    },
   })
-  const settings = await loadSettings(places, options)
-  const env = { ...given, ...settings.providerEnv }
-  const provider = options.provider ?? providerFromEnv(env, options.model ?? settings.effective.model)
-
-  const home = info.home ?? places.home
-  const authority = await authorityFor({ options, settings, places, home, line }, () => runtime.mcp)
+  const { paths, settings, provider, hostInfo } = config
+  const authority = authorityFor(config, line, () => runtime.mcp)
   const hides = (path: string): boolean => isHidden(authority.policy, path)
-  const extensions = await loadExtensions(places, { isHidden: hides, ...options, settings })
+  const extensions = await loadExtensions(paths, { isHidden: hides, ...options, settings })
   const workspace = new QueryWorkspace({
-    host,
-    info,
-    root,
-    home,
-    env,
+    host: paths.host,
+    info: hostInfo,
+    root: paths.cwd,
+    home: paths.hostHome,
+    inherited: config.commandEnv,
     added: settings.env,
     authority,
     atEnd: line.atEnd,
@@ -79,18 +77,18 @@ export async function createRuntime(options: Options, given: Environment, cwd: s
     authority,
     ledger: new Ledger(options.maxBudgetUsd, provider.name, supervisor?.spent.usd),
     supervisor,
-    tuning: tuningOf(options, settings.effective, env, provider),
+    tuning: config.request,
     denials: [],
-    tracer: await tracerOf(env),
+    tracer: await tracerOf(config.variables),
     readerCaughtUp: (signal) => line.outbox.caughtUp(signal),
     warn,
   }
   const runtime: Runtime = {
     options,
     line,
-    places,
-    platform: info.platform,
-    env,
+    paths,
+    platform: hostInfo.platform,
+    config,
     run,
     workspace,
     hooks: new HookRegistry({
@@ -101,7 +99,7 @@ export async function createRuntime(options: Options, given: Environment, cwd: s
       warn,
     }),
     tasks: new TaskBoard(emit),
-    instructions: loadInstructions(places, settings.effective, hides),
+    instructions: loadInstructions(paths, settings.effective, hides),
     notices,
     settings,
     extensions,
@@ -117,18 +115,18 @@ export async function reload(
   runtime: Runtime,
   changes: { settings?: Settings; plugins?: SdkPluginConfig[] } = {},
 ): Promise<void> {
-  const { places, line, workspace } = runtime
-  const options = { ...runtime.options, ...changes }
-  const settings = await loadSettings(places, options)
+  const { paths, workspace } = runtime
+  const config = await reloadConfig(runtime.config, changes)
+  const { options, settings } = config
   const { authority } = runtime.run
-  authority.rebase(await policyFor({ options, settings, places, home: workspace.home, line }))
-  const extensions = await loadExtensions(places, {
+  authority.rebase(config.policy)
+  const extensions = await loadExtensions(paths, {
     ...options,
     settings,
     isHidden: (path) => isHidden(authority.policy, path),
   })
   workspace.added = settings.env
-  Object.assign(runtime, { options, settings, extensions })
+  Object.assign(runtime, { config, options, settings, extensions })
   adopt(runtime)
 }
 
@@ -139,33 +137,9 @@ function adopt(runtime: Runtime): void {
   runtime.agents = Object.keys(own).length > 0 ? { ...BUILT_IN_AGENTS, ...own } : BUILT_IN_AGENTS
 }
 
-async function tracerOf(env: Environment): Promise<Run['tracer']> {
+async function tracerOf(variables: Variables): Promise<Run['tracer']> {
   const api = await openTelemetry()
   if (!api) return undefined
   const { Tracer } = await import('../loop/tracer.js')
-  return new Tracer(api, isOn(env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT))
-}
-
-async function rootOf(cwd: string, host: Host): Promise<string> {
-  const [root, info] = await Promise.all([host.realPath(cwd), host.stat(cwd)])
-  if (info?.kind === 'folder') return root
-  throw new AgentKernelError(
-    'cwd_not_found',
-    `cwd must be a folder, but ${cwd} ${info ? 'is not one' : 'does not exist'}.`,
-  )
-}
-
-function placesOf(options: Options, env: Environment, cwd: string, host: Host, warn: Places['warn']): Places {
-  return {
-    cwd,
-    projectRoot: resolve(cwd, options.projectConfigRoot ?? '.'),
-    host,
-    local: localHost(),
-    configDir: configDirOf(env),
-    home: homeOf(env),
-    env,
-    sources: options.settingSources ?? ['user', 'project', 'local'],
-    trustProject: options.trustProject,
-    warn,
-  }
+  return new Tracer(api, variables.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT ?? false)
 }

@@ -1,8 +1,8 @@
 import type { McpServerConfig } from '../api/index.js'
+import { isServerAllowed } from '../config/index.js'
 import type { McpServers } from '../mcp/servers.js'
 import type { Hooks } from '../ports/hooks.js'
 import type { McpServerEntry } from '../ports/project.js'
-import { isServerAllowed } from '../settings/index.js'
 import type { Runtime } from './runtime.js'
 
 /** Connects the servers of the project, the plugins and the option that are not connected yet. */
@@ -23,18 +23,18 @@ export async function serversOf(runtime: Runtime, hooks: Hooks): Promise<McpServ
 }
 
 export async function newServers(
-  { places, workspace, env, options, line }: Runtime,
+  { paths, workspace, config, options, line }: Runtime,
   hooks: Hooks,
 ): Promise<McpServers> {
   const { McpServers } = await import('../mcp/servers.js')
-  const { host, local, cwd } = places
+  const { host, local, cwd } = paths
   const { environment } = workspace
   const servers = new McpServers({
     host,
     local,
     cwd,
     environment,
-    env,
+    env: config.env,
     hooks,
     onElicitation: options.onElicitation,
     emit: line.emit,

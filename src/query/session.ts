@@ -1,6 +1,7 @@
 import { AgentKernelError } from '../api/errors.js'
 import type { AgentDefinition, Options } from '../api/index.js'
 import type { ModelSpec } from '../api/provider.js'
+import { chooseModelName, resolveModel } from '../config/index.js'
 import type { Agent } from '../loop/agent.js'
 import type { Journal } from '../ports/journal.js'
 import { systemPromptOf } from '../prompt/system.js'
@@ -10,12 +11,11 @@ import { isPrompt, type TreeEntry } from '../transcript/entries.js'
 import { Transcript } from '../transcript/transcript.js'
 import { isRecord } from '../util/objects.js'
 import { createAgent } from './agents.js'
-import { namedModelOf, resolveModel } from './models.js'
 import type { Runtime } from './runtime.js'
 import { spawnerFor } from './spawner.js'
 import { costEntry, sightingsIn, stateOf, totalsIn } from './state.js'
 
-/** One transcript and the main agent that writes it. `/clear` replaces it within a query. */
+/** One transcript and the main agent that writes it. `/clear` repaths it within a query. */
 export interface Session {
   readonly id: string
   readonly source: OpenSession['source']
@@ -28,11 +28,11 @@ export interface Session {
 }
 
 export async function startSession(runtime: Runtime, options: Options, takeNews: Agent['takeNews']): Promise<Session> {
-  const { line, places, workspace } = runtime
+  const { line, paths, workspace } = runtime
   const { entries, ...opened } = await openSession({
     options,
     cwd: workspace.root,
-    configDir: places.configDir,
+    configDir: paths.configDir,
     ...reportersOf(runtime),
     warn: line.warn,
   })
@@ -43,7 +43,7 @@ export async function startSession(runtime: Runtime, options: Options, takeNews:
   if (options.enableFileCheckpointing) {
     const { Checkpoints } = await import('../sessions/checkpoints.js')
     workspace.checkpoints = new Checkpoints({
-      ...places,
+      ...paths,
       sessionId: id,
       journal,
       entries,
@@ -156,12 +156,12 @@ function mainDefinitionOf({ options, settings, agents }: Runtime): AgentDefiniti
 
 /** Unless a model is named, a resumed session goes on with the one that it had, if this provider knows it. */
 function mainModelOf(runtime: Runtime, definition: AgentDefinition | undefined, past: Transcript): ModelSpec {
-  const { settings, run } = runtime
-  const named = namedModelOf(runtime, definition)
+  const { config, run } = runtime
+  const named = chooseModelName(runtime.config, definition)
   const last = past.chain.findLast((entry) => entry.type === 'assistant' && !entry.isApiErrorMessage)
   const earlier = last?.type === 'assistant' ? last.message.model : undefined
   const canGoOn = earlier !== undefined && run.provider.model(earlier).price && isClaude(run.provider.model().id)
-  return resolveModel(run.provider, settings.effective, named ?? (canGoOn ? earlier : undefined))
+  return resolveModel(config, named ?? (canGoOn ? earlier : undefined))
 }
 
 function mainPromptOf(

@@ -1,8 +1,8 @@
 import type { Options } from '../api/index.js'
 import type { ModelSpec } from '../api/provider.js'
+import { chooseModelName, resolveModel } from '../config/index.js'
 import { environmentOf } from '../util/objects.js'
 import { Line } from './line.js'
-import { namedModelOf, resolveModel } from './models.js'
 import { createRuntime, type Runtime } from './runtime.js'
 
 export interface Setup {
@@ -16,7 +16,7 @@ export async function setupOf(options: Options & { cwd: string }): Promise<Setup
   const line = new Line(options, env)
   try {
     const runtime = await createRuntime(options, env, options.cwd, line)
-    return { runtime, model: resolveModel(runtime.run.provider, runtime.settings.effective, namedModelOf(runtime)) }
+    return { runtime, model: resolveModel(runtime.config, chooseModelName(runtime.config)) }
   } finally {
     await line.cleanUp()
   }

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import type { AgentDefinition } from '../api/index.js'
+import { resolveModel } from '../config/index.js'
 import type { Agent, Outcome } from '../loop/agent.js'
 import { contextFor, Halt, newRound } from '../loop/call.js'
 import { recordPrompt } from '../loop/record.js'
@@ -14,9 +15,7 @@ import { subagentPromptOf } from '../prompt/system.js'
 import type { Job, JobOutput } from '../tools/agent.js'
 import { Transcript } from '../transcript/transcript.js'
 import { abortScope } from '../util/abort.js'
-import { isOn } from '../util/objects.js'
 import { createAgent, newsOf } from './agents.js'
-import { resolveModel } from './models.js'
 import type { Runtime } from './runtime.js'
 import { mayStart, newServers } from './servers.js'
 import type { Session } from './session.js'
@@ -61,11 +60,11 @@ export class Subagent {
   }
 
   async start({ signal }: ToolContext): Promise<JobOutput> {
-    const { tasks, line, env } = this.#runtime
+    const { tasks, line, config } = this.#runtime
     const { subagent_type, prompt, description, run_in_background = this.#definition.background } = this.#job
     // Only the main agent is there to be woken by a report.
     const inBackground =
-      run_in_background === true && !this.#parent.subagent && !isOn(env.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS)
+      run_in_background === true && !this.#parent.subagent && !config.variables.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS
     const details = { subagent_type, prompt, spawn_depth: this.#depth }
     const work = (stop: AbortSignal): Promise<TaskEnd> => this.#work(stop)
     const report = (end: TaskEnd): void => this.#report(end)
@@ -154,7 +153,7 @@ export class Subagent {
     const agent = createAgent(runtime, {
       subagent: { id, toolUseId, type: this.#job.subagent_type, depth, root: parent.subagent?.root ?? parent },
       definitions,
-      model: name === 'inherit' ? parent.model : resolveModel(runtime.run.provider, runtime.settings.effective, name),
+      model: name === 'inherit' ? parent.model : resolveModel(runtime.config, name),
       maxTurns: this.#definition.maxTurns,
       system: subagentPromptOf(this.#definition.prompt),
       transcript: this.#transcript,

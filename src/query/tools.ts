@@ -18,12 +18,10 @@ import { taskTools } from '../tools/task-list.js'
 import { todoWrite } from '../tools/todo-write.js'
 import { toolSearch } from '../tools/tool-search.js'
 import { webFetch, webSearch } from '../tools/web/index.js'
-import { isOn } from '../util/objects.js'
 import { nearest } from '../util/text.js'
 import type { Runtime } from './runtime.js'
 import { skillsForModel, useSkill } from './skills.js'
 
-const DEFAULT_AUTO_SEARCH_PERCENT = 10
 const NO_TOOLS: readonly Tool[] = []
 
 export interface ToolboxSetting {
@@ -77,7 +75,7 @@ export function toolboxFor(runtime: Runtime, setting: ToolboxSetting): Toolbox {
 }
 
 function builtInTools(runtime: Runtime, { agent, spawner, isMain }: ToolboxSetting): Tool[] {
-  const { options, env, workspace, run } = runtime
+  const { options, config, workspace, run } = runtime
   const shell = workspace.sandbox?.allowsOptOut ? bashWithOptOut : bash
   const tools = [read, write, edit, notebookEdit, glob, grep, shell, taskStop, webFetch]
   const isAskedFor = (name: string): boolean => Array.isArray(options.tools) && options.tools.includes(name)
@@ -92,7 +90,7 @@ function builtInTools(runtime: Runtime, { agent, spawner, isMain }: ToolboxSetti
   )
   if (!isMain) return tools
 
-  const usesTodos = env.CLAUDE_CODE_ENABLE_TASKS !== undefined && !isOn(env.CLAUDE_CODE_ENABLE_TASKS)
+  const usesTodos = config.variables.CLAUDE_CODE_ENABLE_TASKS === false
   if (usesTodos || isAskedFor('TodoWrite')) tools.push(todoWrite)
   if (!usesTodos) tools.push(...taskTools)
 
@@ -122,11 +120,8 @@ function isNamedIn(list: readonly string[], name: string): boolean {
   })
 }
 
-function searchThresholdOf({ env, run }: Runtime): number {
-  const setting = env.ENABLE_TOOL_SEARCH?.trim().toLowerCase()
-  const auto = setting?.match(/^auto(?::(\d+))?$/)
-  if (auto) return Number(auto[1] ?? DEFAULT_AUTO_SEARCH_PERCENT) / 100
-  return (setting ? isOn(setting) : run.provider.features.toolSearchByDefault) ? 0 : Infinity
+function searchThresholdOf({ config: { variables, provider } }: Runtime): number {
+  return variables.ENABLE_TOOL_SEARCH ?? (provider.features.toolSearchByDefault ? 0 : Infinity)
 }
 
 /** A misspelled name in a list of tools allows or forbids nothing, so it is worth a word. */

@@ -8,11 +8,10 @@ import type { Sandbox } from '../ports/sandbox.js'
 import type { Workspace } from '../ports/tool.js'
 import type { Checkpoints } from '../sessions/checkpoints.js'
 import type { Environment } from '../util/objects.js'
-import { withoutSecrets } from '../util/secrets.js'
 
 interface WorkspaceSetting extends Pick<Workspace, 'host' | 'root' | 'home' | 'atEnd'> {
   info: HostInfo
-  env: Environment
+  inherited: Environment
   added: Environment
   authority: Authority
 }
@@ -27,7 +26,6 @@ export class QueryWorkspace implements Workspace {
   sandbox: Sandbox | undefined
   checkpoints: Checkpoints | undefined
   readonly #setting: WorkspaceSetting
-  #inherited: Environment | undefined
   #sessionSpills: string | undefined
   #spills: Promise<string> | undefined
 
@@ -41,8 +39,7 @@ export class QueryWorkspace implements Workspace {
   }
 
   get environment(): Workspace['environment'] {
-    this.#inherited ??= withoutSecrets(this.#setting.env)
-    return { inherited: this.#inherited, env: this.added }
+    return { inherited: this.#setting.inherited, env: this.added }
   }
 
   directories(): readonly string[] {

@@ -1,6 +1,6 @@
 import { calls, says } from 'agent-kernel/testing'
 import { expect, test } from 'vitest'
-import { withExtraArgs } from '../../src/query/extra-args.js'
+import { withExtraArgs } from '../../src/config/flags/extra-args.js'
 import { mcpToolsOf, stdio } from '../mcp/support.js'
 import { project } from '../support/index.js'
 

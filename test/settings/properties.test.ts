@@ -5,19 +5,19 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import { dump } from 'js-yaml'
 import { expect, onTestFinished, test } from 'vitest'
-import { localHost } from '../../src/hosts/local.js'
-import { checkSettings } from '../../src/settings/check.js'
-import { splitFrontMatter } from '../../src/settings/front-matter.js'
-import { Globs } from '../../src/settings/glob.js'
 import {
   isServerAllowed,
   loadExtensions,
   loadInstructions,
   loadSettings,
   saveSettings,
-} from '../../src/settings/index.js'
-import { scanMarkdown } from '../../src/settings/markdown.js'
-import { renderSkill } from '../../src/settings/skill-text.js'
+} from '../../src/config/index.js'
+import { splitFrontMatter } from '../../src/config/project/front-matter.js'
+import { Globs } from '../../src/config/project/glob.js'
+import { scanMarkdown } from '../../src/config/project/markdown.js'
+import { renderSkill } from '../../src/config/project/skill-text.js'
+import { checkSettings } from '../../src/config/settings/check.js'
+import { localHost } from '../../src/hosts/local.js'
 
 const runs = (numRuns) => ({ seed: 2026, numRuns })
 const textOf = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 12 }).map((parts) => parts.join(''))

@@ -1,13 +1,13 @@
 import { access, constants } from 'node:fs/promises'
 import { delimiter, dirname, resolve } from 'node:path'
 import { PassThrough } from 'node:stream'
+import { isServerAllowed } from '../../config/index.js'
 import { type McpServerConfig, type McpServerStatus, type Options, query } from '../../index.js'
 import { anthropic } from '../../providers/index.js'
 import { isClaude } from '../../providers/models.js'
 import type { Runtime } from '../../query/runtime.js'
 import { type Setup, setupOf } from '../../query/setup.js'
 import { capture } from '../../review/scope/capture.js'
-import { isServerAllowed } from '../../settings/index.js'
 import { onAbort } from '../../util/abort.js'
 import { codeOf, messageOf, plural } from '../../util/text.js'
 import { VERSION } from '../../util/version.js'
@@ -57,14 +57,20 @@ export async function examine(given: Given, connect: boolean, signal: AbortSigna
   checks.push(await ripgrepCheck(signal))
   if (setup) {
     const { runtime } = setup
-    checks.push(...settingsChecks(runtime), await sessionsCheck(runtime.places.configDir))
+    checks.push(...settingsChecks(runtime), await sessionsCheck(runtime.paths.configDir))
     checks.push(...(await serverChecks(runtime, connect ? options : undefined, signal)))
   }
   const redact = redactorFor(setup?.runtime)
   return checks.map((check) => ({ ...check, detail: redact(check.detail) }))
 }
 
-function providerCheck({ runtime: { env, run }, model }: Setup): Check {
+function providerCheck({
+  runtime: {
+    config: { env },
+    run,
+  },
+  model,
+}: Setup): Check {
   const protocol = env.AGENT_KERNEL_PROVIDER?.trim()
   const kind = protocol ? 'compatible' : run.provider.name
   const [addressName = '', ...names] = VARIABLES[kind] ?? []
@@ -184,13 +190,13 @@ function commandOf(config: McpServerConfig): string | undefined {
   return 'command' in config ? config.command : undefined
 }
 
-async function lacksProgram(config: McpServerConfig, { places, workspace }: Runtime): Promise<boolean> {
+async function lacksProgram(config: McpServerConfig, { paths, workspace }: Runtime): Promise<boolean> {
   const command = commandOf(config)
   if (command === undefined) return false
   const { inherited, env } = workspace.environment
   const { PATH = '' } = { ...inherited, ...env, ...('env' in config && config.env) }
   const folders = command.includes('/') ? ['.'] : PATH.split(delimiter)
-  return Promise.any(folders.map((folder) => access(resolve(places.cwd, folder, command), constants.X_OK))).then(
+  return Promise.any(folders.map((folder) => access(resolve(paths.cwd, folder, command), constants.X_OK))).then(
     () => false,
     () => true,
   )

@@ -1,8 +1,8 @@
 // The options of a query whose callbacks are in the client's process.
 import type { CanUseTool, HookCallback, HookCallbackMatcher, OnElicitation, Options } from '../../api/index.js'
-import { settingsOver } from '../../query/flag-values.js'
-import { withAppendix } from '../../query/flags.js'
-import { withoutAbsent } from '../../query/options.js'
+import { withAppendix } from '../../config/flags/flags.js'
+import { settingsOver } from '../../config/flags/values.js'
+import { withoutAbsent } from '../../config/options.js'
 import { messageOf } from '../../util/text.js'
 import type { Client } from './client.js'
 import { type Fields, snakeCased } from './frames.js'

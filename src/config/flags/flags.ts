@@ -1,0 +1,177 @@
+// The one table from flags to options, for the command line and for `extraArgs`.
+
+import { resolve } from 'node:path'
+import { AgentKernelError } from '../../api/errors.js'
+import type { Options, ThinkingConfig } from '../../api/index.js'
+import { PERMISSION_MODES } from '../../permissions/modes.js'
+import { splitRules } from '../../permissions/rule-text.js'
+import { messageOf } from '../../util/text.js'
+import { checkOptions, withoutAbsent } from '../options.js'
+import { objectIn, serversIn, settingsIn, settingsOver, textAt } from './values.js'
+
+/** What a flag changes, given its value (empty for a switch) and the options so far. */
+type Effect = (value: string, options: Options) => Options | Promise<Options>
+
+/** `usage` is in commander's notation. A flag with no `help` is for programs, and is left out of `--help`. */
+export type Flag = readonly [usage: string, effect: Effect, help?: string]
+
+export type GivenFlag = readonly [flag: Flag, value: string]
+
+const text = (key: keyof Options): Effect => {
+  return (value) => ({ [key]: value })
+}
+const number = (key: keyof Options): Effect => {
+  return (value) => ({ [key]: numberOf(value) })
+}
+const sets = (patch: Options): Effect => {
+  return () => patch
+}
+const adds = (key: keyof Options, itemsOf: (value: string) => unknown[] = splitRules): Effect => {
+  return (value, { [key]: before }) => ({ [key]: [...(Array.isArray(before) ? before : []), ...itemsOf(value)] })
+}
+const fromFile = (effect: Effect): Effect => {
+  return async (path, options) => effect(await textAt(path, options), options)
+}
+
+const replacePrompt: Effect = (value) => ({ systemPrompt: value || undefined })
+const appendPrompt: Effect = (value, { systemPrompt }) => ({ systemPrompt: withAppendix(systemPrompt, value) })
+const chooseTools: Effect = (value, options) =>
+  value === 'default' ? { tools: { type: 'preset', preset: 'claude_code' } } : adds('tools')(value, options)
+const addServers: Effect = async (value, options) => ({
+  mcpServers: { ...options.mcpServers, ...(await serversIn(value, options)) },
+})
+const addAgents: Effect = async (value, options) => ({
+  agents: { ...options.agents, ...((await objectIn(value, options)) as Options['agents']) },
+})
+const setSchema: Effect = async (value, options) => ({
+  outputFormat: { type: 'json_schema', schema: await objectIn(value, options) },
+})
+const addSettings: Effect = async (value, options) => ({
+  settings: await settingsOver(await settingsIn(value, options), options),
+})
+const setManaged: Effect = async (value, options) => ({ managedSettings: await objectIn(value, options) })
+const addPlugin = (fields: object): Effect => adds('plugins', (path) => [{ type: 'local', path, ...fields }])
+const skipPermissions = sets({ permissionMode: 'bypassPermissions', allowDangerouslySkipPermissions: true })
+
+const resume: Effect = (id) => {
+  // A script's unset variable must not quietly start a new session.
+  if (!id.trim()) throw new Error('The id is empty.')
+  return { resume: id }
+}
+
+const setThinkingBudget: Effect = (value, { thinking }) => {
+  const budgetTokens = numberOf(value)
+  const isReplaced = thinking?.type === 'enabled' && budgetTokens > 0
+  return { maxThinkingTokens: budgetTokens, ...(isReplaced && { thinking: { ...thinking, budgetTokens } }) }
+}
+
+const showThinking: Effect = (display, { thinking, maxThinkingTokens: budgetTokens }) => {
+  if (display !== 'summarized' && display !== 'omitted') throw new Error('It must be summarized or omitted.')
+  if (thinking ? thinking.type === 'disabled' : budgetTokens === 0) return {}
+  const kind = thinking ?? (budgetTokens ? { type: 'enabled', budgetTokens } : { type: 'adaptive' })
+  return { thinking: { ...kind, display } as ThinkingConfig }
+}
+
+/** By their heading in `--help`. Flags take effect in this order, whatever order they were given in. */
+export const FLAGS: Readonly<Record<string, readonly Flag[]>> = {
+  Model: [
+    ['--model <name>', text('model'), 'an id, or an alias such as sonnet'],
+    ['--fallback-model <name>', text('fallbackModel'), 'used when the first is overloaded'],
+    ['--effort <level>', text('effort'), 'low, medium, high, xhigh or max'],
+    ['--thinking <type>', (type) => ({ thinking: { type } as ThinkingConfig }), 'adaptive or disabled'],
+    ['--max-thinking-tokens <count>', setThinkingBudget, 'think within this budget'],
+    ['--thinking-display <how>', showThinking],
+    ['--betas <names...>', adds('betas')],
+    ['--system-prompt <text>', replacePrompt, 'replace the system prompt'],
+    ['--system-prompt-file <path>', fromFile(replacePrompt), 'the same, from a file'],
+    ['--append-system-prompt <text>', appendPrompt, 'add to the system prompt'],
+    ['--append-system-prompt-file <path>', fromFile(appendPrompt), 'the same, from a file'],
+    ['--json-schema <json|path>', setSchema, 'make the answer fit a JSON Schema'],
+  ],
+  Limits: [
+    ['--max-turns <count>', number('maxTurns'), 'the most model replies for a prompt'],
+    ['--max-budget-usd <dollars>', number('maxBudgetUsd'), 'the most to spend'],
+    ['--task-budget <tokens>', (total) => ({ taskBudget: { total: numberOf(total) } })],
+  ],
+  Tools: [
+    ['--tools <names...>', chooseTools, 'the built-in tools to offer; "" for none'],
+    ['--mcp-config <json|path...>', addServers, 'MCP servers, as {"mcpServers": {...}}'],
+    ['--strict-mcp-config', sets({ strictMcpConfig: true }), 'start no other MCP servers'],
+    ['--agents <json|path>', addAgents, 'subagents, by name'],
+    ['--agent <name>', text('agent'), 'run as this agent'],
+    ['--plugin-dir <path>', addPlugin({}), 'load a plugin; may be repeated'],
+    ['--plugin-dir-no-mcp <path>', addPlugin({ skipMcpDiscovery: true })],
+    ['--disable-slash-commands', sets({ verbatimPrompts: true, skills: [] })],
+  ],
+  Permissions: [
+    ['--allowedTools, --allowed-tools <rules...>', adds('allowedTools'), 'run these calls without asking'],
+    ['--disallowedTools, --disallowed-tools <rules...>', adds('disallowedTools'), 'refuse these calls in every mode'],
+    ['--permission-mode <mode>', text('permissionMode'), PERMISSION_MODES.join(', ')],
+    ['--dangerously-skip-permissions', skipPermissions, 'allow all that no rule denies'],
+    ['--allow-dangerously-skip-permissions', sets({ allowDangerouslySkipPermissions: true })],
+    ['--permission-prompt-tool <name>', text('permissionPromptToolName'), 'an MCP tool that approves calls'],
+    ['--permission-prompts <who>', text('permissionPrompts')],
+    ['--add-dir <paths...>', adds('additionalDirectories', (path) => [path]), 'more working directories'],
+  ],
+  Settings: [
+    ['--settings <json|path>', addSettings, "settings over the user's and project's"],
+    ['--setting-sources <list>', (list) => adds('settingSources')(list, {}), 'of user, project and local; "" for none'],
+    ['--trust-project', sets({ trustProject: true }), "accept the project's allow rules"],
+    ['--no-trust-project', sets({ trustProject: false }), 'run nothing that the project configures'],
+    ['--managed-settings <json|path>', setManaged],
+    ['--project-config-root <path>', text('projectConfigRoot')],
+  ],
+  Sessions: [
+    ['-c, --continue', sets({ continue: true }), "go on with this folder's latest session"],
+    ['-r, --resume <id>', resume, 'go on with a session'],
+    ['--fork-session', sets({ forkSession: true }), 'go on in a copy of it'],
+    ['--resume-session-at <uuid>', text('resumeSessionAt')],
+    ['--resume-drops-turn <uuid>', text('resumeDropsTurn')],
+    ['--session-id <uuid>', text('sessionId'), 'the id of a new session'],
+    ['-n, --name <title>', text('title'), 'the title of a new session'],
+    ['--no-session-persistence', sets({ persistSession: false }), 'write no transcript'],
+  ],
+  Output: [
+    ['--include-partial-messages', sets({ includePartialMessages: true }), 'also stream each reply as it comes'],
+    ['--include-hook-events', sets({ includeHookEvents: true }), 'also report hooks as they run'],
+    ['--replay-user-messages', (_, { extraArgs }) => ({ extraArgs: { ...extraArgs, 'replay-user-messages': null } })],
+    ['--debug', sets({ debug: true }), 'log the run to stderr'],
+    ['--debug-to-stderr', sets({ debug: true })],
+    ['--debug-file <path>', (path, { cwd = '.' }) => ({ debugFile: resolve(cwd, path) }), 'log the run to a file'],
+    // Programs pass these for the terminal product, or for what is always so here.
+    ...['--chrome', '--no-chrome', '--exclude-dynamic-system-prompt-sections'].map((name): Flag => [name, sets({})]),
+  ],
+}
+
+export const ALL_FLAGS: readonly Flag[] = Object.values(FLAGS).flat()
+
+/** Its long names, without their dashes. */
+export function namesOf([usage]: Flag): string[] {
+  return usage.match(/(?<=--)[\w-]+/g) ?? []
+}
+
+/** A later flag replaces a value, and adds to a list. What is thrown names the flag. */
+export async function withFlags(given: Options, flags: readonly GivenFlag[]): Promise<Options> {
+  let options = given
+  for (const [flag, value] of flags.toSorted(([one], [other]) => ALL_FLAGS.indexOf(one) - ALL_FLAGS.indexOf(other))) {
+    try {
+      const patch = await flag[1](value, options)
+      checkOptions(withoutAbsent(patch), () => {})
+      options = { ...options, ...patch }
+    } catch (cause) {
+      throw new AgentKernelError('invalid_option', `--${namesOf(flag).at(-1)}: ${messageOf(cause)}`, { cause })
+    }
+  }
+  return options
+}
+
+export function withAppendix(prompt: Options['systemPrompt'], appendix: string): Options['systemPrompt'] {
+  if (!appendix) return prompt
+  if (typeof prompt !== 'object' || Array.isArray(prompt)) return [prompt ?? [], appendix].flat()
+  if (prompt.type === 'custom') return { ...prompt, prompt: [prompt.prompt, appendix].flat() }
+  return { ...prompt, append: prompt.append ? `${prompt.append}\n\n${appendix}` : appendix }
+}
+
+function numberOf(value: string): number {
+  return value.trim() === '' ? Number.NaN : Number(value)
+}

@@ -1,0 +1,40 @@
+import { resolve } from 'node:path'
+import type { Options } from '../api/index.js'
+import { createPolicy, type Policy } from '../permissions/index.js'
+import type { RuleSet } from '../ports/project.js'
+import type { ConfigPaths } from './paths.js'
+import type { LoadedSettings } from './settings/index.js'
+
+/** The mode, rules and folders that the options and the settings give, before anything is approved in a session. */
+export async function loadPolicy(options: Options, settings: LoadedSettings, paths: ConfigPaths): Promise<Policy> {
+  const { permissions = {}, sandbox } = settings.effective
+  const folders = [...(options.additionalDirectories ?? []), ...(permissions.additionalDirectories ?? [])]
+  const fromOptions = (behavior: RuleSet['behavior'], rules: readonly string[] = []): RuleSet => ({
+    behavior,
+    rules,
+    source: 'cliArg',
+    base: paths.cwd,
+  })
+  const skillRules = options.skills === 'all' ? ['Skill'] : options.skills?.map((name) => `Skill(${name})`)
+  const allowed = settings.effective.allowManagedPermissionRulesOnly
+    ? []
+    : [...(options.allowedTools ?? []), ...(skillRules ?? [])]
+
+  const input = {
+    mode: options.permissionMode ?? permissions.defaultMode ?? 'default',
+    cwd: paths.cwd,
+    home: paths.hostHome,
+    directories: await Promise.all(folders.map((folder) => resolveFolder(paths, folder))),
+    rules: [...settings.rules, fromOptions('allow', allowed), fromOptions('deny', options.disallowedTools)],
+    blockReadsOutside: permissions.blockReadsOutsideWorkingDirectories ?? false,
+    blockWritesOutside: permissions.blockWritesOutsideWorkingDirectories ?? false,
+    autoAllowSandboxed: options.sandbox?.autoAllowBashIfSandboxed ?? sandbox?.autoAllowBashIfSandboxed ?? true,
+  }
+  return createPolicy(input, paths.warn)
+}
+
+/** The real path on the host of a folder as a user writes it: relative to `cwd`, or to `~`. */
+export function resolveFolder({ host, cwd, hostHome }: ConfigPaths, folder: string): Promise<string> {
+  const expanded = folder.replace(/^~(?=\/|$)/, () => hostHome)
+  return host.realPath(resolve(cwd, expanded))
+}

@@ -1,0 +1,74 @@
+import type { AgentDefinition, AgentMcpServerSpec, EffortLevel, PermissionMode } from '../../api/index.js'
+import { PERMISSION_MODES } from '../../permissions/modes.js'
+import { isRecord } from '../../util/objects.js'
+import { isUnattended } from '../settings/modes.js'
+import type { FrontMatter } from './front-matter.js'
+import { serversOf } from './mcp-servers.js'
+import { defineEach, type Origin } from './origin.js'
+
+const EFFORT_LEVELS: readonly EffortLevel[] = ['low', 'medium', 'high', 'xhigh', 'max']
+
+/** `path` is a folder of agent files, or one of them. A file without front matter is taken for a README. */
+export async function readAgents(origin: Origin, path: string): Promise<[string, AgentDefinition][]> {
+  const files = await origin.reader.readAll(path, origin.within)
+  return defineEach<[string, AgentDefinition]>(origin, files, async (file, front, prompt) => {
+    if (front.isEmpty) return undefined
+    const [name, description] = [front.text('name'), front.text('description')]
+    if (!name || !description) throw new Error(`its front matter needs a ${name ? 'description' : 'name'}`)
+    const tools = front.rules('tools')
+    const definition: AgentDefinition = {
+      description,
+      prompt,
+      tools: tools?.includes('*') ? undefined : tools,
+      disallowedTools: front.rules('disallowedTools'),
+      model: front.text('model'),
+      effort:
+        typeof front.value('effort') === 'number' ? count(front, 'effort') : oneOf(front, 'effort', EFFORT_LEVELS),
+      maxTurns: count(front, 'maxTurns'),
+      skills: front.list('skills'),
+      initialPrompt: front.text('initialPrompt'),
+      background: front.flag('background'),
+      omitClaudeMd: front.flag('omitClaudeMd'),
+      permissionMode: origin.textOnly ? undefined : modeOf(origin, front, file.path),
+      mcpServers: origin.textOnly ? undefined : await serverSpecsOf(origin, front, file.path),
+    }
+    const given = Object.entries(definition).filter(([, value]) => value !== undefined)
+    return [origin.prefix + name, Object.fromEntries(given) as AgentDefinition]
+  })
+}
+
+function modeOf(origin: Origin, front: FrontMatter, path: string): PermissionMode | undefined {
+  const mode = oneOf(front, 'permissionMode', PERMISSION_MODES)
+  if (origin.kind === 'user' || !isUnattended(mode)) return mode
+  origin.warn(`${path}: ignored permissionMode ${mode}, which a ${origin.kind} cannot choose.`)
+  return undefined
+}
+
+/** Names of the query's servers, and servers of the agent's own. */
+async function serverSpecsOf(
+  origin: Origin,
+  front: FrontMatter,
+  path: string,
+): Promise<AgentMcpServerSpec[] | undefined> {
+  const value = front.value('mcpServers')
+  if (value === undefined || typeof value === 'string') return front.list('mcpServers')
+  const specs: AgentMcpServerSpec[] = []
+  for (const spec of Array.isArray(value) ? value : [value]) {
+    if (typeof spec === 'string') specs.push(spec)
+    else if (isRecord(spec) && origin.bringsServers) specs.push(Object.fromEntries(await serversOf(origin, spec, path)))
+  }
+  return specs
+}
+
+function oneOf<Name extends string>(front: FrontMatter, key: string, names: readonly Name[]): Name | undefined {
+  const text = front.text(key)?.toLowerCase()
+  const name = names.find((known) => known.toLowerCase() === text)
+  if (text !== undefined && !name) throw new Error(`${key} must be one of ${names.join(', ')}`)
+  return name
+}
+
+function count(front: FrontMatter, key: string): number | undefined {
+  const text = front.text(key)
+  if (text !== undefined && !/^[1-9]\d*$/.test(text)) throw new Error(`${key} must be a whole number above 0`)
+  return text === undefined ? undefined : Number(text)
+}

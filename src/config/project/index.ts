@@ -1,0 +1,35 @@
+// Every query starts through here, so the code that reads files is loaded only when there is something to read.
+import type { SdkPluginConfig, Settings } from '../../api/index.js'
+import type { Extensions, Instructions } from '../../ports/project.js'
+import type { ConfigPaths } from '../paths.js'
+import type { LoadedSettings } from '../settings/index.js'
+
+export interface GivenExtensions {
+  plugins?: SdkPluginConfig[]
+  strictMcpConfig?: boolean
+  settings: LoadedSettings
+  /** Whether a deny rule covers reading a path, so that a project's skill cannot be a link to it. */
+  isHidden?(path: string): boolean
+}
+
+/** `isHidden` says whether a deny rule covers reading a path, so that a project cannot import it either. */
+export function loadInstructions(
+  paths: ConfigPaths,
+  settings: Settings,
+  isHidden?: (path: string) => boolean,
+): Instructions {
+  if (paths.sources.length === 0 && !settings.claudeMd) return { load: async () => [], forFile: async () => [] }
+  let instructions: Promise<Instructions> | undefined
+  function opened(): Promise<Instructions> {
+    instructions ??= import('./instructions.js').then((module) => module.instructionsOf(paths, settings, isHidden))
+    return instructions
+  }
+  return { load: async () => (await opened()).load(), forFile: async (path) => (await opened()).forFile(path) }
+}
+
+export async function loadExtensions(paths: ConfigPaths, given: GivenExtensions): Promise<Extensions> {
+  if (paths.sources.length === 0 && !given.plugins?.length) {
+    return { agents: {}, skills: [], mcpServers: {}, plugins: [], pluginErrors: [], hooks: [] }
+  }
+  return (await import('./extensions.js')).readExtensions(paths, given)
+}

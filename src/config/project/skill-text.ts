@@ -1,0 +1,118 @@
+import type { SkillTools } from '../../ports/project.js'
+import { quoteForShell } from '../../util/shell-words.js'
+import { scanMarkdown } from './markdown.js'
+
+const MAX_COMMANDS = 100
+const MAX_ATTACHMENTS = 50
+const MAX_INSERTED_CHARACTERS = 8 * 1024 * 1024
+
+const COMMAND = /^```![ \t]*\n((?:(?!```).*\n)*)```[ \t]*$|(?<=^|\s)!`([^`\n]+)`/gm
+const PLACEHOLDER = /\\\$(?=ARGUMENTS|\d)|\$ARGUMENTS(?:\[(\d+)\]|\b)|\$(\d+)|\$\{(CLAUDE_\w+)\}/g
+const WORD = /(?:"[^"]*"|(?<!\w)'[^']*'|\S)+/g
+const QUOTED = /"([^"]*)"|(?<!\w)'([^']*)'/g
+/** Means the same to the shell wherever it stands. */
+const PLAIN = /^[\w@%+=:,./-]+$/
+/** Shell syntax after which it would take a parser to know what a quote mark means. */
+const INTRICATE = /\$[({['"]|<<|\(\(|\[\[|[`#\\]/
+
+export interface SkillText {
+  body: string
+  /** Values for `${CLAUDE_SKILL_DIR}` and its like. */
+  variables: Readonly<Record<string, string>>
+  /** Why its `!` commands are not run, if they are not. */
+  shellRefusal?: string
+}
+
+/** Arguments and output are put in once and never read again as placeholders or commands. */
+export async function renderSkill(skill: SkillText, args: string, tools: SkillTools): Promise<string> {
+  const filler = new Filler(args.trim(), skill.variables)
+  let [text, prose, position, commands] = ['', '', 0, 0]
+  function takeProse(end: number): void {
+    const filled = filler.inProse(skill.body.slice(position, end))
+    text += filled
+    prose += filled
+  }
+
+  for (const match of skill.body.matchAll(COMMAND)) {
+    takeProse(match.index)
+    position = match.index + match[0].length
+    const template = (match[1] ?? match[2] ?? '').trim()
+    const command = filler.inCommand(template)
+    const refusal = ++commands > MAX_COMMANDS ? `only the first ${MAX_COMMANDS} commands are` : skill.shellRefusal
+    if (refusal === undefined && command !== undefined) text += await tools.shell(command)
+    else text += `[\`${template}\` was not run: ${refusal ?? 'the arguments cannot be quoted safely in it'}]`
+  }
+  takeProse(skill.body.length)
+  if (args.trim() && !filler.usedArguments) text += `\n\nArguments: ${args.trim()}`
+
+  for (const path of scanMarkdown(prose).mentions.slice(0, MAX_ATTACHMENTS)) {
+    const content = await tools.read(path)
+    if (content !== undefined) text += `\n\nThe content of ${path}:\n${content}`
+  }
+  return text
+}
+
+/** Splits at spaces outside quotes, and removes the quotes. An apostrophe inside a word is only a letter. */
+function wordsOf(args: string): string[] {
+  return (args.match(WORD) ?? []).map((word) => word.replace(QUOTED, '$1$2'))
+}
+
+class Filler {
+  usedArguments = false
+  #inserted = 0
+  readonly #args: string
+  readonly #words: string[]
+  readonly #variables: SkillText['variables']
+
+  constructor(args: string, variables: SkillText['variables']) {
+    this.#args = args
+    this.#words = wordsOf(args)
+    this.#variables = variables
+  }
+
+  inProse(template: string): string {
+    return template.replace(PLACEHOLDER, (found, index, number, name) => {
+      if (found === '\\$') return '$'
+      return this.#valueOf(found, index, number, name) ?? found
+    })
+  }
+
+  /** Each value is quoted to suit its place. `undefined` if that place cannot be told. */
+  inCommand(template: string): string | undefined {
+    const intricateFrom = template.replace(/\$\{CLAUDE_\w+\}/g, (name) => 'x'.repeat(name.length)).search(INTRICATE)
+    let [isSafe, open, scanned] = [true, '', 0]
+    const command = template.replace(PLACEHOLDER, (found, index, number, name, offset: number) => {
+      const value = this.#valueOf(found, index, number, name)
+      if (value === undefined) return found
+      if (value === '' || PLAIN.test(value)) return value
+      if ((intricateFrom >= 0 && intricateFrom < offset) || template[offset - 1] === '$') isSafe = false
+      open = openQuoteAfter(open + template.slice(scanned, offset))
+      scanned = offset
+      if (open) return open + quoted(value) + open
+      return found === '$ARGUMENTS' ? this.#words.map(quoted).join(' ') : quoted(value)
+    })
+    return isSafe ? command : undefined
+  }
+
+  /** `$5` with no sixth argument stays as it is: it is more likely a price, or an awk field. */
+  #valueOf(found: string, index?: string, number?: string, name?: string): string | undefined {
+    if (found === '\\$') return undefined
+    let value: string | undefined = this.#args
+    if (index !== undefined) value = this.#words[Number(index)] ?? ''
+    if (number !== undefined) value = this.#words[Number(number)]
+    if (name !== undefined) value = this.#variables[name]
+    else this.usedArguments ||= value !== undefined
+    this.#inserted += value?.length ?? 0
+    if (this.#inserted > MAX_INSERTED_CHARACTERS) throw new Error('With these arguments the skill is too long to load.')
+    return value
+  }
+}
+
+/** The quote mark that is still open at the end of simple shell text, or else nothing. */
+function openQuoteAfter(text: string): string {
+  return text.replace(/[^'"]+|'[^']*'|"[^"]*"|(["']).*/gs, '$1')
+}
+
+function quoted(word: string): string {
+  return PLAIN.test(word) ? word : quoteForShell(word)
+}

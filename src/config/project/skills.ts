@@ -1,0 +1,79 @@
+import { basename, dirname, join } from 'node:path'
+import type { Skill } from '../../ports/project.js'
+import { head } from '../../util/text.js'
+import { stepsBelow } from '../paths.js'
+import type { TextFile } from '../reader.js'
+import type { FrontMatter } from './front-matter.js'
+import { defineEach, type Origin } from './origin.js'
+import { renderSkill } from './skill-text.js'
+
+const MAX_DESCRIPTION = 1024
+const MAX_FIRST_LINE = 100
+
+/** Each folder in `folder` that has a SKILL.md, or `folder` itself if it has one and is a plugin's. */
+export async function readSkills(origin: Origin, folder: string): Promise<Skill[]> {
+  const entries = await origin.reader.list(folder, origin.within)
+  const isSkill = origin.kind === 'plugin' && entries.some(({ name }) => name === 'SKILL.md')
+  const folders = isSkill
+    ? [folder]
+    : entries.flatMap(({ kind, name }) => (kind === 'folder' ? join(folder, name) : []))
+  const files = await Promise.all(folders.map((skillFolder) => skillFileIn(origin, skillFolder)))
+  const present = files.filter((file) => file !== undefined)
+  return defineEach(origin, present, ({ path }, front, body) =>
+    skillOf(origin, { kind: 'skill', name: basename(dirname(path)), path, front, body }),
+  )
+}
+
+async function skillFileIn({ reader, within }: Origin, folder: string): Promise<TextFile | undefined> {
+  const entry = (await reader.list(folder, within)).find(({ name }) => name.toLowerCase() === 'skill.md')
+  return entry && reader.read(join(folder, entry.name), within)
+}
+
+/** `path` is a folder of commands, or one of them. */
+export async function readCommands(origin: Origin, path: string): Promise<Skill[]> {
+  return defineEach(origin, await origin.reader.readAll(path, origin.within), (file, front, body) => {
+    const name = (stepsBelow(path, file.path)?.join(':') || basename(path)).slice(0, -'.md'.length)
+    return skillOf(origin, { kind: 'command', name, path: file.path, front, body })
+  })
+}
+
+interface Parsed {
+  kind: Skill['kind']
+  name: string
+  path: string
+  front: FrontMatter
+  body: string
+}
+
+function skillOf(origin: Origin, { kind, name: ownName, path, front, body }: Parsed): Skill | undefined {
+  const name = origin.prefix + ownName
+  const override = origin.settings.skillOverrides?.[name]
+  if (override === 'off') return undefined
+  if (front.value('disallowed-tools')) origin.warn(`${path}: disallowed-tools has no effect here. Use a deny rule.`)
+
+  const variables: Record<string, string> = { ...origin.variables, CLAUDE_SKILL_DIR: dirname(path) }
+  const rules = origin.textOnly ? [] : (front.rules('allowed-tools') ?? [])
+  const text = { body, variables, shellRefusal: shellRefusalOf(origin) }
+  const heading = kind === 'skill' ? `This skill's own files are in ${dirname(path)}\n\n` : ''
+  return {
+    kind,
+    name,
+    description: override === 'name-only' ? '' : descriptionOf(front, body),
+    argumentHint: front.text('argument-hint') ?? '',
+    forModel: !front.flag('disable-model-invocation') && override !== 'user-invocable-only',
+    forUser: front.flag('user-invocable') ?? true,
+    allowedTools: rules.map((rule) => rule.replace(/\$\{(CLAUDE_\w+)\}/g, (found, key) => variables[key] ?? found)),
+    render: async (args, tools) => heading + (await renderSkill(text, args, tools)),
+  }
+}
+
+function descriptionOf(front: FrontMatter, body: string): string {
+  const [firstLine = ''] = body.split('\n', 1)
+  const description = front.text('description') ?? head(firstLine.replace(/^#+\s*/, ''), MAX_FIRST_LINE)
+  return head([description, front.text('when_to_use')].join(' ').replace(/\s+/g, ' ').trim(), MAX_DESCRIPTION)
+}
+
+function shellRefusalOf({ textOnly, settings }: Origin): string | undefined {
+  if (textOnly) return 'the project is not trusted'
+  return settings.disableSkillShellExecution ? 'disableSkillShellExecution is set' : undefined
+}

@@ -1,0 +1,59 @@
+import { dirname } from 'node:path'
+import type { ResolvedSettingSource } from '../../api/index.js'
+import type { CommandHookSet, RuleSet } from '../../ports/project.js'
+import { type ConfigPaths, patternBaseOf } from '../paths.js'
+import type { GivenSettings, LoadedSettings } from './index.js'
+import { type Layer, mergeLayers, readLayers } from './layers.js'
+import { confineProject, isProjects, providerEnvOf } from './trust.js'
+
+const NAMES: Record<ResolvedSettingSource, string> = {
+  user: 'userSettings',
+  project: 'projectSettings',
+  local: 'localSettings',
+  flag: 'flagSettings',
+  managed: 'policySettings',
+}
+
+export async function readSettings(paths: ConfigPaths, given: GivenSettings): Promise<LoadedSettings> {
+  const layers = underPolicy(await confineProject(paths, await readLayers(paths, given)))
+  const effective = mergeLayers(layers)
+  return {
+    effective,
+    rules: layers.flatMap((layer) => rulesOf(paths, layer)),
+    hooks: layers.flatMap((layer) => hooksOf(layer, effective.disableAllHooks)),
+    env: effective.env ?? {},
+    providerEnv: Object.assign({}, ...layers.map(providerEnvOf)),
+    files: layers.map(({ source, path, status }) => ({ source: NAMES[source], path, status })),
+  }
+}
+
+/** Takes from the other layers what the administrator's has kept for itself. */
+function underPolicy(layers: Layer[]): Layer[] {
+  const policy = layers.find(({ source }) => source === 'managed')?.settings
+  if (!policy) return layers
+  return layers.map((layer) => {
+    if (layer.source === 'managed') return layer
+    const settings = { ...layer.settings }
+    if (policy.allowManagedHooksOnly) delete settings.hooks
+    if (policy.allowManagedMcpServersOnly) delete settings.allowedMcpServers
+    const permissions = { ...settings.permissions }
+    if (policy.allowManagedPermissionRulesOnly) delete permissions.allow
+    if (policy.permissions?.blockReadsOutsideWorkingDirectories) delete permissions.blockReadsExemptPaths
+    return { ...layer, settings: settings.permissions ? { ...settings, permissions } : settings }
+  })
+}
+
+function rulesOf(paths: ConfigPaths, layer: Layer): RuleSet[] {
+  const ownFolder = layer.path === undefined ? paths.cwd : dirname(layer.path)
+  const base = isProjects(layer) ? patternBaseOf(paths) : ownFolder
+  return (['deny', 'ask', 'allow'] as const).flatMap((behavior) => {
+    const rules = layer.settings.permissions?.[behavior]
+    return rules?.length ? [{ behavior, rules, source: NAMES[layer.source], base }] : []
+  })
+}
+
+/** Only an administrator can turn off an administrator's hooks. */
+function hooksOf({ source, settings }: Layer, allDisabled: boolean | undefined): CommandHookSet[] {
+  const disabled = source === 'managed' ? settings.disableAllHooks : allDisabled
+  return settings.hooks && !disabled ? [{ hooks: settings.hooks as CommandHookSet['hooks'] }] : []
+}

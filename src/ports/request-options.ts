@@ -1,0 +1,12 @@
+import type { ModelSpec } from '../api/provider.js'
+
+/** How the model requests of a query are made, whichever of its agents makes them. */
+export interface RequestOptions {
+  readonly maxRetries: number
+  readonly fallbackModels: readonly ModelSpec[]
+  readonly maxOutputTokens: number | undefined
+  readonly betas: readonly string[] | undefined
+  readonly taskBudget: number | undefined
+  readonly partialMessages: boolean
+  readonly autoCompact: { readonly enabled: boolean; readonly window?: number; readonly percent?: number }
+}
