@@ -1,46 +1,24 @@
-import type {
-  EffortLevel,
-  SDKAssistantMessageError,
-  SDKDeferredToolUse,
-  SDKPermissionDenial,
-  TerminalReason,
-  ThinkingConfig,
-} from '../api/index.js'
-import type { ModelSpec, Provider } from '../api/provider.js'
+// What the loop works on. `agent/create-agent.ts` builds it.
+import type { EffortLevel, SDKPermissionDenial, ThinkingConfig } from '../api/index.js'
+import type { ModelRequest, ModelSpec, Provider } from '../api/provider.js'
+import type { Reply, ToolUseBlock } from '../api/wire.js'
 import type { Emit } from '../ports/emit.js'
 import type { Hooks } from '../ports/hooks.js'
 import type { RequestOptions } from '../ports/request-options.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import type { Tasks } from '../ports/tasks.js'
-import type { AgentPlace, SessionState, Workspace } from '../ports/tool.js'
+import type { AgentFileState, SessionState, Workspace } from '../ports/tool.js'
 import type { Transcript } from '../transcript/transcript.js'
-import type { Authority, Grants } from './authority.js'
-import type { Briefer } from './briefer.js'
-import type { Ledger } from './ledger.js'
-import type { Toolbox } from './toolbox.js'
-import type { Tracer } from './tracer.js'
-
-/** What the main agent and its subagents share. */
-export interface Run {
-  readonly provider: Provider
-  readonly workspace: Workspace
-  readonly ledger: Ledger
-  readonly authority: Authority
-  readonly tuning: RequestOptions
-  /** The calls refused since the last result, whichever agent made them. */
-  readonly denials: SDKPermissionDenial[]
-  /** Absent unless the program has registered one. */
-  readonly tracer: Tracer | undefined
-  /** Absent unless a worker runs the query. */
-  readonly supervisor: Supervisor | undefined
-  /** Resolves when the caller has read enough for the run to go on; `undefined` if it already has. */
-  readerCaughtUp(signal: AbortSignal): Promise<void> | undefined
-  warn(text: string): void
-}
+import type { ReplyAssembler } from './model/assembler.js'
+import type { CostLedger } from './model/cost-ledger.js'
+import type { ToolCallResult, TurnOutcome } from './outcome.js'
+import type { SystemReminders } from './reminders.js'
+import type { AgentPermissions, PermissionManager } from './tool-call/permission-manager.js'
+import type { ToolSet } from './tool-set.js'
 
 /** One conversation with a model. The loop treats the main agent and a subagent alike. */
 export interface Agent {
-  readonly run: Run
+  readonly run: RunContext
   /** Absent for the main agent. */
   readonly subagent?: { id: string; type: string; toolUseId: string; depth: number; root: Agent }
   model: ModelSpec
@@ -49,34 +27,51 @@ export interface Agent {
   readonly maxTurns: number | undefined
   readonly system: readonly string[]
   readonly transcript: Transcript
-  readonly toolbox: Toolbox
-  readonly briefer: Briefer
-  readonly grants: Grants
-  readonly place: AgentPlace
+  readonly tools: ToolSet
+  readonly reminders: SystemReminders
+  readonly ownPermissions: AgentPermissions
+  readonly files: AgentFileState
   readonly state: SessionState
   readonly hooks: Hooks
   readonly tasks: Tasks
   /** Passes a message on once all that has been recorded so far is saved. */
   readonly emit: Emit
-  /** Records what has come in since the last request: the user's messages, and news of background tasks. */
-  takeNews(signal: AbortSignal): Promise<void> | undefined
 }
 
-/** Every way in which a turn can end. */
-export type Outcome =
-  | { kind: 'done'; text: string; structured?: unknown }
-  | { kind: 'stopped'; text: string; reason: 'hook_stopped' | 'stop_hook_prevented' | 'background_requested' }
-  | { kind: 'parked'; call: SDKDeferredToolUse }
-  | { kind: 'interrupted'; reason: 'aborted_streaming' | 'aborted_tools' }
-  | { kind: 'max_turns' }
-  | { kind: 'over_budget' }
-  | { kind: 'misfits'; fault: string }
-  | Failure
+/** What the main agent and its subagents share. */
+export interface RunContext {
+  readonly provider: Provider
+  readonly workspace: Workspace
+  readonly ledger: CostLedger
+  readonly permissions: PermissionManager
+  readonly requestOptions: RequestOptions
+  /** The calls refused since the last result, whichever agent made them. */
+  readonly denials: SDKPermissionDenial[]
+  /** Absent unless the program has registered one. */
+  readonly tracer: Tracer | undefined
+  /** Absent unless a worker runs the query. */
+  readonly supervisor: Supervisor | undefined
+  /** Resolves when the caller has read enough for the run to go on; `undefined` if it already has. */
+  waitForReader(signal: AbortSignal): Promise<void> | undefined
+  warn(text: string): void
+}
 
-export interface Failure {
-  kind: 'failed'
-  error: SDKAssistantMessageError
-  message: string
-  status?: number
-  reason: TerminalReason
+/** All that a request or a tool call needs: who acts, with which model, and until when. A `Turn` is one. */
+export interface AgentScope {
+  readonly agent: Agent
+  readonly model: ModelSpec
+  readonly signal: AbortSignal
+}
+
+/** Wraps each of the three kinds of work in a span. */
+export interface Tracer {
+  /** `usage` is read once the work is done. */
+  turn(agent: Agent, usage: Reply['usage'], work: () => Promise<TurnOutcome>): Promise<TurnOutcome>
+  request(
+    agent: Agent,
+    request: Pick<ModelRequest, 'model' | 'messages'>,
+    assembler: ReplyAssembler,
+    work: () => Promise<Reply>,
+  ): Promise<Reply>
+  toolCall(agent: Agent, call: ToolUseBlock, work: () => Promise<ToolCallResult | undefined>): Promise<void>
 }

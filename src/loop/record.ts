@@ -6,10 +6,11 @@ import type { Block, Reply, ToolResultBlock, ToolUseBlock } from '../api/wire.js
 import { reminder } from '../prompt/briefing.js'
 import { errorResult } from '../transcript/history.js'
 import { copyOf } from '../util/objects.js'
-import type { Agent, Failure } from './agent.js'
-import { noUsage } from './usage.js'
+import type { Agent } from './agent.js'
+import { emptyUsage } from './model/usage.js'
+import type { TurnFailure } from './outcome.js'
 
-export function parentOf(agent: Agent): string | null {
+export function parentToolUseId(agent: Agent): string | null {
   return agent.subagent?.toolUseId ?? null
 }
 
@@ -19,7 +20,7 @@ export function recordBlock(agent: Agent, head: Reply, block: Block, aborted?: t
   agent.emit({
     type: 'assistant',
     message: copyOf(message) as Reply,
-    parent_tool_use_id: parentOf(agent),
+    parent_tool_use_id: parentToolUseId(agent),
     uuid,
     ...(aborted && { aborted }),
   })
@@ -31,7 +32,7 @@ export function recordResult(agent: Agent, result: ToolResultBlock, output: unkn
   agent.emit({
     type: 'user',
     message: copyOf(message),
-    parent_tool_use_id: parentOf(agent),
+    parent_tool_use_id: parentToolUseId(agent),
     tool_use_result: output,
     uuid,
   })
@@ -41,20 +42,31 @@ export function recordError(agent: Agent, call: ToolUseBlock, text: string): voi
   recordResult(agent, errorResult(call.id, text), text)
 }
 
+/** Gives calls that will not run their result, which says why. */
+export function recordUnrunCalls(agent: Agent, calls: readonly ToolUseBlock[], reason: string): void {
+  for (const call of calls) recordError(agent, call, reason)
+}
+
 /** A text from the kernel to the model. */
 export function recordNote(agent: Agent, text: string): void {
   const message = { role: 'user' as const, content: [{ type: 'text' as const, text: reminder(text) }] }
   const uuid = agent.transcript.add({ type: 'user', message, isMeta: true })
-  agent.emit({ type: 'user', message: copyOf(message), parent_tool_use_id: parentOf(agent), isSynthetic: true, uuid })
+  agent.emit({
+    type: 'user',
+    message: copyOf(message),
+    parent_tool_use_id: parentToolUseId(agent),
+    isSynthetic: true,
+    uuid,
+  })
 }
 
 export function recordPrompt(agent: Agent, content: SDKUserMessage['message']['content'], uuid?: string): string {
   const message = { role: 'user' as const, content: copyOf(content) as Block[] }
-  return agent.transcript.add({ type: 'user', message, uuid, permissionMode: agent.run.authority.policy.mode })
+  return agent.transcript.add({ type: 'user', message, uuid, permissionMode: agent.run.permissions.policy.mode })
 }
 
 /** Shown to the caller as a reply, and never sent to the model. */
-export function recordFailure(agent: Agent, { error, message: text }: Failure): void {
+export function recordFailure(agent: Agent, { error, message: text }: TurnFailure): void {
   const message = {
     id: randomUUID(),
     type: 'message',
@@ -67,8 +79,8 @@ export function recordFailure(agent: Agent, { error, message: text }: Failure): 
     container: null,
     context_management: null,
     diagnostics: null,
-    usage: noUsage(),
+    usage: emptyUsage(),
   } satisfies Reply
   const uuid = agent.transcript.add({ type: 'assistant', message, isApiErrorMessage: true })
-  agent.emit({ type: 'assistant', message, parent_tool_use_id: parentOf(agent), error, uuid })
+  agent.emit({ type: 'assistant', message, parent_tool_use_id: parentToolUseId(agent), error, uuid })
 }

@@ -1,46 +1,60 @@
-// The loop: ask, run the calls, feed the results back, until a reply has no calls.
+// The loop: call the model, run its tool calls, feed the results back, until a reply has no calls.
 import type { ToolUseBlock } from '../api/wire.js'
 import { NOTES } from '../prompt/notes.js'
 import { pace } from '../util/pace.js'
-import type { Outcome } from './agent.js'
-import { Assembler } from './assembler.js'
-import { answerCalls } from './calls.js'
-import { withdrawOversizedPrompts } from './compaction.js'
-import { OverBudget } from './ledger.js'
-import { nextReply } from './next-reply.js'
-import { recordError, recordFailure, recordNote } from './record.js'
-import { MAX_PAUSES } from './request.js'
+import { ReplyAssembler } from './model/assembler.js'
+import { withdrawOversizedPrompts } from './model/compaction.js'
+import { OverBudgetError } from './model/cost-ledger.js'
+import { requestReply } from './model/next-reply.js'
+import { MAX_PAUSES } from './model/request.js'
+import type { TurnOutcome, TurnSuccess } from './outcome.js'
+import { recordFailure, recordNote, recordUnrunCalls } from './record.js'
 import { STRUCTURED_OUTPUT } from './structured-output.js'
+import { runToolCalls } from './tool-call/batch.js'
 import type { Turn } from './turn.js'
 
 const MAX_CUT_OFFS = 3
-const MAX_MISFITS = 5
-const MAX_STOP_BLOCKS = 8
+const MAX_SCHEMA_FAILURES = 5
+const MAX_STOP_HOOK_BLOCKS = 8
 
-type Beginning = () => Promise<Outcome | undefined>
+export const CALL_MODEL = { kind: 'call_model' } as const
 
-/**
- * Runs until the model has answered. `begin` records what is to be answered, or ends the turn without the model.
- * Afterwards every call has its result, unless it is parked.
- */
-export function runTurn(turn: Turn, begin: Beginning): Promise<Outcome> {
-  return turn.agent.run.tracer?.turn(turn, () => play(turn, begin)) ?? play(turn, begin)
+export type FirstStep = typeof CALL_MODEL | TurnOutcome
+
+/** What each step returns: the step that follows it, or how the turn ends. */
+type NextStep =
+  | typeof CALL_MODEL
+  | { kind: 'run_tools'; calls: readonly ToolUseBlock[]; inputErrors: ReadonlyMap<string, string> }
+  | { kind: 'run_stop_hooks'; answer: TurnSuccess }
+  | TurnOutcome
+
+/** How the user's side of the conversation gets into a turn. */
+export interface TurnInput {
+  /** Records what is to be answered, or ends the turn without the model. */
+  begin(): Promise<FirstStep>
+  /** Records what has come in since the last request: the user's messages, and reports of background subagents. */
+  drainPending?(): Promise<void>
 }
 
-async function play(turn: Turn, begin: Beginning): Promise<Outcome> {
+/** Runs until the model has answered. Afterwards every call has its result, unless it is deferred. */
+export function runTurn(turn: Turn, input: TurnInput): Promise<TurnOutcome> {
+  const work = (): Promise<TurnOutcome> => runToEnd(turn, input)
+  return turn.agent.run.tracer?.turn(turn.agent, turn.usage, work) ?? work()
+}
+
+async function runToEnd(turn: Turn, input: TurnInput): Promise<TurnOutcome> {
   const { agent, signal } = turn
-  let outcome: Outcome | undefined
+  let outcome: TurnOutcome
   try {
-    outcome = (await begin()) ?? (await resumeParkedCalls(turn))
-    while (!outcome) outcome = limitReached(turn) ?? (await step(turn))
+    outcome = await runSteps(turn, input)
   } catch (error) {
     if (signal.aborted) outcome = { kind: 'interrupted', reason: 'aborted_streaming' }
-    else if (error instanceof OverBudget) outcome = { kind: 'over_budget' }
+    else if (error instanceof OverBudgetError) outcome = { kind: 'over_budget' }
     else throw error
   }
 
   if (outcome.kind === 'interrupted') {
-    refuse(turn, agent.transcript.history.openCalls, NOTES.callSkipped)
+    recordUnrunCalls(agent, agent.transcript.history.openCalls, NOTES.callSkipped)
     recordNote(agent, NOTES.interrupted)
   }
   if (outcome.kind === 'failed') {
@@ -51,102 +65,123 @@ async function play(turn: Turn, begin: Beginning): Promise<Outcome> {
   return outcome
 }
 
-async function resumeParkedCalls(turn: Turn): Promise<Outcome | undefined> {
-  const { isParked, openCalls } = turn.agent.transcript.history
-  return isParked ? runCalls(turn, openCalls, new Map()) : undefined
-}
+async function runSteps(turn: Turn, input: TurnInput): Promise<TurnOutcome> {
+  let next: NextStep = await input.begin()
 
-async function runCalls(
-  turn: Turn,
-  calls: readonly ToolUseBlock[],
-  unreadable: Map<string, string>,
-): Promise<Outcome | undefined> {
-  const { ending, answers } = await answerCalls(turn, calls, unreadable)
-  if (ending) return ending
-
-  const attempts = answers.filter(({ call }) => call.name === STRUCTURED_OUTPUT)
-  const fit = attempts.find(({ isError }) => !isError)
-  if (fit) {
-    turn.stopReason = 'end_turn'
-    return askStopHooks(turn, { kind: 'done', text: JSON.stringify(fit.output), structured: fit.output })
+  // Calls that an earlier run deferred are answered before the model is asked again.
+  const { history } = turn.agent.transcript
+  if (next.kind === 'call_model' && history.isParked) {
+    next = { kind: 'run_tools', calls: history.openCalls, inputErrors: new Map() }
   }
-  turn.strikes.misfit += attempts.length
-  return turn.strikes.misfit >= MAX_MISFITS ? { kind: 'misfits', fault: String(attempts.at(-1)?.output) } : undefined
+
+  for (;;) {
+    switch (next.kind) {
+      case 'call_model':
+        next = await callModel(turn, input)
+        break
+      case 'run_tools':
+        next = await runTools(turn, next.calls, next.inputErrors)
+        break
+      case 'run_stop_hooks':
+        next = await runStopHooks(turn, next.answer)
+        break
+      default:
+        return next
+    }
+  }
 }
 
-function limitReached({ agent, replies, earlierReplies }: Turn): Outcome | undefined {
-  if (agent.run.ledger.isOverBudget) return { kind: 'over_budget' }
-  return agent.maxTurns !== undefined && earlierReplies + replies >= agent.maxTurns ? { kind: 'max_turns' } : undefined
-}
+async function callModel(turn: Turn, input: TurnInput): Promise<NextStep> {
+  const { agent, signal } = turn
+  const { run, maxTurns } = agent
+  if (run.ledger.isOverBudget) return { kind: 'over_budget' }
+  if (maxTurns !== undefined && turn.earlierReplies + turn.replies >= maxTurns) return { kind: 'max_turns' }
 
-async function step(turn: Turn): Promise<Outcome | undefined> {
-  const { agent, signal, strikes } = turn
-  await agent.run.readerCaughtUp(signal)
+  await run.waitForReader(signal)
   await pace(signal)
-  await agent.takeNews(signal)
-  const order = agent.subagent ? undefined : agent.run.supervisor?.beforeRequest()
+  await input.drainPending?.()
+  const order = agent.subagent ? undefined : run.supervisor?.beforeRequest()
   if (order === 'interrupt') return { kind: 'interrupted', reason: 'aborted_streaming' }
   if (order === 'hand_over') return { kind: 'stopped', text: turn.lastText, reason: 'background_requested' }
-  const reply = await nextReply(turn)
-  if (!(reply instanceof Assembler)) return reply
 
-  const { calls, text } = reply
+  const reply = await requestReply(turn)
+  if (!(reply instanceof ReplyAssembler)) return reply
   turn.replies++
-  turn.lastText = text || turn.lastText
+  turn.lastText = reply.text || turn.lastText
+  return handleReply(turn, reply)
+}
+
+function handleReply(turn: Turn, { calls, text, inputErrors }: ReplyAssembler): NextStep {
+  const { agent, retryCounts, stopReason } = turn
   if (agent.run.ledger.isOverBudget) {
-    refuse(turn, calls, NOTES.callOverBudget)
+    recordUnrunCalls(agent, calls, NOTES.callOverBudget)
     return { kind: 'over_budget' }
   }
-  if (turn.stopReason === 'max_tokens' || turn.stopReason === 'model_context_window_exceeded')
-    return goOnAfterCutOff(turn, calls)
+  if (stopReason === 'max_tokens' || stopReason === 'model_context_window_exceeded') return handleCutOff(turn, calls)
 
-  strikes.cutOff = 0
-  if (turn.stopReason === 'tool_use' && calls.length > 0) {
-    strikes.empty = strikes.pause = 0
-    return runCalls(turn, calls, reply.unreadable)
+  retryCounts.cutOff = 0
+  if (stopReason === 'tool_use' && calls.length > 0) {
+    retryCounts.emptyReply = 0
+    retryCounts.pause = 0
+    return { kind: 'run_tools', calls, inputErrors }
   }
-  refuse(turn, calls, NOTES.callSkipped)
-  if (turn.stopReason === 'pause_turn' && ++strikes.pause <= MAX_PAUSES) return undefined
-  return finish(turn, text)
+
+  recordUnrunCalls(agent, calls, NOTES.callSkipped)
+  if (stopReason === 'pause_turn' && ++retryCounts.pause <= MAX_PAUSES) return CALL_MODEL
+  if (!text.trim() && ++retryCounts.emptyReply === 1) return retryWithNote(turn, NOTES.empty)
+  if (agent.tools.has(STRUCTURED_OUTPUT) && ++retryCounts.missingStructuredOutput === 1) {
+    return retryWithNote(turn, NOTES.structuredOutput)
+  }
+  return { kind: 'run_stop_hooks', answer: { kind: 'done', text } }
 }
 
-function goOnAfterCutOff(turn: Turn, calls: readonly ToolUseBlock[]): Outcome | undefined {
-  refuse(turn, calls, NOTES.callCutOff)
+function handleCutOff(turn: Turn, calls: readonly ToolUseBlock[]): NextStep {
+  recordUnrunCalls(turn.agent, calls, NOTES.callCutOff)
   turn.mustCompact = turn.stopReason === 'model_context_window_exceeded'
-  if (++turn.strikes.cutOff > MAX_CUT_OFFS) {
-    const message = `The model's reply hit the output limit ${turn.strikes.cutOff} times in a row. Ask for less at once, or raise CLAUDE_CODE_MAX_OUTPUT_TOKENS.`
-    return { kind: 'failed', error: 'max_output_tokens', message, reason: 'model_error' }
+  const cutOffs = ++turn.retryCounts.cutOff
+  if (cutOffs <= MAX_CUT_OFFS) return retryWithNote(turn, NOTES.cutOff)
+
+  const message = `The model's reply hit the output limit ${cutOffs} times in a row. Ask for less at once, or raise CLAUDE_CODE_MAX_OUTPUT_TOKENS.`
+  return { kind: 'failed', error: 'max_output_tokens', message, reason: 'model_error' }
+}
+
+async function runTools(
+  turn: Turn,
+  calls: readonly ToolUseBlock[],
+  inputErrors: ReadonlyMap<string, string>,
+): Promise<NextStep> {
+  const { outcome, results } = await runToolCalls(turn, calls, inputErrors)
+  if (outcome) return outcome
+
+  // With `outputFormat`, the answer is a call whose input fits the schema.
+  const attempts = results.filter(({ call }) => call.name === STRUCTURED_OUTPUT)
+  const accepted = attempts.find(({ isError }) => !isError)
+  if (accepted) {
+    turn.stopReason = 'end_turn'
+    const structured = accepted.output
+    return { kind: 'run_stop_hooks', answer: { kind: 'done', text: JSON.stringify(structured), structured } }
   }
-  recordNote(turn.agent, NOTES.cutOff)
-  return undefined
+  turn.retryCounts.schemaFailure += attempts.length
+  if (turn.retryCounts.schemaFailure < MAX_SCHEMA_FAILURES) return CALL_MODEL
+  return { kind: 'schema_failures', lastError: String(attempts.at(-1)?.output) }
 }
 
-/** The model has stopped. Returns `undefined` if it is sent back to work. */
-async function finish(turn: Turn, text: string): Promise<Outcome | undefined> {
-  const { agent, strikes } = turn
-  if (!text.trim() && strikes.empty++ === 0) return sendBack(turn, NOTES.empty)
-  if (agent.toolbox.has(STRUCTURED_OUTPUT) && strikes.prose++ === 0) return sendBack(turn, NOTES.structuredOutput)
-  return askStopHooks(turn, { kind: 'done', text })
-}
-
-async function askStopHooks(turn: Turn, done: Extract<Outcome, { kind: 'done' }>): Promise<Outcome | undefined> {
-  const { agent, signal, strikes } = turn
+/** A Stop hook may send the model back to work. */
+async function runStopHooks(turn: Turn, answer: TurnSuccess): Promise<NextStep> {
+  const { agent, signal, retryCounts } = turn
   const { subagent, hooks, transcript } = agent
-  const fields = { stop_hook_active: strikes.stopBlock > 0, last_assistant_message: done.text }
-  const { stopped, blocked, context } = await (subagent
-    ? hooks.fire('SubagentStop', { ...fields, agent_transcript_path: transcript.journal.path }, signal)
-    : hooks.fire('Stop', fields, signal))
+  const fields = { stop_hook_active: retryCounts.stopHookBlock > 0, last_assistant_message: answer.text }
+  const { stopped, blocked, context } = subagent
+    ? await hooks.fire('SubagentStop', { ...fields, agent_transcript_path: transcript.journal.path }, signal)
+    : await hooks.fire('Stop', fields, signal)
 
-  agent.briefer.remind(context)
-  if (stopped) return { kind: 'stopped', text: done.text, reason: 'stop_hook_prevented' }
-  if (!blocked || ++strikes.stopBlock > MAX_STOP_BLOCKS) return done
-  return sendBack(turn, blocked)
+  agent.reminders.add(context)
+  if (stopped) return { kind: 'stopped', text: answer.text, reason: 'stop_hook_prevented' }
+  if (blocked && ++retryCounts.stopHookBlock <= MAX_STOP_HOOK_BLOCKS) return retryWithNote(turn, blocked)
+  return answer
 }
 
-function sendBack({ agent }: Turn, note: string): undefined {
+function retryWithNote({ agent }: Turn, note: string): NextStep {
   recordNote(agent, note)
-}
-
-function refuse({ agent }: Turn, calls: readonly ToolUseBlock[], reason: string): void {
-  for (const call of calls) recordError(agent, call, reason)
+  return CALL_MODEL
 }

@@ -1,6 +1,6 @@
 import type { JsonSchema } from '../api/wire.js'
 import { type Tool, ToolError } from '../ports/tool.js'
-import { faultsIn } from './input.js'
+import { describeSchemaErrors } from './tool-call/validate.js'
 
 export const STRUCTURED_OUTPUT = 'StructuredOutput'
 
@@ -20,8 +20,8 @@ export function structuredOutputTool(schema: JsonSchema): Tool {
     facts: () => [],
     async run(input) {
       const answer = isWrapped ? (input.answer ?? null) : input
-      const faults = await faultsIn(answer, schema)
-      if (faults) throw new ToolError(`The answer does not fit the schema. Correct it and call again.\n${faults}`)
+      const errors = await describeSchemaErrors(answer, schema)
+      if (errors) throw new ToolError(`The answer does not fit the schema. Correct it and call again.\n${errors}`)
       return answer
     },
     present: () => 'The answer was accepted.',

@@ -84,8 +84,9 @@ export class TaskBoard {
 
   /** An interrupted call does not wait for its subagent, whose last messages still belong to the turn. */
   async foregroundEnded(): Promise<void> {
-    for (const { isBackground, ended, scope } of this.#running.values())
+    for (const { isBackground, ended, scope } of this.#running.values()) {
       if (!isBackground && scope.signal.aborted) await ended
+    }
   }
 
   async stopAll(): Promise<void> {

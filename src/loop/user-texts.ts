@@ -8,7 +8,7 @@ const STATE_KEY = 'userTexts'
 const KEPT_TEXTS = 12
 const KEPT_CHARS = 4000
 
-export function userTextsOf({ transcript, state }: Agent): string[] {
+export function collectUserTexts({ transcript, state }: Agent): string[] {
   const blocks = transcript.chain.filter(isPrompt).flatMap(({ message }) => blocksOf(message.content))
   return [
     ...(state.get<string[]>(STATE_KEY) ?? []),
@@ -16,12 +16,12 @@ export function userTextsOf({ transcript, state }: Agent): string[] {
   ]
 }
 
-/** Carries the first and the latest over a compaction. */
+/** Saves the first text and the latest ones, which a compaction is about to drop. */
 export function keepUserTexts(agent: Agent): void {
   if (agent.subagent) return
-  const kept = userTextsOf(agent).filter((_, index, { length }) => index === 0 || index > length - KEPT_TEXTS)
-  agent.state.set(
-    STATE_KEY,
-    kept.map((text) => head(text, KEPT_CHARS)),
-  )
+  const texts = collectUserTexts(agent)
+  const kept = texts
+    .filter((_, index) => index === 0 || index > texts.length - KEPT_TEXTS)
+    .map((text) => head(text, KEPT_CHARS))
+  agent.state.set(STATE_KEY, kept)
 }

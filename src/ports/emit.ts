@@ -1,6 +1,6 @@
 import type { SDKMessage } from '../api/index.js'
 
-type Unsigned<Each> = Each extends SDKMessage ? Omit<Each, 'uuid' | 'session_id'> & { uuid?: string } : never
+type WithoutIds<Each> = Each extends SDKMessage ? Omit<Each, 'uuid' | 'session_id'> & { uuid?: string } : never
 
 /** Sent, but left out of `SDKMessage` as the reference leaves it out: programs switch over that union exhaustively. */
 interface ModelFallback {
@@ -13,7 +13,7 @@ interface ModelFallback {
 }
 
 /** A message before it has been given its ids. */
-export type Draft = Unsigned<SDKMessage> | ModelFallback
+export type MessageDraft = WithoutIds<SDKMessage> | ModelFallback
 
-/** Hands a message to the caller. It takes the object over. */
-export type Emit = (message: Draft) => void
+/** Hands a message to the caller. The sender must not use the object again. */
+export type Emit = (message: MessageDraft) => void

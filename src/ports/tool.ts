@@ -33,7 +33,7 @@ export interface Tool<Input = ToolInput, Output = unknown> {
   present(output: Output, input: Input): ToolContent
 }
 
-/** A failure that the model can mend. The message says what to do next. */
+/** A failure that the model can correct. The message says what to do next. */
 export class ToolError extends Error {
   override name = 'ToolError'
 }
@@ -47,7 +47,7 @@ export interface ToolContext {
   readonly toolUseId: string
   readonly signal: AbortSignal
   readonly workspace: Workspace
-  readonly agent: AgentPlace
+  readonly agent: AgentFileState
   readonly hooks: Hooks
   readonly tasks: Tasks
   readonly state: SessionState
@@ -55,15 +55,15 @@ export interface ToolContext {
   readonly maxResultChars: number
   /** Whether a deny rule covers reading this path, so that a search must leave it out. */
   isHidden(path: string): boolean
-  /** Gives the model a text after this round's results. */
+  /** Gives the model a text after the results of this reply's calls. */
   note(text: string): void
   /** A request of its own to the agent's model, retried and charged like any other. */
-  ask(question: Question): Promise<Reply>
+  ask(request: SideRequest): Promise<Reply>
   /** Calls another tool under the same rules and hooks as the model would, and returns the text of its result. */
   call(name: string, input: ToolInput): Promise<string>
 }
 
-export interface Question extends Pick<ModelRequest, 'webSearch'> {
+export interface SideRequest extends Pick<ModelRequest, 'webSearch'> {
   system: string
   text: string
   maxTokens?: number
@@ -90,14 +90,14 @@ export interface Workspace {
 }
 
 /** What one agent, the main one or a subagent, has of its own. */
-export interface AgentPlace {
+export interface AgentFileState {
   /** Where its next command starts, and what its relative paths are resolved against. */
   cwd: string
   /** The files that it has read or written, by absolute path. */
-  readonly seen: Map<string, Sighting>
+  readonly seen: Map<string, FileReadState>
 }
 
-export interface Sighting {
+export interface FileReadState {
   /** The file has changed if its modification time is later than this, unless its digest is still the same. */
   modifiedMs: number
   size?: number

@@ -3,13 +3,13 @@ import type { AgentDefinition, BaseHookInput, EffortLevel } from '../api/index.j
 import type { ModelSpec } from '../api/provider.js'
 import { resolveThinking } from '../config/index.js'
 import type { Agent } from '../loop/agent.js'
-import type { Grants } from '../loop/authority.js'
-import { Briefer } from '../loop/briefer.js'
-import { isCovered } from '../loop/hook-condition.js'
+import { SystemReminders } from '../loop/reminders.js'
+import { matchesHookCondition } from '../loop/tool-call/hook-condition.js'
+import type { AgentPermissions } from '../loop/tool-call/permission-manager.js'
 import type { McpServers } from '../mcp/servers.js'
-import type { Draft } from '../ports/emit.js'
+import type { MessageDraft } from '../ports/emit.js'
 import type { Task, TaskEnd } from '../ports/tasks.js'
-import type { AgentPlace, SessionState } from '../ports/tool.js'
+import type { AgentFileState, SessionState } from '../ports/tool.js'
 import {
   aboutAgents,
   aboutDeferredTools,
@@ -35,14 +35,13 @@ export interface AgentSetting {
   /** Of the main transcript, which is the one that hooks are given. */
   transcriptPath: string
   state: SessionState
-  place: AgentPlace
+  place: AgentFileState
   spawner: Spawner | undefined
   ownServers?: McpServers
   /** Ends its background commands. */
   signal: AbortSignal
   /** Which of its messages the caller sees; by default, all. */
-  isShown?(message: Draft): boolean
-  takeNews?: Agent['takeNews']
+  isShown?(message: MessageDraft): boolean
 }
 
 export function createAgent(runtime: Runtime, setting: AgentSetting): Agent {
@@ -51,7 +50,7 @@ export function createAgent(runtime: Runtime, setting: AgentSetting): Agent {
   const definition = definitions.at(-1)
   const hooks = runtime.hooks.bind({
     base: () => hookBaseOf(agent, line.sessionId, setting.transcriptPath),
-    isCovered: (...args) => isCovered(agent, ...args),
+    isCovered: (...args) => matchesHookCondition(agent, ...args),
   })
   const instructions = definition?.omitClaudeMd ? undefined : runtime.instructions
 
@@ -65,10 +64,10 @@ export function createAgent(runtime: Runtime, setting: AgentSetting): Agent {
     system: setting.system,
     transcript,
     state,
-    place,
+    files: place,
     hooks,
-    grants: grantsOf(definitions, run.workspace.root),
-    toolbox: toolboxFor(runtime, {
+    ownPermissions: grantsOf(definitions, run.workspace.root),
+    tools: toolboxFor(runtime, {
       agent: () => agent,
       definitions,
       spawner,
@@ -77,17 +76,21 @@ export function createAgent(runtime: Runtime, setting: AgentSetting): Agent {
       contextWindow: model.contextWindow,
       state,
     }),
-    briefer: new Briefer({ transcript, hooks, instructions, topics: () => topicsOf(runtime, agent, ownServers) }),
+    reminders: new SystemReminders({
+      transcript,
+      hooks,
+      instructions,
+      topics: () => topicsOf(runtime, agent, ownServers),
+    }),
     tasks: {
       start: (task, work) =>
-        tasks.start(task, {}, work, (end) => agent.briefer.remind([newsOf(task, end)]), setting.signal),
+        tasks.start(task, {}, work, (end) => agent.reminders.add([newsOf(task, end)]), setting.signal),
       stop: (id) => tasks.stop(id),
     },
     emit(message) {
       if (setting.isShown?.(message) === false) return
       line.emit(message, message.uuid ? transcript.journal.saved() : undefined)
     },
-    takeNews: setting.takeNews ?? ((): undefined => undefined),
   }
   return agent
 }
@@ -101,7 +104,7 @@ function effortOf(definition: AgentDefinition | undefined): EffortLevel | undefi
   return typeof definition?.effort === 'string' ? definition.effort : undefined
 }
 
-function grantsOf(definitions: readonly AgentDefinition[], base: string): Grants {
+function grantsOf(definitions: readonly AgentDefinition[], base: string): AgentPermissions {
   const denied = definitions.flatMap(({ disallowedTools = [] }) => disallowedTools.filter((rule) => rule.includes('(')))
   return {
     modes: definitions.flatMap(({ permissionMode }) => permissionMode ?? []),
@@ -110,17 +113,21 @@ function grantsOf(definitions: readonly AgentDefinition[], base: string): Grants
   }
 }
 
-function hookBaseOf({ subagent, place, run }: Agent, session_id: string, transcript_path: string): BaseHookInput {
-  const base = { session_id, transcript_path, cwd: place.cwd, permission_mode: run.authority.policy.mode }
+function hookBaseOf(
+  { subagent, files: place, run }: Agent,
+  session_id: string,
+  transcript_path: string,
+): BaseHookInput {
+  const base = { session_id, transcript_path, cwd: place.cwd, permission_mode: run.permissions.policy.mode }
   return subagent ? { ...base, agent_id: subagent.id, agent_type: subagent.type } : base
 }
 
 function topicsOf(
   runtime: Runtime,
-  { toolbox, run }: Agent,
+  { tools: toolbox, run }: Agent,
   ownServers: McpServers | undefined,
 ): Record<string, string> {
-  const { policy } = run.authority
+  const { policy } = run.permissions
   return {
     'your surroundings': aboutEnvironment(policy.directories, runtime.platform, new Date()),
     subagents: toolbox.has('Agent') ? aboutAgents(runtime.agents) : '',

@@ -1,5 +1,5 @@
 import type { SDKControlGetContextUsageResponse as ContextUsage } from '../api/index.js'
-import { compactionThreshold } from '../loop/compaction.js'
+import { compactionThreshold } from '../loop/model/compaction.js'
 import type { Tool } from '../ports/tool.js'
 import { tokensInSpecs, tokensInText } from '../transcript/tokens.js'
 import type { Conversation } from './conversation.js'
@@ -10,16 +10,20 @@ const GRID_SIDE = 10
 
 /** The total is the API's own count once there has been a reply. Its parts are estimates. */
 export function contextUsageOf({ runtime, agent }: Conversation): ContextUsage {
-  const { model, toolbox, transcript, briefer } = agent
+  const { model, tools: toolbox, transcript, reminders } = agent
   const offered = toolbox.offer(new Set()).prefix
   const sizeOf = (tools: Tool[]): number =>
     tokensInSpecs(tools.map(({ spec }) => spec).filter((spec) => offered.includes(spec)))
-  const ofServers = toolbox.tools.filter(({ server }) => server)
-  const memoryFiles = briefer.files.map(({ path, scope, text }) => ({ path, type: scope, tokens: tokensInText(text) }))
+  const ofServers = toolbox.all.filter(({ server }) => server)
+  const memoryFiles = reminders.instructionFiles.map(({ path, scope, text }) => ({
+    path,
+    type: scope,
+    tokens: tokensInText(text),
+  }))
 
   const fixed = [
     used('system_prompt', 'System prompt', tokensInText(agent.system.join(''))),
-    used('system_tools', 'System tools', sizeOf(toolbox.tools.filter(({ server }) => !server))),
+    used('system_tools', 'System tools', sizeOf(toolbox.all.filter(({ server }) => !server))),
     used('mcp_tools', 'MCP tools', sizeOf(ofServers)),
     used('memory_files', 'Memory files', sum(memoryFiles)),
   ]
@@ -51,7 +55,7 @@ export function contextUsageOf({ runtime, agent }: Conversation): ContextUsage {
       source: 'flagSettings',
       tokens: tokensInText(agentType + description),
     })),
-    isAutoCompactEnabled: runtime.run.tuning.autoCompact.enabled,
+    isAutoCompactEnabled: runtime.run.requestOptions.autoCompact.enabled,
     autoCompactThreshold: compactionThreshold(agent, model),
     apiUsage: null,
   }

@@ -13,7 +13,7 @@ import type {
   Settings,
 } from '../api/index.js'
 import { loadSettings, resolveModel, saveSettings } from '../config/index.js'
-import { switchModel } from '../loop/model-switch.js'
+import { switchModel } from '../loop/model/switch.js'
 import { pathFact } from '../ports/facts.js'
 import type { Conversation } from './conversation.js'
 import { commandsOf } from './results.js'
@@ -94,7 +94,8 @@ export async function readFile(
 ): Promise<SDKControlReadFileResponse | null> {
   const { host, root } = runtime.workspace
   const fact = await pathFact('read', posix.resolve(root, path), host)
-  if (runtime.run.authority.decide({ tool: 'Read', facts: [fact] }, agent.grants).verdict !== 'allow') return null
+  if (runtime.run.permissions.decide({ tool: 'Read', facts: [fact] }, agent.ownPermissions).verdict !== 'allow')
+    return null
   const info = await host.stat(fact.real)
   if (info?.kind !== 'file') return null
 
@@ -105,7 +106,7 @@ export async function readFile(
 
 export function seedReadState({ runtime, agent }: Conversation, path: string, modifiedMs: number): void {
   // Callers usually round the time down to a whole millisecond.
-  agent.place.seen.set(posix.resolve(runtime.workspace.root, path), { modifiedMs: Math.floor(modifiedMs) + 1 })
+  agent.files.seen.set(posix.resolve(runtime.workspace.root, path), { modifiedMs: Math.floor(modifiedMs) + 1 })
 }
 
 export async function rewindFiles(

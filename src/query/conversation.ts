@@ -1,10 +1,11 @@
 // The turns of one query: which messages begin each, and how each is reported.
 import type { UUID } from 'node:crypto'
 import type { Options, SDKUserMessage } from '../api/index.js'
-import type { Agent, Outcome } from '../loop/agent.js'
-import { compact } from '../loop/compaction.js'
+import type { Agent } from '../loop/agent.js'
+import { compact } from '../loop/model/compaction.js'
+import type { TurnOutcome } from '../loop/outcome.js'
 import { recordError, recordNote } from '../loop/record.js'
-import { runTurn } from '../loop/run-turn.js'
+import { CALL_MODEL, runTurn } from '../loop/run-turn.js'
 import { Turn } from '../loop/turn.js'
 import { NO_RESULT } from '../transcript/history.js'
 import { abortScope, type Scope, unlessAborted } from '../util/abort.js'
@@ -81,13 +82,13 @@ export class Conversation {
   }
 
   async #startSession(options: Options): Promise<void> {
-    this.session = await startSession(this.runtime, options, () => this.#takeNews())
-    await this.agent.briefer.loadInstructions('session_start')
+    this.session = await startSession(this.runtime, options)
+    await this.agent.reminders.loadInstructions('session_start')
   }
 
   async #fireSessionStart(source: Session['source'] | 'clear'): Promise<void> {
-    const { hooks, briefer } = this.agent
-    briefer.remind((await hooks.fire('SessionStart', { source }, this.runtime.line.lifetime.signal)).context)
+    const { hooks, reminders } = this.agent
+    reminders.add((await hooks.fire('SessionStart', { source }, this.runtime.line.lifetime.signal)).context)
   }
 
   async #endSession(reason: 'clear' | 'other'): Promise<void> {
@@ -112,7 +113,7 @@ export class Conversation {
     if (prompts.length === 0) turn.earlierReplies = this.#repliesSincePrompt
     const apiMsBefore = runtime.run.ledger.totals.apiMs
     this.#running = { turn, scope, prompts }
-    this.agent.grants.skillRules = []
+    this.agent.ownPermissions.skillRules = []
     line.reportState('running')
     line.emit(initOf(runtime, this.agent))
     for (const content of runtime.notices.splice(0))
@@ -121,9 +122,12 @@ export class Conversation {
     try {
       const isBuiltIn = command?.name === 'clear' || command?.name === 'compact'
       if (first && isBuiltIn) replay(runtime, turn, first, first.uuid)
-      const outcome = await runTurn(turn, () =>
-        isBuiltIn ? runBuiltIn(turn, command.name, command.args) : this.#begin(turn, [...prompts]),
-      )
+      const outcome = await runTurn(turn, {
+        begin: async () =>
+          (await (isBuiltIn ? runBuiltIn(turn, command.name, command.args) : this.#begin(turn, [...prompts]))) ??
+          CALL_MODEL,
+        drainPending: async () => this.#takeNews(),
+      })
       this.#repliesSincePrompt = turn.earlierReplies + turn.replies
       await runtime.tasks.foregroundEnded()
       await this.#conclude(resultOf(turn, outcome, apiMsBefore), prompts)
@@ -134,13 +138,13 @@ export class Conversation {
   }
 
   /** Records what the turn is to answer. With nothing new, it goes on with a turn that was left unfinished. */
-  async #begin(turn: Turn, prompts: readonly SDKUserMessage[]): Promise<Outcome | undefined> {
+  async #begin(turn: Turn, prompts: readonly SDKUserMessage[]): Promise<TurnOutcome | undefined> {
     const { agent } = turn
     const { isParked, openCalls } = agent.transcript.history
     if (!isParked) for (const call of openCalls) recordError(agent, call, NO_RESULT)
 
     let isAsked = this.#takeReports()
-    let refusal: Outcome | undefined
+    let refusal: TurnOutcome | undefined
     for (const prompt of prompts) {
       if (isEmpty(prompt) || this.#isRecorded(prompt)) continue
       const refused = await this.#admit(turn, prompt)
@@ -161,7 +165,7 @@ export class Conversation {
     return uuid !== undefined && this.session.prompts.get(uuid) === 'heard'
   }
 
-  async #admit(turn: Turn, message: SDKUserMessage): Promise<Outcome | undefined> {
+  async #admit(turn: Turn, message: SDKUserMessage): Promise<TurnOutcome | undefined> {
     const { prompts } = this.session
     const { uuid } = message
     // No two entries of a transcript may share a uuid.
@@ -248,7 +252,7 @@ export class Conversation {
   }
 }
 
-async function runBuiltIn(turn: Turn, name: string, args: string): Promise<Outcome> {
+async function runBuiltIn(turn: Turn, name: string, args: string): Promise<TurnOutcome> {
   if (name === 'clear') return { kind: 'done', text: '' }
   const failure = turn.agent.transcript.history.isParked
     ? 'a call is waiting for approval.'

@@ -1,5 +1,5 @@
 import type { Options, SDKMessage } from '../api/index.js'
-import type { Draft } from '../ports/emit.js'
+import type { MessageDraft } from '../ports/emit.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import { abortScope } from '../util/abort.js'
 import { type Environment, isOn } from '../util/objects.js'
@@ -38,7 +38,7 @@ export class Line {
 
   readonly warn = (text: string): void => this.#diagnostics.warn(text)
 
-  readonly emit = (draft: Draft, saved?: Promise<void>): void => {
+  readonly emit = (draft: MessageDraft, saved?: Promise<void>): void => {
     const message = draft as SDKMessage
     message.uuid ??= newUuid()
     message.session_id = this.sessionId

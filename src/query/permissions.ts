@@ -1,21 +1,25 @@
 import { AgentKernelError } from '../api/errors.js'
 import type { PermissionMode, PermissionResult } from '../api/index.js'
 import { type Config, resolveFolder, saveUpdate } from '../config/index.js'
-import { type Approver, Authority, type AuthoritySetting } from '../loop/authority.js'
+import {
+  type Approver,
+  PermissionManager,
+  type PermissionManagerOptions,
+} from '../loop/tool-call/permission-manager.js'
 import type { McpServers } from '../mcp/servers.js'
 import type { Line } from './line.js'
 
-export function authorityFor(config: Config, line: Line, servers: () => McpServers | undefined): Authority {
+export function authorityFor(config: Config, line: Line, servers: () => McpServers | undefined): PermissionManager {
   const { options, paths, policy } = config
-  const barredModes = barredModesOf(config, policy.mode)
-  const bar = barredModes[policy.mode]
+  const forbiddenModes = barredModesOf(config, policy.mode)
+  const bar = forbiddenModes[policy.mode]
   if (bar) throw new AgentKernelError('invalid_option', `permissionMode cannot be ${policy.mode}: ${bar}`)
 
-  return new Authority({
+  return new PermissionManager({
     policy,
-    barredModes,
+    forbiddenModes,
     approver: approverOf(config, servers),
-    askWithoutVerdict: options.askWhenAutoModeCannotCheck ?? false,
+    asksWhenClassifierFails: options.askWhenAutoModeCannotCheck ?? false,
     emit: line.emit,
     warn: line.warn,
     save: (update) => saveUpdate(paths, update),
@@ -24,9 +28,12 @@ export function authorityFor(config: Config, line: Line, servers: () => McpServe
   })
 }
 
-function barredModesOf({ options, settings }: Config, startingMode: PermissionMode): AuthoritySetting['barredModes'] {
+function barredModesOf(
+  { options, settings }: Config,
+  startingMode: PermissionMode,
+): PermissionManagerOptions['forbiddenModes'] {
   const { permissions, disableAutoMode } = settings.effective
-  const barred: AuthoritySetting['barredModes'] = {}
+  const barred: PermissionManagerOptions['forbiddenModes'] = {}
   if (!options.allowDangerouslySkipPermissions && startingMode !== 'bypassPermissions') {
     barred.bypassPermissions = 'the query was not started with allowDangerouslySkipPermissions.'
   }

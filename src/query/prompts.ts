@@ -1,9 +1,9 @@
 // How a user's message enters the conversation.
 import { randomUUID } from 'node:crypto'
 import type { SDKUserMessage } from '../api/index.js'
-import type { Outcome } from '../loop/agent.js'
-import { contextFor, newRound } from '../loop/call.js'
+import type { TurnOutcome } from '../loop/outcome.js'
 import { recordPrompt } from '../loop/record.js'
+import { createToolContext } from '../loop/tool-call/context.js'
 import type { Turn } from '../loop/turn.js'
 import { messageOf } from '../util/text.js'
 import { textIn } from './inbox.js'
@@ -28,7 +28,7 @@ export function commandIn(runtime: Runtime, message: SDKUserMessage): Command | 
 }
 
 /** Records a message, or returns how the turn ends if a hook keeps it out. */
-export async function admit(runtime: Runtime, turn: Turn, message: SDKUserMessage): Promise<Outcome | undefined> {
+export async function admit(runtime: Runtime, turn: Turn, message: SDKUserMessage): Promise<TurnOutcome | undefined> {
   const { agent, signal } = turn
   const { blocked, stopped, context } = await agent.hooks.fire('UserPromptSubmit', { prompt: textIn(message) }, signal)
   if (stopped) return { kind: 'stopped', text: stopped, reason: 'hook_stopped' }
@@ -38,8 +38,8 @@ export async function admit(runtime: Runtime, turn: Turn, message: SDKUserMessag
   const expansion = command && (await expand(runtime, turn, message, command))
   if (expansion && 'kind' in expansion) return expansion
 
-  agent.briefer.remind(context)
-  agent.briefer.brief()
+  agent.reminders.add(context)
+  agent.reminders.flush()
   const uuid = recordPrompt(agent, expansion ?? message.message.content, message.uuid)
   runtime.workspace.checkpoints?.mark(uuid)
   replay(runtime, turn, message, uuid)
@@ -61,7 +61,7 @@ async function expand(
   turn: Turn,
   message: SDKUserMessage,
   { name, args }: Command,
-): Promise<Outcome | Exclude<Content, string> | undefined> {
+): Promise<TurnOutcome | Exclude<Content, string> | undefined> {
   const { agent, signal } = turn
   const skill = skillsOf(runtime).find((each) => each.name === name)
   if (!skill) return undefined
@@ -69,10 +69,10 @@ async function expand(
   const fields = { expansion_type, command_name: name, command_args: args, prompt: textIn(message) } as const
   const { blocked, context } = await agent.hooks.fire('UserPromptExpansion', fields, signal)
   if (blocked) return { kind: 'done', text: `A hook blocked /${name}: ${blocked}` }
-  agent.briefer.remind(context)
+  agent.reminders.add(context)
 
   try {
-    const text = await useSkill(agent, skill, args, contextFor(newRound(turn), randomUUID()), 'user')
+    const text = await useSkill(agent, skill, args, createToolContext(turn, randomUUID()), 'user')
     const { content } = message.message
     return [
       ...(typeof content === 'string' ? [] : content.filter(({ type }) => type !== 'text')),

@@ -13,7 +13,7 @@ import type {
   WarmQuery,
 } from '../api/index.js'
 import { resolveModel, thinkingWithin } from '../config/index.js'
-import { switchModel } from '../loop/model-switch.js'
+import { switchModel } from '../loop/model/switch.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import { Wakeup } from '../util/wakeup.js'
 import type * as controls from './controls.js'
@@ -119,7 +119,7 @@ class RunningQuery implements Query {
 
   async setPermissionMode(...[mode]: Args<'setPermissionMode'>): Returned<'setPermissionMode'> {
     const { runtime } = await this.#driver.running()
-    runtime.run.authority.setMode(mode)
+    runtime.run.permissions.setMode(mode)
     return { mode }
   }
 
@@ -203,8 +203,8 @@ class RunningQuery implements Query {
     ...[name, mode]: Args<'setMcpPermissionModeOverride'>
   ): Promise<{ warning?: string }> {
     const { run, mcp } = (await this.#driver.running()).runtime
-    if (mode === null) run.authority.serverModes.delete(name)
-    else run.authority.serverModes.set(name, mode)
+    if (mode === null) run.permissions.serverModes.delete(name)
+    else run.permissions.serverModes.set(name, mode)
     return mcp?.status().some((server) => server.name === name)
       ? {}
       : { warning: `There is no MCP server named ${name} yet.` }

@@ -1,8 +1,9 @@
 import type { SDKResultError, SDKResultMessage, SDKResultSuccess, SlashCommand } from '../api/index.js'
-import type { Agent, Outcome } from '../loop/agent.js'
+import type { Agent } from '../loop/agent.js'
+import { emptyUsage } from '../loop/model/usage.js'
+import type { TurnOutcome } from '../loop/outcome.js'
 import type { Turn } from '../loop/turn.js'
-import { noUsage } from '../loop/usage.js'
-import type { Draft } from '../ports/emit.js'
+import type { MessageDraft } from '../ports/emit.js'
 import { plural } from '../util/text.js'
 import { VERSION } from '../util/version.js'
 import type { Runtime } from './runtime.js'
@@ -14,7 +15,7 @@ type Ending = Pick<SDKResultMessage, 'is_error' | 'terminal_reason'> &
     | Pick<SDKResultError, 'subtype' | 'errors'>
   )
 
-export type ResultDraft = Extract<Draft, { type: 'result' }>
+export type ResultDraft = Extract<MessageDraft, { type: 'result' }>
 
 const BUILT_IN_COMMANDS: readonly SlashCommand[] = [
   { name: 'clear', description: 'Start a new session with an empty history', argumentHint: '' },
@@ -29,15 +30,15 @@ export function commandsOf(runtime: Runtime): SlashCommand[] {
   ]
 }
 
-export function initOf(runtime: Runtime, agent: Agent): Draft {
+export function initOf(runtime: Runtime, agent: Agent): MessageDraft {
   const { config, extensions, mcp, run } = runtime
   return {
     type: 'system',
     subtype: 'init',
     cwd: run.workspace.root,
     model: agent.model.id,
-    permissionMode: run.authority.policy.mode,
-    tools: agent.toolbox.tools.map(({ spec }) => spec.name),
+    permissionMode: run.permissions.policy.mode,
+    tools: agent.tools.all.map(({ spec }) => spec.name),
     mcp_servers: mcp?.status().map(({ name, status, source }) => ({ name, status, source })) ?? [],
     agents: Object.keys(runtime.agents),
     slash_commands: commandsOf(runtime).map(({ name }) => name),
@@ -50,7 +51,7 @@ export function initOf(runtime: Runtime, agent: Agent): Draft {
   }
 }
 
-export function resultOf(turn: Turn, outcome: Outcome, apiMsBefore: number): ResultDraft {
+export function resultOf(turn: Turn, outcome: TurnOutcome, apiMsBefore: number): ResultDraft {
   const { ledger, denials } = turn.agent.run
   const { totals } = ledger
   return {
@@ -71,10 +72,10 @@ export function resultOf(turn: Turn, outcome: Outcome, apiMsBefore: number): Res
 export function failedStart(reason: string): ResultDraft {
   const nothing = { num_turns: 0, stop_reason: null, duration_ms: 0, duration_api_ms: 0, total_cost_usd: 0 }
   const ending = failure('error_during_execution', 'turn_setup_failed', reason)
-  return { type: 'result', ...ending, ...nothing, usage: noUsage(), modelUsage: {}, permission_denials: [] }
+  return { type: 'result', ...ending, ...nothing, usage: emptyUsage(), modelUsage: {}, permission_denials: [] }
 }
 
-function endingOf({ agent, lastText }: Turn, outcome: Outcome): Ending {
+function endingOf({ agent, lastText }: Turn, outcome: TurnOutcome): Ending {
   const success = { subtype: 'success', is_error: false } as const
   switch (outcome.kind) {
     case 'done': {
@@ -83,7 +84,7 @@ function endingOf({ agent, lastText }: Turn, outcome: Outcome): Ending {
     }
     case 'stopped':
       return { ...success, terminal_reason: outcome.reason, result: outcome.text }
-    case 'parked':
+    case 'deferred':
       return { ...success, terminal_reason: 'tool_deferred', result: lastText, deferred_tool_use: outcome.call }
     case 'failed':
       return {
@@ -107,11 +108,11 @@ function endingOf({ agent, lastText }: Turn, outcome: Outcome): Ending {
         'budget_exhausted',
         `The budget of $${agent.run.ledger.budgetUsd} was reached. Raise maxBudgetUsd, or resume the session.`,
       )
-    case 'misfits':
+    case 'schema_failures':
       return failure(
         'error_max_structured_output_retries',
         'structured_output_retry_exhausted',
-        `The model's answers kept missing the schema of outputFormat. It was last told: ${outcome.fault}`,
+        `The model's answers kept missing the schema of outputFormat. It was last told: ${outcome.lastError}`,
       )
   }
 }

@@ -9,8 +9,8 @@ import {
   type Variables,
 } from '../config/index.js'
 import { HookRegistry } from '../hooks/registry.js'
-import type { Run } from '../loop/agent.js'
-import { Ledger } from '../loop/ledger.js'
+import type { RunContext } from '../loop/agent.js'
+import { CostLedger } from '../loop/model/cost-ledger.js'
 import { TaskBoard } from '../loop/tasks.js'
 import type { McpServers } from '../mcp/servers.js'
 import { isHidden } from '../permissions/index.js'
@@ -30,7 +30,7 @@ export interface Runtime {
   readonly line: Line
   readonly paths: ConfigPaths
   readonly platform: string
-  readonly run: Run
+  readonly run: RunContext
   readonly workspace: QueryWorkspace
   readonly hooks: HookRegistry
   readonly tasks: TaskBoard
@@ -71,16 +71,16 @@ export async function createRuntime(options: Options, given: Environment, cwd: s
   await workspace.confine(settings.effective.sandbox, options.sandbox)
 
   const { emit, warn, supervisor } = line
-  const run: Run = {
+  const run: RunContext = {
     provider,
     workspace,
-    authority,
-    ledger: new Ledger(options.maxBudgetUsd, provider.name, supervisor?.spent.usd),
+    permissions: authority,
+    ledger: new CostLedger(options.maxBudgetUsd, provider.name, supervisor?.spent.usd),
     supervisor,
-    tuning: config.request,
+    requestOptions: config.request,
     denials: [],
     tracer: await tracerOf(config.variables),
-    readerCaughtUp: (signal) => line.outbox.caughtUp(signal),
+    waitForReader: (signal) => line.outbox.caughtUp(signal),
     warn,
   }
   const runtime: Runtime = {
@@ -118,7 +118,7 @@ export async function reload(
   const { paths, workspace } = runtime
   const config = await reloadConfig(runtime.config, changes)
   const { options, settings } = config
-  const { authority } = runtime.run
+  const { permissions: authority } = runtime.run
   authority.rebase(config.policy)
   const extensions = await loadExtensions(paths, {
     ...options,
@@ -137,9 +137,9 @@ function adopt(runtime: Runtime): void {
   runtime.agents = Object.keys(own).length > 0 ? { ...BUILT_IN_AGENTS, ...own } : BUILT_IN_AGENTS
 }
 
-async function tracerOf(variables: Variables): Promise<Run['tracer']> {
+async function tracerOf(variables: Variables): Promise<RunContext['tracer']> {
   const api = await openTelemetry()
   if (!api) return undefined
-  const { Tracer } = await import('../loop/tracer.js')
-  return new Tracer(api, variables.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT ?? false)
+  const { OtelTracer } = await import('../loop/otel-tracer.js')
+  return new OtelTracer(api, variables.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT ?? false)
 }

@@ -27,7 +27,7 @@ export interface Session {
   subagentJournal(agentId: string): Journal
 }
 
-export async function startSession(runtime: Runtime, options: Options, takeNews: Agent['takeNews']): Promise<Session> {
+export async function startSession(runtime: Runtime, options: Options): Promise<Session> {
   const { line, paths, workspace } = runtime
   const { entries, ...opened } = await openSession({
     options,
@@ -60,7 +60,6 @@ export async function startSession(runtime: Runtime, options: Options, takeNews:
     transcript: new Transcript(journal, { sessionId: id, cwd: workspace.root }, chain),
     state: stateOf(journal, id, entries),
     place: { cwd: workspace.root, seen: sightingsIn(chain) },
-    takeNews,
   })
 }
 
@@ -83,7 +82,7 @@ function sessionOf(
   runtime: Runtime,
   { id, source, subagent }: Omit<OpenSession, 'entries'>,
   prompts: Session['prompts'],
-  parts: Pick<Agent, 'transcript' | 'state' | 'place' | 'takeNews'>,
+  parts: Pick<Agent, 'transcript' | 'state'> & { place: Agent['files'] },
 ): Session {
   const { options, line } = runtime
   const definition = mainDefinitionOf(runtime)
@@ -98,7 +97,7 @@ function sessionOf(
     signal: line.lifetime.signal,
     ...parts,
   })
-  const { ledger, tuning } = runtime.run
+  const { ledger, requestOptions: tuning } = runtime.run
   const startedAt = Date.now()
   for (const model of [agent.model, ...tuning.fallbackModels]) ledger.checkPrice(model)
   ledger.onCharge = (totals) => parts.transcript.journal.append(costEntry(totals, id, startedAt))

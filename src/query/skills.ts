@@ -13,7 +13,7 @@ export function skillsForModel({ extensions, options: { skills: only } }: Runtim
   return extensions.skills.filter(({ name, forModel }) => forModel && (!Array.isArray(only) || only.includes(name)))
 }
 
-/** Grants a skill's rules for the rest of the turn, and returns its text. */
+/** AgentPermissions a skill's rules for the rest of the turn, and returns its text. */
 export function useSkill(
   agent: Agent,
   skill: Skill,
@@ -22,7 +22,7 @@ export function useSkill(
   by: 'user' | 'claude',
 ): Promise<string> {
   if (skill.allowedTools.length > 0) {
-    agent.grants.skillRules.push({
+    agent.ownPermissions.skillRules.push({
       behavior: 'allow',
       rules: skill.allowedTools,
       source: 'command',

@@ -1,8 +1,8 @@
 // What a session keeps beside its conversation, and how it comes back on a resume.
 import type { ModelUsage } from '../api/index.js'
-import type { Totals } from '../loop/ledger.js'
+import type { CostTotals } from '../loop/model/cost-ledger.js'
 import type { Journal } from '../ports/journal.js'
-import type { SessionState, Sighting } from '../ports/tool.js'
+import type { FileReadState, SessionState } from '../ports/tool.js'
 import type { Entry, StateEntry, TreeEntry } from '../transcript/entries.js'
 import { isRecord } from '../util/objects.js'
 
@@ -25,7 +25,7 @@ function recordedState(values: Map<string, unknown>, journal: Journal, sessionId
 }
 
 /** The reference takes this entry only with all of these fields. */
-export function costEntry({ costUsd, apiMs, byModel }: Totals, sessionId: string, startTime: number): Entry {
+export function costEntry({ costUsd, apiMs, byModel }: CostTotals, sessionId: string, startTime: number): Entry {
   return {
     type: 'cost-state',
     sessionId,
@@ -42,7 +42,7 @@ export function costEntry({ costUsd, apiMs, byModel }: Totals, sessionId: string
   }
 }
 
-export function totalsIn(past: readonly Entry[]): Totals {
+export function totalsIn(past: readonly Entry[]): CostTotals {
   const { totalCostUSD, totalAPIDuration, modelUsage } =
     past.findLast(({ type }) => type === 'cost-state') ?? ({} as Entry)
   return {
@@ -53,8 +53,8 @@ export function totalsIn(past: readonly Entry[]): Totals {
 }
 
 /** The files that the conversation has read or written, each as of the time of that result. */
-export function sightingsIn(chain: readonly TreeEntry[]): Map<string, Sighting> {
-  const seen = new Map<string, Sighting>()
+export function sightingsIn(chain: readonly TreeEntry[]): Map<string, FileReadState> {
+  const seen = new Map<string, FileReadState>()
   for (const entry of chain) {
     const output = entry.type === 'user' ? entry.toolUseResult : undefined
     if (!isRecord(output) || !entry.timestamp) continue

@@ -1,13 +1,15 @@
 import { randomBytes } from 'node:crypto'
 import type { AgentDefinition } from '../api/index.js'
 import { resolveModel } from '../config/index.js'
-import type { Agent, Outcome } from '../loop/agent.js'
-import { contextFor, Halt, newRound } from '../loop/call.js'
+import type { Agent } from '../loop/agent.js'
+import type { TurnOutcome } from '../loop/outcome.js'
+import { EndTurnError } from '../loop/outcome.js'
 import { recordPrompt } from '../loop/record.js'
-import { runTurn } from '../loop/run-turn.js'
+import { CALL_MODEL, runTurn } from '../loop/run-turn.js'
+import { createToolContext } from '../loop/tool-call/context.js'
 import { Turn } from '../loop/turn.js'
 import type { McpServers } from '../mcp/servers.js'
-import type { Draft } from '../ports/emit.js'
+import type { MessageDraft } from '../ports/emit.js'
 import type { McpServerEntry } from '../ports/project.js'
 import type { Task, TaskEnd } from '../ports/tasks.js'
 import { type ToolContext, ToolError } from '../ports/tool.js'
@@ -37,7 +39,7 @@ export class Subagent {
   readonly #startedAt = Date.now()
   #turn: Turn | undefined
   /** How it ended, if that was at the word of the user or a hook, which is meant for the parent too. */
-  #halt: Outcome | undefined
+  #halt: TurnOutcome | undefined
   #toolUses = 0
 
   constructor({ runtime, session, agent, definitions }: Lineage, job: Job, toolUseId: string) {
@@ -76,7 +78,7 @@ export class Subagent {
       return { ...about, status: 'async_launched', isAsync: true, description, outputFile: this.#task.outputFile }
 
     const { status, summary } = end
-    if (this.#halt) throw new Halt(`The subagent was stopped. ${summary}`, this.#halt)
+    if (this.#halt) throw new EndTurnError(`The subagent was stopped. ${summary}`, this.#halt)
     if (status !== 'completed' || !this.#turn) throw new ToolError(`The subagent did not finish. ${summary}`)
     const { total_tokens, tool_uses, duration_ms } = this.#usage()
     return {
@@ -93,7 +95,7 @@ export class Subagent {
 
   #report(end: TaskEnd): void {
     const news = newsOf(this.#task, end)
-    if (end.status === 'stopped') this.#parent.briefer.remind([news])
+    if (end.status === 'stopped') this.#parent.reminders.add([news])
     else this.#session.reports.push(news)
     this.#runtime.line.inbox.changed.notify()
   }
@@ -111,17 +113,17 @@ export class Subagent {
       toolUseId: this.#task.toolUseId,
       parentAgentId,
     })
-    ledger.spenders++
+    ledger.activeAgents++
     try {
       servers = await this.#connectOwnServers()
       const turn = new Turn(this.#createAgent(servers, scope.signal), signal)
       this.#turn = turn
-      const outcome = await runTurn(turn, () => this.#begin(turn))
+      const outcome = await runTurn(turn, { begin: () => this.#begin(turn).then(() => CALL_MODEL) })
       const isHalted = outcome.kind === 'stopped' ? outcome.reason === 'hook_stopped' : outcome.kind === 'interrupted'
       if (isHalted && !signal.aborted) this.#halt = outcome
       return { ...endOf(outcome, turn.lastText), usage: this.#usage() }
     } finally {
-      ledger.spenders--
+      ledger.activeAgents--
       scope.abort()
       scope.release()
       await Promise.all([servers?.close(), this.#transcript.journal.close()])
@@ -159,7 +161,7 @@ export class Subagent {
       transcript: this.#transcript,
       transcriptPath: this.#session.agent.transcript.journal.path,
       state: stateOf(this.#transcript.journal, this.#session.id, []),
-      place: { cwd: parent.place.cwd, seen: new Map() },
+      place: { cwd: parent.files.cwd, seen: new Map() },
       spawner: spawnerFor({ runtime, session: () => this.#session, agent: (): Agent => agent, definitions }, depth),
       ownServers,
       signal,
@@ -171,15 +173,15 @@ export class Subagent {
   async #begin(turn: Turn): Promise<undefined> {
     const { agent, signal } = turn
     const { skills = [], criticalSystemReminder_EXPERIMENTAL: critical } = this.#definition
-    agent.briefer.remind((await agent.hooks.fire('SubagentStart', {}, signal)).context)
-    await agent.briefer.loadInstructions('session_start')
+    agent.reminders.add((await agent.hooks.fire('SubagentStart', {}, signal)).context)
+    await agent.reminders.loadInstructions('session_start')
     for (const skill of skillsOf(this.#runtime).filter(({ name }) => skills.includes(name))) {
       // Nobody approved this use, so it grants nothing.
-      const context = contextFor(newRound(turn), this.#task.toolUseId)
-      agent.briefer.remind([await useSkill(agent, { ...skill, allowedTools: [] }, '', context, 'claude')])
+      const context = createToolContext(turn, this.#task.toolUseId)
+      agent.reminders.add([await useSkill(agent, { ...skill, allowedTools: [] }, '', context, 'claude')])
     }
-    if (critical) agent.briefer.remind([critical])
-    agent.briefer.brief()
+    if (critical) agent.reminders.add([critical])
+    agent.reminders.flush()
 
     const content = [{ type: 'text' as const, text: this.#job.prompt }]
     const uuid = recordPrompt(agent, content)
@@ -187,7 +189,7 @@ export class Subagent {
   }
 
   /** Reports progress at each call, and says whether the caller is to see the message. */
-  #watch(message: Draft): boolean {
+  #watch(message: MessageDraft): boolean {
     const { line, options } = this.#runtime
     if (message.type === 'system') return message.subtype !== 'status' && message.subtype !== 'compact_boundary'
     if (message.type === 'user') return true
@@ -217,7 +219,7 @@ export class Subagent {
   }
 }
 
-function endOf(outcome: Outcome, lastText: string): TaskEnd {
+function endOf(outcome: TurnOutcome, lastText: string): TaskEnd {
   const soFar = lastText ? ` The last that it said:\n${lastText}` : ''
   switch (outcome.kind) {
     case 'done':

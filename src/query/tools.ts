@@ -3,7 +3,7 @@ import { BUILTIN_TOOL_NAMES, LEGACY_TOOL_NAME_ALIASES } from '../api/constants.j
 import type { AgentDefinition } from '../api/index.js'
 import type { Agent } from '../loop/agent.js'
 import { STRUCTURED_OUTPUT, structuredOutputTool } from '../loop/structured-output.js'
-import { Toolbox } from '../loop/toolbox.js'
+import { ToolSet } from '../loop/tool-set.js'
 import type { McpServers } from '../mcp/servers.js'
 import { isRemoved, namedTools, type Policy, parseRule } from '../permissions/index.js'
 import type { SessionState, Tool } from '../ports/tool.js'
@@ -37,7 +37,7 @@ export interface ToolboxSetting {
   state: SessionState
 }
 
-export function toolboxFor(runtime: Runtime, setting: ToolboxSetting): Toolbox {
+export function toolboxFor(runtime: Runtime, setting: ToolboxSetting): ToolSet {
   const { options, run } = runtime
   const { definitions, ownServers, contextWindow, state } = setting
   const builtIn = builtInTools(runtime, setting).filter(
@@ -47,7 +47,7 @@ export function toolboxFor(runtime: Runtime, setting: ToolboxSetting): Toolbox {
 
   let last: { shared: readonly Tool[]; own: readonly Tool[]; policy: Policy; tools: readonly Tool[] } | undefined
   function available(): readonly Tool[] {
-    const [shared, own, { policy }] = [runtime.mcp?.tools ?? NO_TOOLS, ownServers?.tools ?? NO_TOOLS, run.authority]
+    const [shared, own, { policy }] = [runtime.mcp?.tools ?? NO_TOOLS, ownServers?.tools ?? NO_TOOLS, run.permissions]
     if (last?.shared === shared && last.own === own && last.policy === policy) return last.tools
     const byName = new Map([...builtIn, ...shared, ...own].map((tool) => [tool.spec.name, tool]))
     const tools = [...byName.values()].filter(
@@ -61,11 +61,11 @@ export function toolboxFor(runtime: Runtime, setting: ToolboxSetting): Toolbox {
   }
 
   const references = run.provider.features.deferredTools
-  return new Toolbox({
+  return new ToolSet({
     available,
     aliases: options.toolAliases,
     searchAbove: searchThresholdOf(runtime),
-    searchTool: isRemoved(run.authority.policy, 'ToolSearch')
+    searchTool: isRemoved(run.permissions.policy, 'ToolSearch')
       ? undefined
       : (box) => toolSearch({ deferred: () => box.deferred(), load: (names) => box.load(names), references }),
     contextWindow,
@@ -95,9 +95,9 @@ function builtInTools(runtime: Runtime, { agent, spawner, isMain }: ToolboxSetti
   if (!usesTodos) tools.push(...taskTools)
 
   // These two need a person, and are not offered when there is none.
-  const { authority } = run
-  if (authority.setting.approver) tools.push(askUserQuestion(options.toolConfig?.askUserQuestion?.previewFormat))
-  if (authority.setting.approver || options.hooks?.PermissionRequest || isAskedFor('ExitPlanMode')) {
+  const { permissions: authority } = run
+  if (authority.approver) tools.push(askUserQuestion(options.toolConfig?.askUserQuestion?.previewFormat))
+  if (authority.approver || options.hooks?.PermissionRequest || isAskedFor('ExitPlanMode')) {
     tools.push(
       exitPlanMode({ isPlanning: () => authority.policy.mode === 'plan', leave: () => authority.setMode('default') }),
     )
@@ -134,7 +134,7 @@ export function warnOfUnknownTools({ options, run, mcp }: Runtime): void {
   const builtIn: readonly string[] = [...BUILTIN_TOOL_NAMES, STRUCTURED_OUTPUT]
   const ofServers = mcp?.tools.map(({ spec }) => spec.name) ?? []
 
-  for (const name of new Set([...listed, ...ofAgents, ...namedTools(run.authority.policy)])) {
+  for (const name of new Set([...listed, ...ofAgents, ...namedTools(run.permissions.policy)])) {
     if (builtIn.includes(name) || name in LEGACY_TOOL_NAME_ALIASES || /[(*]/.test(name) || ofServers.includes(name))
       continue
     // A server that is not connected may have any tool.

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { posix } from 'node:path'
 import type { Host, HostInfo } from '../api/host.js'
 import type { SandboxSettings } from '../api/index.js'
-import type { Authority } from '../loop/authority.js'
+import type { PermissionManager } from '../loop/tool-call/permission-manager.js'
 import { deniedPaths, withScratch } from '../permissions/index.js'
 import type { Sandbox } from '../ports/sandbox.js'
 import type { Workspace } from '../ports/tool.js'
@@ -13,7 +13,7 @@ interface WorkspaceSetting extends Pick<Workspace, 'host' | 'root' | 'home' | 'a
   info: HostInfo
   inherited: Environment
   added: Environment
-  authority: Authority
+  authority: PermissionManager
 }
 
 export class QueryWorkspace implements Workspace {

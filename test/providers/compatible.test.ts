@@ -1,7 +1,7 @@
 import { anthropic, openaiCompatible } from 'agent-kernel/providers'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { Assembler } from '../../src/loop/assembler.js'
+import { ReplyAssembler } from '../../src/loop/model/assembler.js'
 import { assistant, attempt, PIXEL, user } from './run.js'
 import { answer, chunk, SSE, sse } from './servers.js'
 
@@ -17,7 +17,7 @@ async function exchange(events, request = {}, create = openaiCompatible, options
     sent = JSON.parse(body)
     return new Response(sse(events), { headers: SSE })
   }
-  const reply = new Assembler()
+  const reply = new ReplyAssembler()
   for (const event of await attempt(create({ baseURL, model: 'm', fetch, ...options }), request)) reply.add(event)
   return { sent, reply, inputs: reply.calls.map(({ name, input }) => [name, input]) }
 }

@@ -4,7 +4,7 @@ import { anthropic, openaiCompatible, ProviderError } from 'agent-kernel/provide
 import { scriptedModel } from 'agent-kernel/testing'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { Assembler } from '../../src/loop/assembler.js'
+import { ReplyAssembler } from '../../src/loop/model/assembler.js'
 import { FrameReader } from '../../src/providers/clouds/aws-frames.js'
 import { failureOf } from '../../src/providers/failures.js'
 import { assistant, attempt, user } from './run.js'
@@ -86,7 +86,7 @@ describe.each([
   /** The reply, if it is whole. */
   async function read(pieces) {
     const fetch = async () => new Response(ReadableStream.from(pieces), { headers: SSE })
-    const reply = new Assembler()
+    const reply = new ReplyAssembler()
     for (const event of await attempt(create({ baseURL: 'http://127.0.0.1:1', model: 'm', fetch }))) reply.add(event)
     return reply.isWhole ? reply : undefined
   }

@@ -1,15 +1,15 @@
 import { hash } from 'node:crypto'
 import type { FileInfo } from '../../api/host.js'
-import type { Sighting } from '../../ports/tool.js'
+import type { FileReadState } from '../../ports/tool.js'
 
 const MAX_DIGESTED_BYTES = 2 ** 20
 
 /** `bytes` is the whole content, if it is at hand. */
-export function sightingOf({ modifiedMs, size }: Omit<FileInfo, 'kind'>, bytes?: Uint8Array): Sighting {
+export function sightingOf({ modifiedMs, size }: Omit<FileInfo, 'kind'>, bytes?: Uint8Array): FileReadState {
   return { modifiedMs, size, digest: bytes && size <= MAX_DIGESTED_BYTES ? digestOf(bytes) : undefined }
 }
 
-export function hasChanged(seen: Sighting, info: FileInfo, bytes?: Uint8Array): boolean {
+export function hasChanged(seen: FileReadState, info: FileInfo, bytes?: Uint8Array): boolean {
   if (seen.size !== undefined && seen.size !== info.size) return true
   if (seen.digest !== undefined && bytes) return seen.digest !== digestOf(bytes)
   return info.modifiedMs > seen.modifiedMs

@@ -1,8 +1,8 @@
-import type { NonNullableUsage } from '../api/index.js'
-import type { Reply } from '../api/wire.js'
-import { cacheWritesOf } from '../util/pricing.js'
+import type { NonNullableUsage } from '../../api/index.js'
+import type { Reply } from '../../api/wire.js'
+import { cacheWritesOf } from '../../util/pricing.js'
 
-export function noUsage(): NonNullableUsage {
+export function emptyUsage(): NonNullableUsage {
   return {
     input_tokens: 0,
     output_tokens: 0,

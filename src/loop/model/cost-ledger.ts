@@ -1,9 +1,9 @@
-import { AgentKernelError } from '../api/errors.js'
-import type { ModelUsage } from '../api/index.js'
-import type { ModelSpec } from '../api/provider.js'
-import type { Reply } from '../api/wire.js'
-import { costOf, ratesFor } from '../util/pricing.js'
-import { Wakeup } from '../util/wakeup.js'
+import { AgentKernelError } from '../../api/errors.js'
+import type { ModelUsage } from '../../api/index.js'
+import type { ModelSpec } from '../../api/provider.js'
+import type { Reply } from '../../api/wire.js'
+import { costOf, ratesFor } from '../../util/pricing.js'
+import { Wakeup } from '../../util/wakeup.js'
 
 /** With less than this a reply is likely to be cut off, so it is worth waiting for other requests to settle. */
 const USEFUL_OUTPUT_TOKENS = 4096
@@ -14,33 +14,33 @@ export interface PromptSize {
   fresh: number
 }
 
-export interface Allowance {
+export interface BudgetReservation {
   maxTokens: number
   /** Charges what the request used, if anything, and frees the rest. */
   settle(usage: Reply['usage'] | undefined, elapsedMs: number): void
 }
 
 /** The totals of a session, which go on over resumes. */
-export interface Totals {
+export interface CostTotals {
   costUsd: number
   apiMs: number
   byModel: Record<string, ModelUsage>
 }
 
 /** Thrown in place of a request that the budget cannot pay for. */
-export class OverBudget extends Error {
+export class OverBudgetError extends Error {
   constructor() {
     super('The budget is used up.')
   }
 }
 
 /** The one account of a query: replies, summaries, classifiers and subagents all draw on it. */
-export class Ledger {
-  totals: Totals = { costUsd: 0, apiMs: 0, byModel: {} }
+export class CostLedger {
+  totals: CostTotals = { costUsd: 0, apiMs: 0, byModel: {} }
   /** Told after each charge, so that a crash loses no cost. */
-  onCharge: ((totals: Totals) => void) | undefined
+  onCharge: ((totals: CostTotals) => void) | undefined
   /** How many agents are at work. No request may take more than an equal share of what is left. */
-  spenders = 1
+  activeAgents = 1
   readonly budgetUsd: number | undefined
   readonly #provider: string
   #spentUsd: number
@@ -68,27 +68,27 @@ export class Ledger {
   }
 
   /** Sets aside the most that a request can cost, lowering its output limit to fit. */
-  async allow(model: ModelSpec, prompt: PromptSize, wanted: number, signal: AbortSignal): Promise<Allowance> {
+  async reserve(model: ModelSpec, prompt: PromptSize, wanted: number, signal: AbortSignal): Promise<BudgetReservation> {
     this.checkPrice(model)
-    if (this.budgetUsd === undefined || !model.price) return this.#reserve(model, wanted, 0)
+    if (this.budgetUsd === undefined || !model.price) return this.#setAside(model, wanted, 0)
 
     const rates = ratesFor(model.price, prompt.cached + prompt.fresh)
     const inputUsd = (prompt.cached * rates.cacheRead + prompt.fresh * rates.cacheWrite5m) / 1e6
     const tokenUsd = rates.output / 1e6
     for (;;) {
       const leftUsd = this.budgetUsd - this.#spentUsd - inputUsd
-      if (leftUsd <= tokenUsd) throw new OverBudget()
-      const shareUsd = Math.min(leftUsd - this.#reservedUsd, leftUsd / this.spenders)
+      if (leftUsd <= tokenUsd) throw new OverBudgetError()
+      const shareUsd = Math.min(leftUsd - this.#reservedUsd, leftUsd / this.activeAgents)
       const affordable = tokenUsd > 0 ? Math.floor(shareUsd / tokenUsd) : wanted
       if (affordable >= Math.min(wanted, USEFUL_OUTPUT_TOKENS) || this.#reservations === 0) {
         const maxTokens = Math.max(1, Math.min(wanted, affordable))
-        return this.#reserve(model, maxTokens, inputUsd + maxTokens * tokenUsd)
+        return this.#setAside(model, maxTokens, inputUsd + maxTokens * tokenUsd)
       }
       await this.#settled.wait(signal)
     }
   }
 
-  #reserve(model: ModelSpec, maxTokens: number, usd: number): Allowance {
+  #setAside(model: ModelSpec, maxTokens: number, usd: number): BudgetReservation {
     this.#reservedUsd += usd
     this.#reservations++
     const settle = (usage: Reply['usage'] | undefined, elapsedMs: number): void => {

@@ -1,12 +1,12 @@
-import { AgentKernelError } from '../api/errors.js'
-import type { CanUseToolOptions, Options, PermissionMode, PermissionUpdate } from '../api/index.js'
-import { applyUpdate, type Decision, decide, type Policy, withMode, withRules } from '../permissions/index.js'
-import { PERMISSION_MODES } from '../permissions/modes.js'
-import type { Emit } from '../ports/emit.js'
-import type { Fact } from '../ports/facts.js'
-import type { RuleSet } from '../ports/project.js'
-import type { ToolContext, ToolInput } from '../ports/tool.js'
-import { messageOf } from '../util/text.js'
+import { AgentKernelError } from '../../api/errors.js'
+import type { CanUseToolOptions, Options, PermissionMode, PermissionUpdate } from '../../api/index.js'
+import { applyUpdate, type Decision, decide, type Policy, withMode, withRules } from '../../permissions/index.js'
+import { PERMISSION_MODES } from '../../permissions/modes.js'
+import type { Emit } from '../../ports/emit.js'
+import type { Fact } from '../../ports/facts.js'
+import type { RuleSet } from '../../ports/project.js'
+import type { ToolContext, ToolInput } from '../../ports/tool.js'
+import { messageOf } from '../../util/text.js'
 
 const STRICTNESS: readonly Decision['verdict'][] = ['allow', 'classify', 'ask', 'deny']
 
@@ -18,7 +18,7 @@ export type Approver = (
 ) => ReturnType<NonNullable<Options['canUseTool']>>
 
 /** What sets one agent's permissions apart from the query's. */
-export interface Grants {
+export interface AgentPermissions {
   /** Modes from its own definition and its ancestors'. Each can only take permission away. */
   readonly modes: readonly PermissionMode[]
   readonly denyRules: readonly RuleSet[]
@@ -26,13 +26,13 @@ export interface Grants {
   skillRules: RuleSet[]
 }
 
-export interface AuthoritySetting {
+export interface PermissionManagerOptions {
   policy: Policy
-  /** Who answers in a person's place, if anyone does. */
+  /** `canUseTool` or the permission prompt tool, if there is one. */
   approver: Approver | undefined
   /** Why each of these modes may not be entered. */
-  barredModes: Partial<Record<PermissionMode, string>>
-  askWithoutVerdict: boolean
+  forbiddenModes: Partial<Record<PermissionMode, string>>
+  asksWhenClassifierFails: boolean
   emit: Emit
   save(update: PermissionUpdate): Promise<void>
   realPath(path: string): Promise<string>
@@ -42,38 +42,45 @@ export interface AuthoritySetting {
 }
 
 /** The permissions of a query as they stand, and the only way to change them. */
-export class Authority {
+export class PermissionManager {
   policy: Policy
-  readonly setting: AuthoritySetting
+  readonly approver: Approver | undefined
+  readonly asksWhenClassifierFails: boolean
   /** Stricter modes for the tools of single MCP servers. */
   readonly serverModes = new Map<string, PermissionMode>()
+  readonly #options: PermissionManagerOptions
   readonly #amendments: ((policy: Policy) => Policy)[] = []
   #openQuestions = 0
 
-  constructor(setting: AuthoritySetting) {
-    this.policy = setting.policy
-    this.setting = setting
+  constructor(options: PermissionManagerOptions) {
+    this.policy = options.policy
+    this.approver = options.approver
+    this.asksWhenClassifierFails = options.asksWhenClassifierFails
+    this.#options = options
   }
 
-  policyUnder({ denyRules, skillRules }: Grants): Policy {
-    return [...denyRules, ...skillRules].reduce((sum, rules) => withRules(sum, rules, this.setting.warn), this.policy)
+  /** The query's policy with one agent's own rules added. */
+  effectivePolicy({ denyRules, skillRules }: AgentPermissions): Policy {
+    return [...denyRules, ...skillRules].reduce((sum, rules) => withRules(sum, rules, this.#options.warn), this.policy)
   }
 
+  /** The strictest decision under the query's mode, the agent's own modes and that of the tool's server. */
   decide(
     call: { tool: string; facts: readonly Fact[]; hook?: 'allow' | 'ask' },
-    grants: Grants,
+    own: AgentPermissions,
     server?: string,
   ): Decision {
-    const policy = this.policyUnder(grants)
+    const policy = this.effectivePolicy(own)
     const serverMode = server === undefined ? undefined : this.serverModes.get(server)
     let decision = decide(call, policy)
-    for (const mode of serverMode ? [...grants.modes, serverMode] : grants.modes) {
+    for (const mode of serverMode ? [...own.modes, serverMode] : own.modes) {
       const other = decide(call, withMode(policy, mode))
       if (STRICTNESS.indexOf(other.verdict) > STRICTNESS.indexOf(decision.verdict)) decision = other
     }
     return decision
   }
 
+  /** Changes the policy in a way that outlasts a reload of the settings. */
   amend(change: (policy: Policy) => Policy): void {
     this.policy = change(this.policy)
     this.#amendments.push(change)
@@ -93,23 +100,18 @@ export class Authority {
       )
     }
     if (mode === this.policy.mode) return
-    const bar = this.setting.barredModes[mode]
-    if (bar) throw new AgentKernelError('invalid_argument', `The mode ${mode} is not available: ${bar}`)
+    const reason = this.#options.forbiddenModes[mode]
+    if (reason) throw new AgentKernelError('invalid_argument', `The mode ${mode} is not available: ${reason}`)
     this.policy = withMode(this.policy, mode)
-    this.setting.emit({ type: 'system', subtype: 'status', status: null, permissionMode: mode })
+    this.#options.emit({ type: 'system', subtype: 'status', status: null, permissionMode: mode })
   }
 
   /** A person has already approved the call that these came with, so one that fails is only reported. */
   async update(updates: readonly PermissionUpdate[]): Promise<void> {
-    const { save, realPath, warn } = this.setting
+    const { save, warn } = this.#options
     for (const update of updates) {
       try {
-        if (update.type === 'setMode') this.setMode(update.mode)
-        else if (!('directories' in update)) this.amend((policy) => applyUpdate(policy, update, warn))
-        else {
-          const directories = await Promise.all(update.directories.map(realPath))
-          this.amend((policy) => applyUpdate(policy, { ...update, directories }, warn))
-        }
+        await this.#apply(update)
         await save(update)
       } catch (error) {
         warn(`A permission update was not applied or not saved: ${messageOf(error)}`)
@@ -117,12 +119,20 @@ export class Authority {
     }
   }
 
+  async #apply(update: PermissionUpdate): Promise<void> {
+    const { realPath, warn } = this.#options
+    if (update.type === 'setMode') return this.setMode(update.mode)
+    const resolved =
+      'directories' in update ? { ...update, directories: await Promise.all(update.directories.map(realPath)) } : update
+    this.amend((policy) => applyUpdate(policy, resolved, warn))
+  }
+
   async whileAsking<Answer>(question: () => Promise<Answer>): Promise<Answer> {
-    if (this.#openQuestions++ === 0) this.setting.onWaiting(true)
+    if (this.#openQuestions++ === 0) this.#options.onWaiting(true)
     try {
       return await question()
     } finally {
-      if (--this.#openQuestions === 0) this.setting.onWaiting(false)
+      if (--this.#openQuestions === 0) this.#options.onWaiting(false)
     }
   }
 }

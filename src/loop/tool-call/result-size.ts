@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto'
-import type { ModelSpec } from '../api/provider.js'
-import type { ToolContent } from '../api/wire.js'
-import type { ToolContext } from '../ports/tool.js'
-import { NOTES, spilled } from '../prompt/notes.js'
-import { CHARS_PER_TOKEN } from '../transcript/tokens.js'
-import { head } from '../util/text.js'
+import type { ModelSpec } from '../../api/provider.js'
+import type { ToolContent } from '../../api/wire.js'
+import type { ToolContext } from '../../ports/tool.js'
+import { NOTES, spilled } from '../../prompt/notes.js'
+import { CHARS_PER_TOKEN } from '../../transcript/tokens.js'
+import { head, tail } from '../../util/text.js'
 
 const MAX_RESULT_TOKENS = 25_000
 const PREVIEW_CHARS = 2000
@@ -17,9 +17,12 @@ export function maxResultChars(model: ModelSpec): number {
 }
 
 /** Content that is neither empty nor too long. Text that is too long goes to a file, whole. */
-export async function fitted(content: ToolContent, { workspace, maxResultChars }: ToolContext): Promise<ToolContent> {
+export async function limitResultSize(
+  content: ToolContent,
+  { workspace, maxResultChars }: ToolContext,
+): Promise<ToolContent> {
   const others = typeof content === 'string' ? [] : content.filter((block) => block.type !== 'text')
-  const text = textInResult(content)
+  const text = resultText(content)
   if (others.length === 0 && !/\S/.test(text)) return NOTES.noOutput
   if (text.length <= maxResultChars + ROOM_FOR_A_NOTICE) return content
 
@@ -28,7 +31,14 @@ export async function fitted(content: ToolContent, { workspace, maxResultChars }
   return [{ type: 'text', text: spilled(head(text, PREVIEW_CHARS), text.length, path) }, ...others]
 }
 
-export function textInResult(content: ToolContent): string {
+/** An error text that is neither empty nor too long. A long one loses its middle. */
+export function limitErrorText(text: string, model: ModelSpec): string {
+  if (!text.trim()) return 'The call failed without a message.'
+  const maxChars = maxResultChars(model)
+  return text.length <= maxChars ? text : `${head(text, maxChars / 2)}\n[…]\n${tail(text, maxChars / 2)}`
+}
+
+export function resultText(content: ToolContent): string {
   return typeof content === 'string'
     ? content
     : content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n')

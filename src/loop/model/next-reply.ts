@@ -1,72 +1,74 @@
-// Gets one usable reply, mending on the way whatever can be mended.
-import { ProviderError } from '../api/errors.js'
-import type { ModelSpec } from '../api/provider.js'
-import type { StreamEvent } from '../api/wire.js'
-import { NOTES } from '../prompt/notes.js'
-import { CHARS_PER_TOKEN } from '../transcript/tokens.js'
-import type { Agent, Failure } from './agent.js'
-import { Assembler } from './assembler.js'
+// Gets one usable reply, by retrying, compacting or falling back to another model where that helps.
+import { ProviderError } from '../../api/errors.js'
+import type { ModelSpec } from '../../api/provider.js'
+import type { StreamEvent } from '../../api/wire.js'
+import { NOTES } from '../../prompt/notes.js'
+import { CHARS_PER_TOKEN } from '../../transcript/tokens.js'
+import type { Agent } from '../agent.js'
+import type { TurnFailure } from '../outcome.js'
+import { parentToolUseId, recordBlock, recordNote, recordUnrunCalls } from '../record.js'
+import type { Turn } from '../turn.js'
+import { ReplyAssembler } from './assembler.js'
 import { compact, isFull } from './compaction.js'
-import { announceModel } from './model-switch.js'
-import { recordPrefix, requestFor } from './prefix.js'
-import { parentOf, recordBlock, recordError, recordNote } from './record.js'
+import { buildRequest, recordPrefix } from './prefix.js'
 import { ERROR_NAMES, send, withRetries } from './request.js'
-import type { Turn } from './turn.js'
+import { announceModelSwitch } from './switch.js'
 import { addUsage } from './usage.js'
 
 const OVERLOADS_BEFORE_FALLBACK = 3
 const MAX_FAILED_COMPACTIONS = 3
 const THINKING_REPORT_TOKENS = 250
 
-/** Each is tried once for a reply. */
-type Remedy = 'too_long' | 'bad_media' | 'stale_thinking' | 'withheld'
+/** The problems from which the loop recovers once for each reply. */
+type RecoverableProblem = 'too_long' | 'bad_media' | 'stale_thinking' | 'withheld'
 
-export async function nextReply(turn: Turn): Promise<Assembler | Failure> {
+export async function requestReply(turn: Turn): Promise<ReplyAssembler | TurnFailure> {
   const { agent, signal } = turn
-  const tried = new Set<Remedy>()
+  const tried = new Set<RecoverableProblem>()
   if (turn.mustCompact || isFull(agent, turn.model)) await compactIfAllowed(turn)
 
+  function shouldFallBack({ fault }: ProviderError, failures: number): boolean {
+    return fault === 'overloaded' && failures >= OVERLOADS_BEFORE_FALLBACK && nextFallback(turn) !== undefined
+  }
+
   for (;;) {
-    agent.briefer.brief()
+    agent.reminders.flush()
     try {
-      const reply = await withRetries(
-        agent,
-        signal,
-        () => streamReply(turn),
-        (error, failures) =>
-          error.fault === 'overloaded' && failures >= OVERLOADS_BEFORE_FALLBACK && nextFallback(turn) !== undefined,
-      )
+      const reply = await withRetries(agent, signal, () => streamReply(turn), shouldFallBack)
       if (!isWithheld(reply)) return reply
-      if (tried.has('withheld')) return refusal(turn, reply)
+      if (tried.has('withheld')) return reportRefusal(turn, reply)
       tried.add('withheld')
       if (!(await fallBack(turn, 'refusal'))) recordNote(agent, NOTES.refused)
     } catch (error) {
       if (!(error instanceof ProviderError)) throw error
-      if (!(await mend(turn, error, tried))) return failureOf(error)
+      if (!(await recover(turn, error, tried))) return toTurnFailure(error)
     }
   }
 }
 
-/** Records and yields each block as it ends. A reply that turns out broken or withheld is taken back. */
-async function streamReply(turn: Turn): Promise<Assembler> {
+/** Records and yields each block as it ends. A reply that turns out broken or withheld is retracted. */
+async function streamReply(turn: Turn): Promise<ReplyAssembler> {
   const { agent, signal } = turn
-  const request = requestFor(agent, turn.model, signal)
+  const request = buildRequest(agent, turn.model, signal)
   const before = agent.transcript.position
-  const reply = new Assembler()
-  const countThinking = thinkingCounter(agent)
+  const reply = new ReplyAssembler()
+  const countThinking = createThinkingCounter(agent)
   let published = 0
   let heldStop: StreamEvent | undefined
 
   function publish(aborted?: true): void {
-    for (const block of reply.blocks.slice(published)) if (reply.head) recordBlock(agent, reply.head, block, aborted)
+    for (const block of reply.blocks.slice(published)) {
+      if (reply.head) recordBlock(agent, reply.head, block, aborted)
+    }
     published = reply.blocks.length
   }
   function forward(event: StreamEvent | undefined): void {
-    if (event && agent.run.tuning.partialMessages)
-      agent.emit({ type: 'stream_event', event, parent_tool_use_id: parentOf(agent) })
+    if (event && agent.run.requestOptions.partialMessages) {
+      agent.emit({ type: 'stream_event', event, parent_tool_use_id: parentToolUseId(agent) })
+    }
   }
-  function takeBack(): void {
-    for (const call of reply.calls) recordError(agent, call, NOTES.callCutOff)
+  function retract(): void {
+    recordUnrunCalls(agent, reply.calls, NOTES.callCutOff)
     agent.transcript.rewind(before)
   }
 
@@ -77,26 +79,28 @@ async function streamReply(turn: Turn): Promise<Assembler> {
       forward(heldStop)
       heldStop = event.type === 'content_block_stop' ? event : undefined
       if (!heldStop) forward(event)
-      if (event.type === 'content_block_delta' && event.delta.type === 'thinking_delta')
+      if (event.type === 'content_block_delta' && event.delta.type === 'thinking_delta') {
         countThinking(event.delta.thinking)
+      }
     })
   } catch (error) {
     if (signal.aborted) reply.closeText()
     publish(signal.aborted || undefined)
-    if (!signal.aborted) takeBack()
+    if (!signal.aborted) retract()
     throw error
   } finally {
     if (reply.head) addUsage(turn.usage, reply.head.usage)
   }
 
   turn.stopReason = reply.head?.stop_reason ?? null
-  if (isWithheld(reply)) takeBack()
+  if (isWithheld(reply)) retract()
   return reply
 }
 
-/** Lets a program show that a long silence is thought. */
-function thinkingCounter(agent: Agent): (text?: string) => void {
-  let [chars, reported] = [0, 0]
+/** Reports progress while the model thinks, so that a program can show why nothing else arrives. */
+function createThinkingCounter(agent: Agent): (text?: string) => void {
+  let chars = 0
+  let reported = 0
   return (text = '') => {
     chars += text.length
     const estimated_tokens = Math.floor(chars / CHARS_PER_TOKEN)
@@ -107,12 +111,12 @@ function thinkingCounter(agent: Agent): (text?: string) => void {
   }
 }
 
-function isWithheld({ head }: Assembler): boolean {
+function isWithheld({ head }: ReplyAssembler): boolean {
   return head?.stop_reason === 'refusal' || head?.stop_reason === 'schema_enforcement_failed'
 }
 
-/** Whether the request is worth sending again. */
-async function mend(turn: Turn, { fault }: ProviderError, tried: Set<Remedy>): Promise<boolean> {
+/** Removes the cause of an error, if it can. Returns whether the request is worth sending again. */
+async function recover(turn: Turn, { fault }: ProviderError, tried: Set<RecoverableProblem>): Promise<boolean> {
   if (fault === 'overloaded' || fault === 'model_not_found') return fallBack(turn, fault)
   if ((fault !== 'too_long' && fault !== 'bad_media' && fault !== 'stale_thinking') || tried.has(fault)) return false
   tried.add(fault)
@@ -123,22 +127,26 @@ async function mend(turn: Turn, { fault }: ProviderError, tried: Set<Remedy>): P
 }
 
 async function compactIfAllowed(turn: Turn): Promise<boolean> {
+  const { agent, retryCounts } = turn
   turn.mustCompact = false
-  if (!turn.agent.run.tuning.autoCompact.enabled || turn.strikes.failedCompaction >= MAX_FAILED_COMPACTIONS)
-    return false
+  if (!agent.run.requestOptions.autoCompact.enabled) return false
+  if (retryCounts.failedCompaction >= MAX_FAILED_COMPACTIONS) return false
+
   const failure = await compact(turn, 'auto')
   // One that freed too little counts as failed, or every request would be followed by another summary.
-  turn.strikes.failedCompaction = failure || isFull(turn.agent, turn.model) ? turn.strikes.failedCompaction + 1 : 0
+  if (failure || isFull(agent, turn.model)) retryCounts.failedCompaction++
+  else retryCounts.failedCompaction = 0
   return failure === undefined
 }
 
 function nextFallback({ agent, fallback }: Turn): ModelSpec | undefined {
-  const others = agent.run.tuning.fallbackModels.filter(({ id }) => id !== agent.model.id)
+  const others = agent.run.requestOptions.fallbackModels.filter(({ id }) => id !== agent.model.id)
   return others[fallback ? others.indexOf(fallback) + 1 : 0]
 }
 
 async function fallBack(turn: Turn, trigger: string): Promise<boolean> {
-  const [from, to] = [turn.model, nextFallback(turn)]
+  const from = turn.model
+  const to = nextFallback(turn)
   if (!to) return false
   turn.fallback = to
   const change = { type: 'system', original_model: from.id, fallback_model: to.id } as const
@@ -154,11 +162,11 @@ async function fallBack(turn: Turn, trigger: string): Promise<boolean> {
       request_id: null,
     })
   }
-  await announceModel(turn.agent, from, to, 'auto')
+  await announceModelSwitch(turn.agent, from, to, 'auto')
   return true
 }
 
-function failureOf({ fault, message, status }: ProviderError): Failure {
+function toTurnFailure({ fault, message, status }: ProviderError): TurnFailure {
   return {
     kind: 'failed',
     error: ERROR_NAMES[fault],
@@ -168,7 +176,7 @@ function failureOf({ fault, message, status }: ProviderError): Failure {
   }
 }
 
-function refusal({ agent, model }: Turn, { head }: Assembler): Failure {
+function reportRefusal({ agent, model }: Turn, { head }: ReplyAssembler): TurnFailure {
   const message = `The model's reply was withheld twice (${head?.stop_reason}). Reword the request, or set fallbackModel.`
   agent.emit({
     type: 'system',

@@ -2,26 +2,27 @@
 import type * as OpenTelemetry from '@opentelemetry/api'
 import type { Attributes, Span } from '@opentelemetry/api'
 import { ProviderError } from '../api/errors.js'
+import type { ModelRequest } from '../api/provider.js'
 import type { Message, Reply, ToolUseBlock } from '../api/wire.js'
 import { costOf, promptTokensOf } from '../util/pricing.js'
 import { head } from '../util/text.js'
 import { VERSION } from '../util/version.js'
-import type { Agent, Outcome } from './agent.js'
-import type { Assembler } from './assembler.js'
-import type { Round } from './call.js'
-import type { Request } from './request.js'
-import type { Turn } from './turn.js'
+import type { Agent, Tracer } from './agent.js'
+import type { ReplyAssembler } from './model/assembler.js'
+import type { ToolCallResult, TurnOutcome } from './outcome.js'
 
 const MAX_CONTENT_CHARS = 16_000
 const COST = 'agent_kernel.usage.cost_usd'
-const SUCCESSES: readonly Outcome['kind'][] = ['done', 'stopped', 'parked']
+const SUCCESSES: readonly TurnOutcome['kind'][] = ['done', 'stopped', 'deferred']
+/** The outcomes that spans know by another name. Users' dashboards depend on these. */
+const TRACED_OUTCOMES: Partial<Record<TurnOutcome['kind'], string>> = { deferred: 'parked', schema_failures: 'misfits' }
 const PROVIDER_NAMES: Record<string, string> = {
   bedrock: 'aws.bedrock',
   vertex: 'gcp.vertex_ai',
   foundry: 'azure.ai.inference',
 }
 
-export class Tracer {
+export class OtelTracer implements Tracer {
   readonly #api: typeof OpenTelemetry
   /** Whether spans may hold prompts, replies and the input and output of tools. */
   readonly #withContent: boolean
@@ -31,40 +32,41 @@ export class Tracer {
     this.#withContent = withContent
   }
 
-  turn(turn: Turn, work: () => Promise<Outcome>): Promise<Outcome> {
-    const { subagent, run, model } = turn.agent
+  turn(agent: Agent, usage: Reply['usage'], work: () => Promise<TurnOutcome>): Promise<TurnOutcome> {
+    const { subagent, run, model } = agent
     const name = subagent?.type ?? 'main'
     const attributes = { 'gen_ai.agent.name': name, 'gen_ai.agent.id': subagent?.id, 'gen_ai.request.model': model.id }
     const costBefore = run.ledger.totals.costUsd
-    return this.#span(turn.agent, 'invoke_agent', name, attributes, async (span) => {
+    return this.#span(agent, 'invoke_agent', name, attributes, async (span) => {
       const outcome = await work()
       // Subagents run side by side on one ledger, so only the main agent can read its cost from there.
-      const cost = subagent ? model.price && costOf(turn.usage, model.price) : run.ledger.totals.costUsd - costBefore
-      span.setAttributes({ ...usageOf(turn.usage), [COST]: cost, 'agent_kernel.outcome': outcome.kind })
-      if (!SUCCESSES.includes(outcome.kind)) this.#fail(span, outcome.kind === 'failed' ? outcome.error : outcome.kind)
+      const cost = subagent ? model.price && costOf(usage, model.price) : run.ledger.totals.costUsd - costBefore
+      const kind = TRACED_OUTCOMES[outcome.kind] ?? outcome.kind
+      span.setAttributes({ ...usageAttributes(usage), [COST]: cost, 'agent_kernel.outcome': kind })
+      if (!SUCCESSES.includes(outcome.kind)) this.#fail(span, outcome.kind === 'failed' ? outcome.error : kind)
       return outcome
     })
   }
 
   request(
     agent: Agent,
-    { model, messages }: Request,
-    assembler: Assembler,
+    { model, messages }: Pick<ModelRequest, 'model' | 'messages'>,
+    assembler: ReplyAssembler,
     work: () => Promise<Reply>,
   ): Promise<Reply> {
     const attributes = {
       'gen_ai.request.model': model.id,
-      ...this.#content('gen_ai.input.messages', () => messages.slice(-1).map(partsOf)),
+      ...this.#content('gen_ai.input.messages', () => messages.slice(-1).map(toTracedMessage)),
     }
     return this.#span(agent, 'chat', model.id, attributes, async (span) => {
       // A stream that breaks is charged too.
       const reply = await work().finally(() => {
         const usage = assembler.head?.usage
-        if (usage) span.setAttributes({ ...usageOf(usage), [COST]: model.price && costOf(usage, model.price) })
+        if (usage) span.setAttributes({ ...usageAttributes(usage), [COST]: model.price && costOf(usage, model.price) })
       })
       span.setAttributes({
         ...this.#content('gen_ai.output.messages', () => [
-          { ...partsOf(reply as Message), finish_reason: reply.stop_reason },
+          { ...toTracedMessage(reply as Message), finish_reason: reply.stop_reason },
         ]),
         'gen_ai.response.id': reply.id,
         'gen_ai.response.model': reply.model,
@@ -74,16 +76,15 @@ export class Tracer {
     })
   }
 
-  call({ turn, answers }: Round, call: ToolUseBlock, work: () => Promise<void>): Promise<void> {
+  toolCall(agent: Agent, call: ToolUseBlock, work: () => Promise<ToolCallResult | undefined>): Promise<void> {
     const input = this.#content('gen_ai.tool.call.arguments', () => call.input)
     const attributes = { 'gen_ai.tool.name': call.name, 'gen_ai.tool.call.id': call.id, ...input }
-    return this.#span(turn.agent, 'execute_tool', call.name, attributes, async (span) => {
-      await work()
-      const answer = answers.find((each) => each.call === call)
-      span.setAttributes(this.#content('gen_ai.tool.call.result', () => answer?.output ?? null))
-      if (turn.agent.run.denials.some(({ tool_use_id }) => tool_use_id === call.id))
-        this.#fail(span, 'permission_denied')
-      else if (answer?.isError) this.#fail(span, 'tool_error')
+    return this.#span(agent, 'execute_tool', call.name, attributes, async (span) => {
+      const result = await work()
+      span.setAttributes(this.#content('gen_ai.tool.call.result', () => result?.output ?? null))
+      const isDenied = agent.run.denials.some(({ tool_use_id }) => tool_use_id === call.id)
+      if (isDenied) this.#fail(span, 'permission_denied')
+      else if (result?.isError) this.#fail(span, 'tool_error')
     })
   }
 
@@ -128,7 +129,7 @@ export class Tracer {
   }
 }
 
-function usageOf(usage: Reply['usage']): Attributes {
+function usageAttributes(usage: Reply['usage']): Attributes {
   return {
     'gen_ai.usage.input_tokens': promptTokensOf(usage),
     'gen_ai.usage.output_tokens': usage.output_tokens,
@@ -137,12 +138,13 @@ function usageOf(usage: Reply['usage']): Attributes {
   }
 }
 
-function partsOf({ role, content }: Message): object {
+function toTracedMessage({ role, content }: Message): object {
   const parts = content.map((block) => {
     if (block.type === 'text') return { type: 'text', content: block.text }
     if (block.type === 'tool_use') return { type: 'tool_call', id: block.id, name: block.name, arguments: block.input }
-    if (block.type === 'tool_result')
+    if (block.type === 'tool_result') {
       return { type: 'tool_call_response', id: block.tool_use_id, response: block.content }
+    }
     return { type: block.type }
   })
   return { role, parts }

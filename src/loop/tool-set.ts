@@ -6,20 +6,20 @@ import { tokensInSpecs } from '../transcript/tokens.js'
 const LOADED_KEY = 'loadedTools'
 const CROWDED_SHARE = 0.1
 
-export interface ToolSource {
+export interface ToolSetDeps {
   /** The tools that exist now. The same array until that changes. */
   available(): readonly Tool[]
   aliases: Readonly<Record<string, string>> | undefined
   /** Tool search is on when the schemas that it could defer take more than this share of the window. */
   searchAbove: number
-  /** Absent if a rule removes it. */
-  searchTool: ((box: Toolbox) => Tool) | undefined
+  /** Makes the ToolSearch tool. Absent if a rule removes that. */
+  searchTool: ((tools: ToolSet) => Tool) | undefined
   contextWindow: number
   state: SessionState
   warn(text: string): void
 }
 
-interface Stock {
+interface ToolIndex {
   source: readonly Tool[]
   byName: Map<string, Tool>
   upFront: readonly ToolSpec[]
@@ -27,16 +27,16 @@ interface Stock {
 }
 
 /** Which tools an agent has, and which of their schemas the model has been shown. */
-export class Toolbox {
-  readonly #source: ToolSource
-  #stock: Stock | undefined
+export class ToolSet {
+  readonly #deps: ToolSetDeps
+  #index: ToolIndex | undefined
   #hasWarned = false
 
-  constructor(source: ToolSource) {
-    this.#source = source
+  constructor(deps: ToolSetDeps) {
+    this.#deps = deps
   }
 
-  get tools(): Tool[] {
+  get all(): Tool[] {
     return [...this.#current().byName.values()]
   }
 
@@ -51,12 +51,12 @@ export class Toolbox {
   /** A deferred tool is found too, loaded or not. */
   find(name: string): Tool | undefined {
     const { byName } = this.#current()
-    const target = this.#source.aliases?.[name] ?? name
+    const target = this.#deps.aliases?.[name] ?? name
     return byName.get(target) ?? byName.get(LEGACY_TOOL_NAME_ALIASES[target] ?? '')
   }
 
   load(names: string[]): void {
-    this.#source.state.set(LOADED_KEY, [...new Set([...this.#loaded(), ...names])])
+    this.#deps.state.set(LOADED_KEY, [...new Set([...this.#loaded(), ...names])])
   }
 
   /** The schemas to send. Those that the history loads by reference stay outside the cached prefix. */
@@ -71,17 +71,17 @@ export class Toolbox {
   }
 
   #loaded(): string[] {
-    return this.#source.state.get<string[]>(LOADED_KEY) ?? []
+    return this.#deps.state.get<string[]>(LOADED_KEY) ?? []
   }
 
-  #current(): Stock {
-    const source = this.#source.available()
-    if (this.#stock?.source !== source) this.#stock = this.#takeStock(source)
-    return this.#stock
+  #current(): ToolIndex {
+    const source = this.#deps.available()
+    if (this.#index?.source !== source) this.#index = this.#buildIndex(source)
+    return this.#index
   }
 
-  #takeStock(source: readonly Tool[]): Stock {
-    const { searchAbove, searchTool, contextWindow, warn } = this.#source
+  #buildIndex(source: readonly Tool[]): ToolIndex {
+    const { searchAbove, searchTool, contextWindow, warn } = this.#deps
     const deferrable = source.filter((tool) => tool.deferrable)
     const share = tokensInSpecs(deferrable.map((tool) => tool.spec)) / contextWindow
     const search = share > searchAbove ? searchTool?.(this) : undefined

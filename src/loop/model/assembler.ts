@@ -1,12 +1,12 @@
-import { ProviderError } from '../api/errors.js'
-import type { Block, Reply, StreamEvent, ToolUseBlock } from '../api/wire.js'
-import { isRecord, isTooDeep, MAX_DEPTH } from '../util/objects.js'
-import { head } from '../util/text.js'
+import { ProviderError } from '../../api/errors.js'
+import type { Block, Reply, StreamEvent, ToolUseBlock } from '../../api/wire.js'
+import { isRecord, isTooDeep, MAX_DEPTH } from '../../util/objects.js'
+import { head } from '../../util/text.js'
 
 /** Twenty times what the largest output limit can hold. */
 const MAX_REPLY_CHARS = 10_000_000
 
-type Delta = Extract<StreamEvent, { type: 'content_block_delta' }>['delta']
+type BlockDelta = Extract<StreamEvent, { type: 'content_block_delta' }>['delta']
 
 interface OpenBlock {
   block: Block
@@ -14,14 +14,14 @@ interface OpenBlock {
 }
 
 /** Builds a reply from stream events, which it leaves as they are. */
-export class Assembler {
+export class ReplyAssembler {
   /** All of the reply but its content. */
   head: Reply | undefined
   /** The blocks that have ended. */
   readonly blocks: Block[] = []
-  /** Why the input of a call, by its id, could not be read. */
-  readonly unreadable = new Map<string, string>()
-  isWhole = false
+  /** Why the input of a call, by its id, could not be parsed. */
+  readonly inputErrors = new Map<string, string>()
+  isComplete = false
   readonly #open = new Map<number, OpenBlock>()
   #chars = 0
 
@@ -57,7 +57,7 @@ export class Assembler {
         if (!this.head) throw malformed('message_stop comes before message_start')
         // At the output limit the last block may be left open.
         for (const index of this.#open.keys()) this.#close(index)
-        this.isWhole = true
+        this.isComplete = true
     }
   }
 
@@ -66,21 +66,22 @@ export class Assembler {
     for (const [index, { block }] of this.#open) if (block.type === 'text') this.#close(index)
   }
 
-  #extend(index: number, delta: Delta): void {
+  #extend(index: number, delta: BlockDelta): void {
     const open = this.#open.get(index)
     if (!open || !isRecord(delta)) throw malformed(`a delta is for block ${index}, which is not open`)
     const { block } = open
-    if (delta.type === 'input_json_delta') open.json += this.#counted(delta.partial_json)
-    else if (delta.type === 'text_delta' && block.type === 'text') block.text += this.#counted(delta.text)
-    else if (delta.type === 'thinking_delta' && block.type === 'thinking')
-      block.thinking += this.#counted(delta.thinking)
-    else if (delta.type === 'signature_delta' && block.type === 'thinking') block.signature = delta.signature
-    else if (delta.type === 'citations_delta' && block.type === 'text') {
-      block.citations = [...(block.citations ?? []), delta.citation]
+    if (delta.type === 'input_json_delta') {
+      open.json += this.#count(delta.partial_json)
+    } else if (block.type === 'text') {
+      if (delta.type === 'text_delta') block.text += this.#count(delta.text)
+      if (delta.type === 'citations_delta') block.citations = [...(block.citations ?? []), delta.citation]
+    } else if (block.type === 'thinking') {
+      if (delta.type === 'thinking_delta') block.thinking += this.#count(delta.thinking)
+      if (delta.type === 'signature_delta') block.signature = delta.signature
     }
   }
 
-  #counted(piece: string | undefined): string {
+  #count(piece: string | undefined): string {
     this.#chars += piece?.length ?? 0
     if (this.#chars > MAX_REPLY_CHARS) throw malformed(`the reply is longer than ${MAX_REPLY_CHARS} characters`)
     return piece ?? ''
@@ -91,17 +92,17 @@ export class Assembler {
     if (!open) return
     this.#open.delete(index)
     const { block, json } = open
-    if (block.type === 'tool_use' || block.type === 'server_tool_use') block.input = this.#inputOf(block, json)
+    if (block.type === 'tool_use' || block.type === 'server_tool_use') block.input = this.#parseInput(block, json)
     if (block.type !== 'text' || block.text) this.blocks.push(block)
   }
 
-  #inputOf(block: { id: string; input: unknown }, json: string): unknown {
+  #parseInput(block: { id: string; input: unknown }, json: string): unknown {
     try {
       const input: unknown = json.trim() ? JSON.parse(json) : (block.input ?? {})
       if (isRecord(input) && !isTooDeep(input)) return input
-      this.unreadable.set(block.id, `The input must be a JSON object, nested at most ${MAX_DEPTH} deep.`)
+      this.inputErrors.set(block.id, `The input must be a JSON object, nested at most ${MAX_DEPTH} deep.`)
     } catch {
-      this.unreadable.set(block.id, `The input is not valid JSON: ${head(json, 200)}`)
+      this.inputErrors.set(block.id, `The input is not valid JSON: ${head(json, 200)}`)
     }
     return {}
   }

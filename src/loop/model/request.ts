@@ -1,19 +1,18 @@
-// One request to the model, whatever it is for: paid from the ledger, and tried again while its faults may pass.
-import { ProviderError, type ProviderFault } from '../api/errors.js'
-import type { SDKAssistantMessageError } from '../api/index.js'
-import type { ModelRequest } from '../api/provider.js'
-import type { Message, Reply, StreamEvent } from '../api/wire.js'
-import type { Question } from '../ports/tool.js'
-import { tokensInText } from '../transcript/tokens.js'
-import { sleep } from '../util/abort.js'
-import type { Agent, Run } from './agent.js'
-import { Assembler } from './assembler.js'
-import type { PromptSize } from './ledger.js'
-import type { Turn } from './turn.js'
+// One request to the model, whatever it is for: paid from the ledger, and tried again after a passing fault.
+import { ProviderError, type ProviderFault } from '../../api/errors.js'
+import type { SDKAssistantMessageError } from '../../api/index.js'
+import type { ModelRequest } from '../../api/provider.js'
+import type { Message, Reply, StreamEvent } from '../../api/wire.js'
+import type { SideRequest } from '../../ports/tool.js'
+import { tokensInText } from '../../transcript/tokens.js'
+import { sleep } from '../../util/abort.js'
+import type { Agent, AgentScope, RunContext } from '../agent.js'
+import { ReplyAssembler } from './assembler.js'
+import type { PromptSize } from './cost-ledger.js'
 
 const FIRST_WAIT_MS = 500
 const LONGEST_WAIT_MS = 32_000
-/** A server that asks for more patience than this is better reported than waited for. */
+/** If a server asks for a longer wait than this, its error is reported instead. */
 const LONGEST_RETRY_AFTER_MS = 300_000
 const MIN_OUTPUT_TOKENS = 1024
 const QUESTION_OUTPUT_TOKENS = 8192
@@ -33,34 +32,45 @@ export const ERROR_NAMES: Record<ProviderFault, SDKAssistantMessageError> = {
   invalid_request: 'unknown',
 }
 
-export type Request = Omit<ModelRequest, 'maxTokens' | 'betas'> & { size: PromptSize; maxTokens?: number }
+export type PreparedRequest = Omit<ModelRequest, 'maxTokens' | 'betas'> & { size: PromptSize; maxTokens?: number }
 
-type Listener = (event: StreamEvent) => void
+type StreamListener = (event: StreamEvent) => void
 
 /** One attempt. `onEvent` sees each event after the assembler has. */
-export function send(agent: Agent, request: Request, assembler: Assembler, onEvent?: Listener): Promise<Reply> {
+export function send(
+  agent: Agent,
+  request: PreparedRequest,
+  assembler: ReplyAssembler,
+  onEvent?: StreamListener,
+): Promise<Reply> {
   const attempt = (): Promise<Reply> => stream(agent.run, request, assembler, onEvent)
   return agent.run.tracer?.request(agent, request, assembler, attempt) ?? attempt()
 }
 
-async function stream(run: Run, request: Request, assembler: Assembler, onEvent?: Listener): Promise<Reply> {
+async function stream(
+  run: RunContext,
+  request: PreparedRequest,
+  assembler: ReplyAssembler,
+  onEvent?: StreamListener,
+): Promise<Reply> {
   const { model, size, signal } = request
   const room = Math.max(MIN_OUTPUT_TOKENS, model.contextWindow - size.cached - size.fresh)
-  const limit = run.tuning.maxOutputTokens ?? model.maxOutputTokens
-  const allowance = await run.ledger.allow(model, size, Math.min(request.maxTokens ?? limit, limit, room), signal)
+  const limit = run.requestOptions.maxOutputTokens ?? model.maxOutputTokens
+  const wanted = Math.min(request.maxTokens ?? limit, limit, room)
+  const reservation = await run.ledger.reserve(model, size, wanted, signal)
 
   const startedAt = performance.now()
   try {
     signal.throwIfAborted()
-    const allowed = Object.assign({}, request, { maxTokens: allowance.maxTokens, betas: run.tuning.betas })
+    const allowed = { ...request, maxTokens: reservation.maxTokens, betas: run.requestOptions.betas }
     await run.provider.stream(allowed, (event) => {
       assembler.add(event)
       onEvent?.(event)
     })
   } finally {
-    allowance.settle(assembler.head?.usage, performance.now() - startedAt)
+    reservation.settle(assembler.head?.usage, performance.now() - startedAt)
   }
-  if (!assembler.isWhole) throw new ProviderError('connection', "The model's stream ended before its reply did.")
+  if (!assembler.isComplete) throw new ProviderError('connection', "The model's stream ended before its reply did.")
   return { ...assembler.head, content: assembler.blocks } as Reply
 }
 
@@ -70,7 +80,7 @@ export async function withRetries<Value>(
   attempt: () => Promise<Value>,
   shouldGiveUp?: (error: ProviderError, failures: number) => boolean,
 ): Promise<Value> {
-  const { maxRetries } = agent.run.tuning
+  const { maxRetries } = agent.run.requestOptions
   for (let failures = 1; ; failures++) {
     try {
       return await attempt()
@@ -96,17 +106,19 @@ export async function withRetries<Value>(
 }
 
 /** A request beside the conversation, of which the caller sees nothing. */
-export function sendAside(agent: Agent, request: Request): Promise<Reply> {
-  return withRetries(agent, request.signal, () => send(agent, request, new Assembler()))
+export function sendSideRequest(agent: Agent, request: PreparedRequest): Promise<Reply> {
+  return withRetries(agent, request.signal, () => send(agent, request, new ReplyAssembler()))
 }
 
-export async function ask({ agent, model, signal }: Turn, question: Question): Promise<Reply> {
+/** A question of its own to the model, with no history, tools or thinking. */
+export async function askModel({ agent, model, signal }: AgentScope, question: SideRequest): Promise<Reply> {
   const { system, text, webSearch, maxTokens = QUESTION_OUTPUT_TOKENS } = question
   const messages: Message[] = [{ role: 'user', content: [{ type: 'text', text }] }]
   const size = { cached: 0, fresh: tokensInText(system) + tokensInText(text) }
-  const light = { thinking: { type: 'disabled' }, effort: 'low', cache: false } as const
-  const request = {
-    ...light,
+  const request: PreparedRequest = {
+    thinking: { type: 'disabled' },
+    effort: 'low',
+    cache: false,
     model,
     system: [system],
     tools: [],
@@ -119,13 +131,13 @@ export async function ask({ agent, model, signal }: Turn, question: Question): P
 
   const content: Reply['content'] = []
   for (let pauses = 0; ; pauses++) {
-    const reply = await sendAside(agent, request)
+    const reply = await sendSideRequest(agent, request)
     content.push(...reply.content)
     if (reply.stop_reason !== 'pause_turn' || pauses === MAX_PAUSES) return { ...reply, content }
     messages.push({ role: 'assistant', content: reply.content as Message['content'] })
   }
 }
 
-export function textOf(reply: Reply): string {
+export function replyText(reply: Reply): string {
   return reply.content.map((block) => (block.type === 'text' ? block.text : '')).join('')
 }

@@ -1,7 +1,7 @@
-import { AgentKernelError } from '../api/errors.js'
-import type { ModelSpec } from '../api/provider.js'
-import type { HookFields } from '../ports/hooks.js'
-import type { Agent } from './agent.js'
+import { AgentKernelError } from '../../api/errors.js'
+import type { ModelSpec } from '../../api/provider.js'
+import type { HookFields } from '../../ports/hooks.js'
+import type { Agent } from '../agent.js'
 
 /** Changes an agent's model from its next request on, unless a hook objects. */
 export async function switchModel(agent: Agent, to: ModelSpec): Promise<void> {
@@ -9,7 +9,7 @@ export async function switchModel(agent: Agent, to: ModelSpec): Promise<void> {
   if (to.id === from.id) return
   agent.run.ledger.checkPrice(to)
   const { blocked, specific } = await agent.hooks.fire('PreModelSwitch', {
-    ...switchOf(agent, from, to),
+    ...describeSwitch(agent, from, to),
     source: 'sdk',
   })
   const objection = specific.find(({ permissionDecision }) => permissionDecision === 'deny')
@@ -18,20 +18,20 @@ export async function switchModel(agent: Agent, to: ModelSpec): Promise<void> {
     throw new AgentKernelError('invalid_argument', `A PreModelSwitch hook refused ${to.id}: ${reason}`)
   }
   agent.model = to
-  await announceModel(agent, from, to, 'sdk')
+  await announceModelSwitch(agent, from, to, 'sdk')
 }
 
-export async function announceModel(
+export async function announceModelSwitch(
   agent: Agent,
   from: ModelSpec,
   to: ModelSpec,
   source: 'sdk' | 'auto',
 ): Promise<void> {
-  const { context } = await agent.hooks.fire('PostModelSwitch', { ...switchOf(agent, from, to), source })
-  agent.briefer.remind(context)
+  const { context } = await agent.hooks.fire('PostModelSwitch', { ...describeSwitch(agent, from, to), source })
+  agent.reminders.add(context)
 }
 
-function switchOf(agent: Agent, from: ModelSpec, to: ModelSpec): Omit<HookFields<'PostModelSwitch'>, 'source'> {
+function describeSwitch(agent: Agent, from: ModelSpec, to: ModelSpec): Omit<HookFields<'PostModelSwitch'>, 'source'> {
   const { tokens, countedTokens } = agent.transcript.history
   return {
     from_model: from.id,

@@ -1,22 +1,26 @@
-import { canBeClassified, classifierQuestion, readVerdict } from '../permissions/classifier.js'
-import { blocksOf } from '../transcript/entries.js'
-import { messageOf } from '../util/text.js'
-import type { Call } from './call.js'
-import { textOf } from './request.js'
-import type { Turn } from './turn.js'
-import { userTextsOf } from './user-texts.js'
+import { canBeClassified, classifierQuestion, readVerdict } from '../../permissions/classifier.js'
+import { blocksOf } from '../../transcript/entries.js'
+import { messageOf } from '../../util/text.js'
+import type { AgentScope } from '../agent.js'
+import { replyText } from '../model/request.js'
+import { collectUserTexts } from '../user-texts.js'
+import type { ValidCall } from './call.js'
 
 /**
  * Has a model judge a call in `auto` mode. It sees what the user said and what was called, but no tool result, no
- * summary and none of the agent's prose, so that text planted in a file has no way to it.
+ * summary and none of the agent's prose, so that text planted in a file cannot reach it.
  */
-export async function classify({ agent, signal }: Turn, call: Call): Promise<ReturnType<typeof readVerdict>> {
+export async function classify(
+  { agent, signal }: AgentScope,
+  call: ValidCall,
+): Promise<ReturnType<typeof readVerdict>> {
   const judged = { name: call.tool.spec.name, input: call.input }
-  if (!canBeClassified(judged))
+  if (!canBeClassified(judged)) {
     return { allow: false, reason: 'it is too large to be checked. Make it in smaller parts.' }
+  }
 
   // A subagent's task was written by a model, so it is the main conversation that shows what the user wants.
-  const userTexts = userTextsOf(agent.subagent?.root ?? agent)
+  const userTexts = collectUserTexts(agent.subagent?.root ?? agent)
   const earlierCalls: { name: string; input: unknown }[] = []
   for (const entry of agent.transcript.chain) {
     if (entry.type !== 'assistant') continue
@@ -27,7 +31,7 @@ export async function classify({ agent, signal }: Turn, call: Call): Promise<Ret
 
   try {
     const question = classifierQuestion({ userTexts, earlierCalls, call: judged, cwd: agent.run.workspace.root })
-    return readVerdict(textOf(await call.context.ask(question)))
+    return readVerdict(replyText(await call.context.ask(question)))
   } catch (error) {
     signal.throwIfAborted()
     agent.run.warn(`Auto mode could not check a call: ${messageOf(error)}`)

@@ -1,0 +1,167 @@
+// The tool calls of one reply: which of them overlap, and that each gets exactly one result.
+import type { ToolUseBlock } from '../../api/wire.js'
+import { ToolError } from '../../ports/tool.js'
+import { NOTES } from '../../prompt/notes.js'
+import { copyOf } from '../../util/objects.js'
+import { Semaphore } from '../../util/semaphore.js'
+import { messageOf } from '../../util/text.js'
+import { EndTurnError, type ToolCallResult, type TurnOutcome } from '../outcome.js'
+import { recordError, recordNote, recordResult, recordUnrunCalls } from '../record.js'
+import type { ToolSet } from '../tool-set.js'
+import type { Turn } from '../turn.js'
+import { approve, reportDenial } from './approve.js'
+import { createToolContext } from './context.js'
+import { applyHookFeedback, execute } from './execute.js'
+import { limitErrorText, limitResultSize } from './result-size.js'
+import { findTool, validateInput } from './validate.js'
+
+const MAX_OVERLAPPING_CALLS = 10
+
+interface ToolCallBatch {
+  readonly turn: Turn
+  /** Why the input of a call, by its id, could not be parsed. */
+  readonly inputErrors: ReadonlyMap<string, string>
+  readonly results: ToolCallResult[]
+  /** The ids of the calls whose tool has been started. */
+  readonly started: Set<string>
+  /** Texts for the model, to follow the results. */
+  readonly notes: string[]
+  /** The files that were worked on, which may bring instructions of their own. */
+  readonly paths: string[]
+  /** Set by the first call that ends the turn. No further call starts after that. */
+  outcome?: TurnOutcome
+}
+
+export async function runToolCalls(
+  turn: Turn,
+  calls: readonly ToolUseBlock[],
+  inputErrors: ReadonlyMap<string, string>,
+): Promise<Pick<ToolCallBatch, 'results' | 'outcome'>> {
+  const { agent, signal } = turn
+  const { transcript } = agent
+  const batch: ToolCallBatch = { turn, inputErrors, results: [], started: new Set(), notes: [], paths: [] }
+  const slots = new Semaphore(MAX_OVERLAPPING_CALLS)
+  async function runUnlessEnded(call: ToolUseBlock): Promise<void> {
+    if (!batch.outcome && !signal.aborted) await runToolCall(batch, call)
+  }
+
+  if (transcript.history.isParked) transcript.mark({ type: 'agent_kernel_unparked' })
+  for (const group of groupConcurrentCalls(calls, agent.tools)) {
+    // A call is on record before it starts, so that a resume never runs it a second time.
+    await transcript.journal.saved()
+    await Promise.all(group.map((call) => slots.run(() => runUnlessEnded(call))))
+  }
+
+  if (signal.aborted && batch.outcome?.kind !== 'deferred') {
+    batch.outcome = { kind: 'interrupted', reason: 'aborted_tools' }
+  }
+  await settleOpenCalls(batch)
+  for (const note of batch.notes) recordNote(agent, note)
+  if (!batch.outcome) await finishBatch(batch)
+  return batch
+}
+
+/** Neighbouring calls that only read run together. Any other call runs alone, in the order given. */
+function groupConcurrentCalls(calls: readonly ToolUseBlock[], tools: ToolSet): ToolUseBlock[][] {
+  const groups: ToolUseBlock[][] = []
+  let previousIsConcurrent = false
+  for (const call of calls) {
+    const isConcurrent = tools.find(call.name)?.concurrent ?? false
+    if (isConcurrent && previousIsConcurrent) groups.at(-1)?.push(call)
+    else groups.push([call])
+    previousIsConcurrent = isConcurrent
+  }
+  return groups
+}
+
+/** Records the call's result, unless it is deferred. Whatever goes wrong is a result too. */
+async function runToolCall(batch: ToolCallBatch, block: ToolUseBlock): Promise<void> {
+  const { agent } = batch.turn
+  const work = (): Promise<ToolCallResult | undefined> =>
+    runStages(batch, block).catch((error: unknown) => recordFailedCall(batch, block, error))
+  await (agent.run.tracer?.toolCall(agent, block, work) ?? work())
+}
+
+/** One call from the model's input to its result: validate, approve, execute, record. */
+async function runStages(batch: ToolCallBatch, block: ToolUseBlock): Promise<ToolCallResult | undefined> {
+  const { turn } = batch
+  const { agent, signal } = turn
+  const { id } = block
+
+  const tool = await findTool(turn, block)
+  const inputError = batch.inputErrors.get(id)
+  if (inputError) throw new ToolError(inputError)
+  const context = createToolContext(turn, id, batch.notes)
+  const requested = { id, tool, context, input: await validateInput(tool, block.input, context) }
+
+  const approval = await approve(turn, requested, { canDefer: !agent.subagent })
+  const { call } = approval
+  if (approval.behavior === 'defer') {
+    batch.outcome ??= { kind: 'deferred', call: { id, name: tool.spec.name, input: call.input } }
+    return undefined
+  }
+  if (approval.behavior === 'deny') {
+    // The outcome is set before any hook is awaited, so that no other call starts meanwhile.
+    if (approval.endsTurn === 'hook_stop') stopByHook(batch)
+    if (approval.endsTurn === 'interrupt') batch.outcome ??= { kind: 'interrupted', reason: 'aborted_tools' }
+    await reportDenial(turn, approval)
+    throw new ToolError(approval.message)
+  }
+
+  if (agent.run.supervisor) await agent.run.supervisor.beforeCall()
+  if (batch.outcome && batch.outcome.kind !== 'deferred') throw new ToolError(NOTES.callSkipped)
+  if (!signal.aborted) batch.started.add(id)
+  const output = await execute(turn, call, () => stopByHook(batch))
+  if (typeof call.input.file_path === 'string' && !tool.server) batch.paths.push(call.input.file_path)
+
+  const content = await limitResultSize(tool.present(output, call.input), context)
+  recordResult(agent, { type: 'tool_result', tool_use_id: id, content }, output)
+  const result = { call: block, output, isError: false }
+  batch.results.push(result)
+  return result
+}
+
+function recordFailedCall(batch: ToolCallBatch, call: ToolUseBlock, error: unknown): ToolCallResult {
+  const { agent, signal, model } = batch.turn
+  if (error instanceof EndTurnError) batch.outcome ??= error.outcome
+  const abortNote = batch.started.has(call.id) ? NOTES.callInterrupted : NOTES.callSkipped
+  const text = signal.aborted ? abortNote : limitErrorText(messageOf(error), model)
+  recordError(agent, call, text)
+  const result = { call, output: text, isError: true }
+  batch.results.push(result)
+  return result
+}
+
+/** When the turn ends early, the calls that have no result are skipped, or wait with the deferred one. */
+async function settleOpenCalls(batch: ToolCallBatch): Promise<void> {
+  const { outcome, inputErrors } = batch
+  const { agent } = batch.turn
+  if (!outcome) return
+  const { openCalls } = agent.transcript.history
+  if (outcome.kind !== 'deferred') return recordUnrunCalls(agent, openCalls, NOTES.callSkipped)
+
+  // The transcript does not show that an input could not be parsed, so those calls cannot wait for a resume.
+  for (const call of openCalls) {
+    if (inputErrors.has(call.id)) await runToolCall(batch, call)
+  }
+  agent.transcript.mark({ type: 'agent_kernel_parked', toolUseId: outcome.call.id })
+}
+
+async function finishBatch(batch: ToolCallBatch): Promise<void> {
+  const { agent, signal } = batch.turn
+  for (const path of batch.paths) await agent.reminders.recordNestedInstructions(path)
+  if (!agent.hooks.has('PostToolBatch')) return
+
+  const tool_calls = batch.results.map(({ call, output }) => ({
+    tool_name: call.name,
+    tool_input: copyOf(call.input),
+    tool_use_id: call.id,
+    tool_response: output,
+  }))
+  const verdict = await agent.hooks.fire('PostToolBatch', { tool_calls }, signal)
+  applyHookFeedback(agent, verdict, () => stopByHook(batch))
+}
+
+function stopByHook(batch: ToolCallBatch): void {
+  batch.outcome ??= { kind: 'stopped', text: batch.turn.lastText, reason: 'hook_stopped' }
+}

@@ -1,0 +1,47 @@
+import { randomUUID } from 'node:crypto'
+import { isHidden } from '../../permissions/index.js'
+import { type ToolContext, ToolError, type ToolInput } from '../../ports/tool.js'
+import type { AgentScope } from '../agent.js'
+import { askModel } from '../model/request.js'
+import { approve, reportDenial } from './approve.js'
+import { execute } from './execute.js'
+import { limitResultSize, maxResultChars, resultText } from './result-size.js'
+import { findTool, validateInput } from './validate.js'
+
+/** What a tool, or a skill's text, may use. `notes` collects its texts for the model, which are otherwise dropped. */
+export function createToolContext(scope: AgentScope, toolUseId: string, notes?: string[]): ToolContext {
+  const { agent, model, signal } = scope
+  const policy = agent.run.permissions.effectivePolicy(agent.ownPermissions)
+  return {
+    toolUseId,
+    signal,
+    workspace: agent.run.workspace,
+    agent: agent.files,
+    hooks: agent.hooks,
+    tasks: agent.tasks,
+    state: agent.state,
+    maxResultChars: maxResultChars(model),
+    isHidden: (path) => isHidden(policy, path),
+    note: (text) => notes?.push(text),
+    ask: (request) => askModel(scope, request),
+    call: (name, input) => runNestedCall(scope, name, input),
+  }
+}
+
+/** A call that the model did not make. It passes the same checks, but is not recorded and cannot end the turn. */
+async function runNestedCall(scope: AgentScope, name: string, input: ToolInput): Promise<string> {
+  const id = randomUUID()
+  const tool = await findTool(scope, { type: 'tool_use', id, name, input })
+  const context = createToolContext(scope, id)
+  const requested = { id, tool, context, input: await validateInput(tool, input, context) }
+
+  const approval = await approve(scope, requested, { canDefer: false })
+  if (approval.behavior === 'deny') {
+    await reportDenial(scope, approval)
+    throw new ToolError(approval.message)
+  }
+
+  await scope.agent.run.supervisor?.beforeCall()
+  const output = await execute(scope, approval.call)
+  return resultText(await limitResultSize(tool.present(output, approval.call.input), context))
+}

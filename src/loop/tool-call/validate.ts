@@ -1,0 +1,91 @@
+import type { OutputUnit, Validator } from '@cfworker/json-schema'
+import type { JsonSchema, ToolUseBlock } from '../../api/wire.js'
+import { isRemoved } from '../../permissions/index.js'
+import { type Tool, type ToolContext, ToolError, type ToolInput } from '../../ports/tool.js'
+import { copyOf, isRecord } from '../../util/objects.js'
+import { head, nearest } from '../../util/text.js'
+import type { AgentScope } from '../agent.js'
+import { recordDenial } from './call.js'
+
+const MAX_ERRORS = 8
+/** These only say that something further in is wrong. */
+const SUMMARY_KEYWORDS = new Set(['properties', 'items', 'prefixItems', '$ref', 'allOf', 'false'])
+
+const validators = new WeakMap<JsonSchema, Validator>()
+
+/** Throws if there is no such tool. A call to one that a rule has removed counts as denied. */
+export async function findTool(scope: AgentScope, { id, name, input }: ToolUseBlock): Promise<Tool> {
+  const { tools, run } = scope.agent
+  const tool = tools.find(name)
+  if (tool) return tool
+
+  if (isRemoved(run.permissions.policy, name)) {
+    const reason = `${name} is disallowed in this session. Go on without it.`
+    await recordDenial(scope, { tool_name: name, tool_use_id: id, tool_input: input as ToolInput }, reason, 'rule')
+    throw new ToolError(reason)
+  }
+  const names = tools.all.map(({ spec }) => spec.name)
+  const meant = nearest(name, names)
+  const advice = meant ? `Did you mean ${meant}?` : 'Use one of those on offer.'
+  throw new ToolError(`There is no tool named ${name}. ${advice}`)
+}
+
+/** A checked copy of the input, ready for hooks and rules. The model's own stays as it was sent. */
+export async function validateInput(tool: Tool, given: unknown, context: ToolContext): Promise<ToolInput> {
+  const { name, input_schema: schema } = tool.spec
+  if (!isRecord(given)) throw new ToolError(`The input of ${name} must be an object.`)
+  const input = copyOf(given)
+  if (!tool.checksOwnInput) {
+    coerceScalars(input, schema)
+    const errors = await describeSchemaErrors(input, schema)
+    if (errors) throw new ToolError(`The input of ${name} is not valid. Correct it and call again.\n${errors}`)
+  }
+  return tool.prepare ? tool.prepare(input, context) : input
+}
+
+/** Models send `"4"` for 4, and `null` for a field that they mean to leave out. */
+function coerceScalars(input: ToolInput, schema: JsonSchema): void {
+  const properties = (schema.properties ?? {}) as Record<string, JsonSchema | undefined>
+  for (const [field, value] of Object.entries(input)) {
+    const type = properties[field]?.type
+    if (value === null || value === undefined) delete input[field]
+    if (typeof value !== 'string') continue
+    if ((type === 'number' || type === 'integer') && /^-?\d+(\.\d+)?$/.test(value)) input[field] = Number(value)
+    if (type === 'boolean' && (value === 'true' || value === 'false')) input[field] = value === 'true'
+  }
+}
+
+/** A line for each way in which the value misses the schema. */
+export async function describeSchemaErrors(value: unknown, schema: JsonSchema): Promise<string | undefined> {
+  let validator = validators.get(schema)
+  if (!validator) {
+    const { Validator } = await import('@cfworker/json-schema')
+    // The library writes into the schema that it is given.
+    validator = new Validator(structuredClone(schema), '2020-12', false)
+    validators.set(schema, validator)
+  }
+  const { valid, errors } = validator.validate(value)
+  if (valid) return undefined
+  const lines = errors.flatMap((error) => describeSchemaError(error, errors, schema))
+  return (lines.length > 0 ? lines : errors.map(({ error }) => error)).slice(0, MAX_ERRORS).join('\n')
+}
+
+function describeSchemaError(
+  { keyword, instanceLocation, error }: OutputUnit,
+  all: OutputUnit[],
+  schema: JsonSchema,
+): string[] {
+  if (SUMMARY_KEYWORDS.has(keyword)) return []
+  const place = instanceLocation.slice(2)
+  const bullet = place ? `- ${place}: ` : '- '
+  if (keyword !== 'additionalProperties') return [`${bullet}${head(error, 300)}`]
+
+  // A known field that has a fault of its own is reported as an additional one too.
+  const field = error.match(/"(.*)"/)?.[1] ?? ''
+  const location = `${instanceLocation}/${field}`
+  if (all.some((other) => other.keyword !== 'false' && other.instanceLocation.startsWith(location))) return []
+
+  const meant = place ? undefined : nearest(field, Object.keys(schema.properties ?? {}))
+  const advice = meant ? ` Did you mean "${meant}"?` : ''
+  return [`${bullet}There is no field "${head(field, 100)}".${advice}`]
+}
