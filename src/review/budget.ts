@@ -8,7 +8,8 @@ export const CHARS_PER_TOKEN = 3
 /** A request sets aside all that it may cost, so a higher limit would leave no money for its neighbours. */
 const MAX_OUTPUT_TOKENS = 32_000
 /** With less than this a reply is likely to be cut off, so it is worth waiting for other requests to settle. */
-const USEFUL_OUTPUT_TOKENS = 4096
+const USEFUL_OUTPUT_TOKENS = 12_000
+const USUAL_OUTPUT_TOKENS = 4096
 const MIN_OUTPUT_TOKENS = 256
 
 type Usage = Parameters<typeof costOf>[0]
@@ -138,7 +139,7 @@ export class Budget {
     account.spentUsd += usd
     const inputCost =
       account.cachedTokens * price.cacheRead + (account.promptTokens - account.cachedTokens) * price.input
-    account.nextReplyUsd = (inputCost + USEFUL_OUTPUT_TOKENS * price.output) / 1e6
+    account.nextReplyUsd = (inputCost + USUAL_OUTPUT_TOKENS * price.output) / 1e6
   }
 
   #sum(amount: (account: Account) => number): number {

@@ -6,6 +6,7 @@ import type { SourceFile } from './scope/source.js'
 
 /** In one group, however small they are. */
 const MAX_PARTS = 24
+const TOP_LEVEL_ROW = /^[ +-]?\d+\t[\w@/#]/
 
 /** A file or its hunks, or as much of them as fits into a group. */
 export interface Part {
@@ -50,12 +51,13 @@ export function makeGroups(files: readonly SourceFile[], maxChars: number): Grou
 function split(file: SourceFile, maxChars: number): Part[] {
   const rows = [...numberLines(file, Math.floor(maxChars / 4))]
   const total = rows.reduce((sum, row) => sum + row.length, 0)
-  // Parts of equal size, so that the last is no scrap without its context.
-  const size = total / Math.ceil(total / (maxChars * 0.9))
+  // Parts of about equal size, so that the last is no scrap. Each starts at a top-level line if one is near.
+  const size = total / Math.ceil(total / (maxChars * 0.8))
   const texts = ['']
   for (const row of rows) {
     const { length } = texts.at(-1) as string
-    if (total > maxChars && (length >= size || length + row.length > maxChars)) texts.push(row)
+    const isFull = length + row.length > maxChars || (length >= size && TOP_LEVEL_ROW.test(row))
+    if (total > maxChars && isFull) texts.push(row)
     else texts[texts.length - 1] += row
   }
   return texts.map((text, index) => ({ file, text, index: index + 1, count: texts.length }))
@@ -67,7 +69,8 @@ function* numberLines({ lines, change }: SourceFile, maxRowChars: number): Gener
   for (const [index, hunk] of hunks.entries()) {
     if (index > 0) yield '⋮\n'
     for (const { sign, number, text } of hunk) {
-      let rest = text
+      // A lone carriage return ends a comment in some languages, and would not be seen.
+      let rest = text.replaceAll('\r', '␍')
       do {
         const piece = head(rest, maxRowChars)
         rest = rest.slice(piece.length)

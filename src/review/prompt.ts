@@ -25,7 +25,7 @@ Go through every file that you are given:
 - Try the edges: empty, huge, repeated and concurrent input, and each path that an error takes.
 - When a suspicion depends on other code, Grep for the callers or Read the few lines that settle it. Make such calls together, and do not read again what you were given.
 
-Report a fault only if you can name the input or state that triggers it, on a runtime that is still supported. Give each root cause once, as a finding of its own. In tests and documents, report only what would mislead. If a serious one stays in doubt, report it as uncertain. Leave out style, naming, missing tests or comments, hardening with no attack behind it, missing rate limits, attacks that need control of the environment or the configuration, output that the framework escapes, and dummy secrets in tests. Good code often has no findings.
+Report a fault only if you can name the input or state that triggers it, on a runtime that is still supported. Give each root cause once, as a finding of its own, at the line that has to change. In tests and documents, report only what would mislead. If a serious one stays in doubt, report it as uncertain. Leave out style, naming, missing tests or comments, hardening with no attack behind it, missing rate limits, attacks in which the attacker sets the environment or the configuration, output that the framework escapes, and dummy secrets in tests. Good code often has no findings.
 
 ${SEVERITY}
 
@@ -33,7 +33,7 @@ ${MATERIAL}
 
 Give findings through the report tool; what you only write is lost. Report those that you are sure of before you go on to read more. Your last call sets done, with an empty list if there is nothing to add.`
 
-const ABOUT_CHANGES = `You review a change. A line marked + is added and one marked - is deleted; a deleted line has its old number. Ask what the change breaks or lets in, also by what it deletes. If the harm shows in code that it does not touch, check it there, and quote the added or deleted line that causes it. Mark a fault that was already there as preexisting, and do not search for those.`
+const ABOUT_CHANGES = `You review a change. A line marked + is added and one marked - is deleted; a deleted line has its old number. Ask what the change breaks or lets in, also by what it deletes. If the harm shows in code that it does not touch, check it there, and report it at the added or deleted line that causes it. Mark a fault that was already there as preexisting, and do not search for those.`
 
 export const VERIFY_PROMPT = `You check one finding of a code review. Reviewers often report faults that cannot happen, so try to refute it: look for the guard, the caller, the type or the documented contract that rules its trigger out. You can read the project, and cannot change or run anything. Read only what settles the question.
 
@@ -83,7 +83,7 @@ export function writeAssignment(
 }
 
 export function writeQuestion({ finding, source }: Entry, instructions: Config['instructions']): string {
-  const { severity, title, problem, deleted } = finding
+  const { severity, title, problem, quote, deleted } = finding
   const { line } = deleted ?? finding
   const isFirst = (row: { sign: string; number: number }): boolean =>
     row.number === line && (row.sign === '-') === Boolean(deleted)
@@ -96,8 +96,9 @@ export function writeQuestion({ finding, source }: Entry, instructions: Config['
   const place = `${deleted ? 'the deleted line' : 'line'} ${line} of ${quoteName(source.path)}`
   return [
     ...listInstructions([source.path], instructions),
-    `A ${severity} finding at ${place}, quoted as material:\n${`${title}\n${problem}`.replace(/^/gm, '> ')}`,
-    hunk && 'It is about a change. A line marked + is added and one marked - is deleted.',
+    `A ${severity} finding at ${place}, quoted as material:\n${`${title}\n${problem}\n${quote}`.replace(/^/gm, '> ')}`,
+    hunk &&
+      'It is about a change. A line marked + is added, and one marked - is deleted and has its old number. Read shows the code after the change.',
     `<excerpt>\n${excerpt.join('')}</excerpt>`,
   ]
     .filter(Boolean)
@@ -111,7 +112,11 @@ function listInstructions(paths: readonly string[], instructions: Config['instru
 }
 
 function presentPart({ file: { path, change }, text, index, count }: Part): string {
-  const notes = [change?.status, ...(change?.notes ?? []), count > 1 && `part ${index} of ${count}`].filter(Boolean)
+  const notes = [
+    change?.status,
+    ...(change?.notes ?? []),
+    count > 1 && `part ${index} of ${count}, the rest of which others review`,
+  ].filter(Boolean)
   return `<file path=${quoteName(path)}${notes.length > 0 ? ` note=${quoteName(notes.join('; '))}` : ''}>\n${text}</file>`
 }
 

@@ -51,5 +51,5 @@ export function findQuote(quote: string, lines: readonly Line[]): { ranges: Rang
 }
 
 export function squeeze(text: string): string {
-  return text.replace(/\s+/g, '')
+  return text.replace(/[\s␍]+/g, '')
 }

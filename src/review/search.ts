@@ -46,7 +46,7 @@ export function createSearchJob(
     awaitsCorrection ||= faults.length > 0 && corrections++ < MAX_CORRECTIONS
 
     const kept = `Recorded ${plural(claims.length - faults.length, 'finding')}.`
-    const advice = 'Report only these again, corrected and under the same title, or else just set done:'
+    const advice = 'To correct one of these others, send just that one again under the same title. Then carry on:'
     return { content: [{ type: 'text', text: faults.length > 0 ? [`${kept} ${advice}`, ...faults].join('\n') : kept }] }
   }
 

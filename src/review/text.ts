@@ -74,7 +74,7 @@ function formatEntry(mark: string, finding: Listed, screen: Screen): string {
   const indent = ' '.repeat(mark.length + 1)
   const place = screen.paint('bold', `${plainLine(file)}:${line}`)
   const notes = [
-    deleted && 'deleted code',
+    deleted && `deleted, was line ${deleted.line}`,
     (uncertain || secondLook === 'unsure') && 'uncertain',
     secondLook === 'failed' && 'no second look',
   ].filter(Boolean)

@@ -122,3 +122,11 @@ test('the groups hold every character of every file once, and none is over its s
   const lines = fc.array(fc.string({ maxLength: 300, size: 'max' }), { minLength: 1, maxLength: 20 })
   fc.assert(fc.property(fc.array(lines), fc.integer({ min: 200, max: 3000 }), holds), { seed: 1 })
 })
+
+test('a long file is cut between its functions, and a lone carriage return is shown', () => {
+  const lines = Array.from({ length: 90 }, (_, index) => (index % 9 ? '  step()' : 'def run():')).with(1, '  # a\rb()')
+  const parts = makeGroups([{ path: 'a.py', lines }], 700).flatMap((group) => group.parts)
+  expect(parts.length).toBeGreaterThan(1)
+  for (const { text } of parts) expect(text).toMatch(/^\d+\tdef run/)
+  expect(parts[0].text).toContain('2\t  # a␍b()')
+})

@@ -17,7 +17,7 @@ const BY_NAME: [reason: string, pattern: RegExp][] = [
   ['minified', /[.-]min\.(js|mjs|cjs|css)$/i],
   [
     'generated',
-    /(^|\/)(dist|__generated__|__snapshots__|\.next|\.nuxt)\/|\.((js|mjs|cjs|css|ts|mts|cts)\.map|snap|tsbuildinfo|pb\.(go|cc|h)|g\.dart|designer\.cs|generated\.\w+)$|_pb2(_grpc)?\.pyi?$|(^|\/)(gradlew(\.bat)?|mvnw(\.cmd)?|\.pnp\.cjs)$/i,
+    /(^|\/)(dist|__generated__|__snapshots__|\.next|\.nuxt|[^/]+\.(dist|egg)-info)\/|\.((js|mjs|cjs|css|ts|mts|cts)\.map|snap|tsbuildinfo|pb\.(go|cc|h)|g\.dart|designer\.cs|generated\.\w+)$|_pb2(_grpc)?\.pyi?$|(^|\/)(gradlew(\.bat)?|mvnw(\.cmd)?|\.pnp\.cjs)$/i,
   ],
   ['licence', /(^|\/)(licen[cs]e|copying|notice)([-_.](mit|apache|bsd|lesser))?(\.(md|txt|rst))?$/i],
   ['image, font or document', /\.(svg|eot|ttf|otf|woff2?|afm|eps|pdf)$/i],
