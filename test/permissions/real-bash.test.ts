@@ -181,6 +181,10 @@ const DISAGREEMENTS = [
   "printf -v 'a[$(bad)]' x",
   "x='a[$(bad)0]'; echo $((x))",
   'trap bad EXIT',
+  'trap -- bad EXIT',
+  'eval -- bad',
+  'bash +e -c bad',
+  'bash -oe pipefail -c - bad',
 ]
 
 const rules = (behavior, ...texts) => ({ behavior, rules: texts, source: 'session', base: cwd })

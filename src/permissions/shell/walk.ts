@@ -48,8 +48,6 @@ const BLIND_SPOTS: readonly [RegExp, string][] = [
 /** A use of files, with where the shell may be at that point. */
 export interface Step extends Omit<Usage, 'known'> {
   folders: Folders
-  /** The command that it belongs to, unless it is a redirect. */
-  command?: ShellCommand
 }
 
 /** Collects all that a line would run and open, in order. It does no I/O. */
@@ -166,7 +164,7 @@ export class Walk {
     const { command, usage, core } = describe(variables, words)
     command.wrapped = wrappers > 0
     this.commands.push(command)
-    this.steps.push({ ...usage, folders: this.folders, command })
+    this.steps.push({ ...usage, folders: this.folders })
 
     const program = core[0] ? programOf(core[0]) : ''
     const namesVariable = TAKES_VARIABLE.test(program) || (program === 'printf' && !usage.known)

@@ -19,8 +19,6 @@ const WRAPPERS: ReadonlyMap<string, Flags> = new Map([
   ['xargs', flags('-EILPadns= -eil? --max-args= --max-procs= --delimiter= --arg-file=')],
 ])
 
-const SHELL_FLAGS = flags('-Oo= --rcfile= --init-file=')
-
 export function isHarmlessVariable({ kind, value }: Arg): boolean {
   return kind === 'plain' && HARMLESS_VARIABLE.test(value)
 }
@@ -65,9 +63,23 @@ function commandsOfFind(args: readonly Arg[]): Arg[][] {
 /** The words that this command runs as shell code: those of `eval` and `trap`, or the one after `sh -c`. */
 export function scriptIn([name, ...args]: readonly Arg[]): readonly Arg[] {
   const program = name ? programOf(name) : ''
-  if (program === 'eval') return args
-  if (program === 'trap') return args.slice(0, -1)
-  if (!/^(ba|da|k|z)?sh$/.test(program)) return []
-  const { operands, seen } = parseArgs(args, SHELL_FLAGS, true)
-  return seen.has('-c') ? operands.slice(0, 1) : []
+  const operands = args[0]?.value === '--' ? args.slice(1) : args
+  if (program === 'eval') return operands
+  if (program === 'trap') return operands.slice(0, -1)
+  return /^(ba|da|k|z)?sh$/.test(program) ? findShellScript(args) : []
+}
+
+/** Shells do not follow getopt: a flag may start with `+`, and each `o` of a group takes a later word. */
+function findShellScript(args: readonly Arg[]): Arg[] {
+  let runsText = false
+  for (let index = 0; index < args.length; index++) {
+    const arg = args[index] as Arg
+    if (!/^[-+]/.test(arg.value)) return runsText ? [arg] : []
+    if (arg.value === '--rcfile' || arg.value === '--init-file') index++
+    else if (!arg.value.startsWith('--')) {
+      runsText ||= arg.value.includes('c')
+      index += arg.value.match(/o/gi)?.length ?? 0
+    }
+  }
+  return []
 }
