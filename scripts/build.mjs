@@ -1,12 +1,12 @@
 // Bundles the entry points, because loading one file is several times faster than loading a hundred.
-// Libraries among the devDependencies are bundled in: the event stream parser, which takes longer to find than to run;
-// the MCP client, which as published is ten times the size; and jsonc-parser, whose main file breaks users' bundlers.
+// Libraries among the devDependencies are bundled in, since as published they are up to ten times the size.
 // Usage: node scripts/build.mjs [OUT_FOLDER]
-import { chmodSync, existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { chmodSync, readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { build } from 'rolldown'
 import { ENTRIES } from './entries.mjs'
-import { noticesFor } from './notices.mjs'
+import { writeNotices } from './notices.mjs'
 
 const dir = process.argv[2] ?? 'dist'
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
@@ -26,13 +26,17 @@ const optionalPeers = {
     ),
 }
 
-const { output } = await build({
-  input: Object.fromEntries(Object.entries(ENTRIES).filter(([, path]) => existsSync(path))),
+const common = {
   platform: 'node',
   external: isExternal,
-  plugins: [optionalPeers],
   resolve: { mainFields: ['module', 'main'] },
   transform: { target: 'node20' },
+}
+
+const entries = await build({
+  ...common,
+  input: ENTRIES,
+  plugins: [optionalPeers],
   preserveEntrySignatures: 'allow-extension',
   output: {
     dir,
@@ -44,5 +48,14 @@ const { output } = await build({
   },
 })
 
-writeFileSync(join(dir, 'THIRD-PARTY-NOTICES.txt'), noticesFor(output.flatMap(({ moduleIds }) => moduleIds ?? [])))
+// CommonJS, because src/mcp/real-server.ts cannot wait for an import.
+const mcpServer = await build({
+  ...common,
+  input: fileURLToPath(import.meta.resolve('@modelcontextprotocol/server')),
+  output: { file: join(dir, 'mcp-server.cjs'), format: 'cjs', codeSplitting: false, comments: { jsdoc: false } },
+})
+
+const bundled = [...entries.output, ...mcpServer.output].flatMap(({ moduleIds }) => moduleIds ?? [])
+// build-types.mjs includes declarations of the client SDK.
+writeNotices(dir, [...bundled, resolve('node_modules/@anthropic-ai/sdk/package.json')])
 chmodSync(join(dir, 'cli.js'), 0o755)

@@ -1,4 +1,4 @@
-import type { CallToolResult, ElicitResult, McpServer, ToolAnnotations } from '@modelcontextprotocol/server'
+import type { CallToolResult, ElicitResult, McpServer, ToolAnnotations } from './peer-types.js'
 
 /** How calls to one of a server's tools are approved. */
 export type McpServerToolPolicy = {

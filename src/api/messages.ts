@@ -1,8 +1,7 @@
 import type { UUID } from 'node:crypto'
-import type { BetaMessage, BetaRawMessageStreamEvent } from '@anthropic-ai/sdk/resources/beta/messages/messages'
-import type { MessageParam } from '@anthropic-ai/sdk/resources/messages/messages'
 import type { SDKContextUsage } from './context-usage.js'
 import type { Envelope, InReplyTo } from './envelope.js'
+import type { BetaMessage, BetaRawMessageStreamEvent, MessageParam } from './peer-types.js'
 import type { SDKResultMessage } from './results.js'
 import type {
   SDKAPIRetryMessage,

@@ -1,4 +1,4 @@
-import type { BetaUsage } from '@anthropic-ai/sdk/resources/beta/messages/messages'
+import type { BetaUsage } from './peer-types.js'
 
 /** How much work the model puts into a reply. */
 export type EffortLevel = 'low' | 'medium' | 'high' | 'xhigh' | 'max'

@@ -5,7 +5,7 @@ import type {
   BetaRawMessageStreamEvent,
   BetaToolResultBlockParam,
   BetaToolUseBlockParam,
-} from '@anthropic-ai/sdk/resources/beta/messages/messages.js'
+} from './peer-types.js'
 
 export type Block = BetaContentBlockParam
 export type ToolUseBlock = BetaToolUseBlockParam

@@ -1,10 +1,13 @@
 import type { CallToolResult, McpServer, ServerContext, StandardSchemaWithJSON } from '@modelcontextprotocol/server'
+import { AgentKernelError } from '../api/errors.js'
 import type { SdkServer } from './sdk-server.js'
 import { compilerOf, type ShapeParser, type ZodModules } from './shapes.js'
 
+const LIBRARY = '@modelcontextprotocol/server'
+
 /** The official server for a set of tools. It is wanted in the middle of a property access, so `load` cannot wait. */
 export function buildMcpServer({ info, instructions, tools }: SdkServer, load: NodeJS.Require): McpServer {
-  const library: typeof import('@modelcontextprotocol/server') = load('@modelcontextprotocol/server')
+  const library = loadLibrary(load)
   const server = new library.McpServer(info, { instructions, capabilities: { tools: { listChanged: true } } })
   for (const { name, description, inputSchema, annotations, _meta, handler } of tools) {
     const { modules, compile } = compilerOf(inputSchema)
@@ -19,6 +22,20 @@ export function buildMcpServer({ info, instructions, tools }: SdkServer, load: N
     )
   }
   return server
+}
+
+/** The program's own copy comes first, as it does for the types. Ours is missing only from a bundled program. */
+function loadLibrary(load: NodeJS.Require): typeof import('@modelcontextprotocol/server') {
+  const found = [LIBRARY, '#mcp-server'].find((specifier) => {
+    try {
+      return load.resolve(specifier)
+    } catch {
+      return false
+    }
+  })
+  if (found) return load(found)
+  const message = `In a bundled program, a server's "instance" needs a package that is missing: npm install ${LIBRARY}`
+  throw new AgentKernelError('missing_peer', message)
 }
 
 function standardSchemaOf({ jsonSchema, schema }: ShapeParser): StandardSchemaWithJSON {

@@ -1,12 +1,12 @@
 // Loaded with the package, so zod and the MCP libraries are only types here.
 import { createRequire } from 'node:module'
-import type { McpServer, ToolAnnotations } from '@modelcontextprotocol/server'
 import type {
   AnyZodRawShape,
   CreateSdkMcpServerOptions,
   McpSdkServerConfigWithInstance,
   SdkMcpToolDefinition,
 } from '../api/index.js'
+import type { McpServer, ToolAnnotations } from '../api/peer-types.js'
 import { buildMcpServer } from './real-server.js'
 
 export const ALWAYS_LOAD = 'anthropic/alwaysLoad'

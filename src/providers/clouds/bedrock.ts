@@ -2,7 +2,7 @@ import { createHash, createHmac, type Hash, type Hmac } from 'node:crypto'
 import type { SignatureV4 } from '@smithy/signature-v4'
 import type { ModelRequest } from '../../api/provider.js'
 import { isOn } from '../../util/objects.js'
-import { loadPeer } from '../../util/peer.js'
+import { loadPeer, type Peer } from '../../util/peer.js'
 import type { Service } from '../failures.js'
 import { post } from '../http.js'
 import { joined } from '../json.js'
@@ -34,9 +34,9 @@ export async function stream(request: ModelRequest, onEvent: OnEvent, link: Link
     credentialsAdvice: ADVICE,
     secrets: secretsOf(link, ...keys),
   })
-  const peer = <Module>(load: () => Promise<Module>): Promise<Module> =>
-    loadPeer(PEERS, TITLE, load).catch((error: unknown) => Promise.reject(signInFailure(error, serviceWith())))
-  const { EventStreamCodec } = await peer(() => import('@smithy/eventstream-codec'))
+  const peer = <Module>(name: Peer, load: () => Promise<Module>): Promise<Module> =>
+    loadPeer(name, TITLE, load, PEERS).catch((error: unknown) => Promise.reject(signInFailure(error, serviceWith())))
+  const { EventStreamCodec } = await peer('@smithy/eventstream-codec', () => import('@smithy/eventstream-codec'))
   const send = (headers: Record<string, string>, service: Service): Promise<void> => {
     const reader = new FrameReader(EventStreamCodec, service, messageEvents(service, model.id, onEvent))
     return post({ url, headers, body, model: model.id, signal, service, link }, reader)
@@ -46,8 +46,10 @@ export async function stream(request: ModelRequest, onEvent: OnEvent, link: Link
   const token = textIn(env.AWS_BEARER_TOKEN_BEDROCK) ?? (isGateway ? textIn(env.ANTHROPIC_AUTH_TOKEN) : undefined)
   if (token || isGateway) return send(token ? { authorization: `Bearer ${token}` } : {}, serviceWith(token))
 
-  const signIn = awsSignIn(env, region, serviceWith(), () => peer(() => import('@aws-sdk/credential-providers')))
-  const { SignatureV4 } = await peer(() => import('@smithy/signature-v4'))
+  const signIn = awsSignIn(env, region, serviceWith(), () =>
+    peer('@aws-sdk/credential-providers', () => import('@aws-sdk/credential-providers')),
+  )
+  const { SignatureV4 } = await peer('@smithy/signature-v4', () => import('@smithy/signature-v4'))
   return withCredentials(signIn, signal, async (credentials: AwsCredentials) => {
     const signer = new SignatureV4({ service: 'bedrock', region, credentials, sha256: Sha256 })
     const service = serviceWith(credentials.secretAccessKey, credentials.sessionToken)
