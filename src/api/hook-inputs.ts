@@ -1,6 +1,6 @@
-import type { ExitReason, HookEvent } from './hooks.js'
+import type { ExitReason, HookEvent } from './hook-events.js'
 import type { McpServerProvenance } from './mcp.js'
-import type { SDKAssistantMessageError } from './messages.js'
+import type { SDKAssistantMessageError } from './models.js'
 import type { PermissionUpdate } from './permissions.js'
 
 /** What every hook is told, whatever the event. */

@@ -1,4 +1,4 @@
-import type { HookEvent } from './hooks.js'
+import type { HookEvent } from './hook-events.js'
 import type { PermissionBehavior, PermissionUpdate } from './permissions.js'
 
 /** What a hook returns. */

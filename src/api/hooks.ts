@@ -1,12 +1,5 @@
-import type { EXIT_REASONS, HOOK_EVENTS } from './constants.js'
 import type { HookInput } from './hook-inputs.js'
 import type { HookJSONOutput } from './hook-outputs.js'
-
-/** A moment in a run at which hooks are called. */
-export type HookEvent = (typeof HOOK_EVENTS)[number]
-
-/** Why a session ended. */
-export type ExitReason = (typeof EXIT_REASONS)[number]
 
 /** A hook that runs in the caller's process. Return `{}` to change nothing. */
 export type HookCallback = (

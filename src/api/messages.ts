@@ -1,6 +1,8 @@
 import type { UUID } from 'node:crypto'
 import type { SDKContextUsage } from './context-usage.js'
 import type { Envelope, InReplyTo } from './envelope.js'
+import type { SDKAssistantMessageError } from './models.js'
+import type { SDKMessageOrigin } from './origin.js'
 import type { BetaMessage, BetaRawMessageStreamEvent, MessageParam } from './peer-types.js'
 import type { SDKResultMessage } from './results.js'
 import type {
@@ -104,22 +106,6 @@ type FromSubagent = {
   task_description?: string
 }
 
-/** The kind of failure behind a request to the model. */
-export type SDKAssistantMessageError =
-  | 'authentication_failed'
-  | 'oauth_org_not_allowed'
-  | 'account_on_hold'
-  | 'verification_required'
-  | 'billing_error'
-  | 'rate_limit'
-  | 'overloaded'
-  | 'invalid_request'
-  | 'model_not_found'
-  | 'server_error'
-  | 'unknown'
-  | 'max_output_tokens'
-  | 'cloud_credential_error'
-
 /** Something that the model said or called. */
 export type SDKAssistantMessage = Envelope &
   Nested &
@@ -147,32 +133,6 @@ export type SDKPartialAssistantMessage = Envelope &
     /** The time to the first token, in milliseconds. */
     ttft_ms?: number
   }
-
-/** Who or what a user message came from. */
-export type SDKMessageOrigin =
-  | { kind: 'human' }
-  | {
-      kind: 'task-notification'
-      subkind?: 'scheduled-trigger' | 'peer-send-message' | 'projects-relay' | 'session-inbox' | 'external-event'
-      fireReason?: string
-      runId?: string
-    }
-  | { kind: 'channel'; server: string }
-  | {
-      kind: 'peer'
-      from: string
-      fromMode?: 'bypass' | 'prompting'
-      fromSession?: string
-      name?: string
-      senderTaskId?: string
-      body?: string
-      verifiedPeerPid?: number
-    }
-  | { kind: 'observer'; from: string; senderTaskId: string }
-  | { kind: 'observer-activity' }
-  | { kind: 'coordinator' }
-  | { kind: 'auto-continuation' }
-  | { kind: 'unclassified' }
 
 type UserTurn = Nested & {
   type: 'user'

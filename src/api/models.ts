@@ -111,3 +111,19 @@ export type FastModeDisabledReason =
   | 'model_not_allowed'
   | 'sdk_opt_in_required'
   | 'pending'
+
+/** The kind of failure behind a request to the model. */
+export type SDKAssistantMessageError =
+  | 'authentication_failed'
+  | 'oauth_org_not_allowed'
+  | 'account_on_hold'
+  | 'verification_required'
+  | 'billing_error'
+  | 'rate_limit'
+  | 'overloaded'
+  | 'invalid_request'
+  | 'model_not_found'
+  | 'server_error'
+  | 'unknown'
+  | 'max_output_tokens'
+  | 'cloud_credential_error'

@@ -1,5 +1,6 @@
 import type { AgentDefinition, SdkPluginConfig } from './agents.js'
-import type { HookCallbackMatcher, HookEvent } from './hooks.js'
+import type { HookEvent } from './hook-events.js'
+import type { HookCallbackMatcher } from './hooks.js'
 import type { Host } from './host.js'
 import type { McpServerConfig, OnElicitation } from './mcp.js'
 import type { EffortLevel, SdkBeta, ThinkingConfig } from './models.js'

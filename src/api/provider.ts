@@ -1,4 +1,4 @@
-import type { EffortLevel, ModelInfo, ThinkingConfig } from './index.js'
+import type { EffortLevel, ModelInfo, ThinkingConfig } from './models.js'
 import type { Message, StreamEvent, ToolSpec } from './wire.js'
 
 /** A source of model replies. Retries, fallback, budgets and history are the kernel's business, not the provider's. */

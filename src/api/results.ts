@@ -1,6 +1,6 @@
 import type { Envelope, InReplyTo } from './envelope.js'
-import type { SDKMessageOrigin } from './messages.js'
 import type { FastModeDisabledReason, FastModeState, ModelUsage, NonNullableUsage } from './models.js'
+import type { SDKMessageOrigin } from './origin.js'
 
 /** The last message of a turn: how it ended and what it cost. */
 export type SDKResultMessage = SDKResultSuccess | SDKResultError

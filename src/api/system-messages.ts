@@ -1,8 +1,13 @@
 import type { UUID } from 'node:crypto'
 import type { SlashCommand } from './agents.js'
 import type { SystemEnvelope } from './envelope.js'
-import type { SDKAssistantMessageError } from './messages.js'
-import type { ApiKeySource, EffortLevel, FastModeDisabledReason, FastModeState } from './models.js'
+import type {
+  ApiKeySource,
+  EffortLevel,
+  FastModeDisabledReason,
+  FastModeState,
+  SDKAssistantMessageError,
+} from './models.js'
 import type { PermissionMode } from './permissions.js'
 import type { SessionKey } from './sessions.js'
 

@@ -7,9 +7,16 @@ import { withDeadline } from '../util/deadline.js'
 import { isRecord, numberIn } from '../util/objects.js'
 import { messageOf } from '../util/text.js'
 import { elicit } from './elicitation.js'
-import { type Greeting, type Link, type LinkEvents, type ListedTool, SessionExpired, type ToolCall } from './link.js'
+import {
+  type Greeting,
+  type Link,
+  type LinkEvents,
+  type ListedPrompt,
+  type ListedTool,
+  SessionExpired,
+  type ToolCall,
+} from './link.js'
 import { type McpSetting, openLink } from './open-link.js'
-import type { ListedPrompt } from './prompts.js'
 
 const START_MS = 30_000
 const OUTSIDE_CALL_MS = 30 * 60_000

@@ -36,6 +36,12 @@ export interface Greeting {
   offers: Record<ListKind, boolean>
 }
 
+export interface ListedPrompt {
+  name: string
+  description?: unknown
+  arguments?: unknown
+}
+
 export interface ListedTool {
   name: string
   description?: string

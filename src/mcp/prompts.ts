@@ -1,14 +1,9 @@
 import type { Skill } from '../ports/project.js'
 import { isRecord } from '../util/objects.js'
 import type { Connection } from './connection.js'
+import type { ListedPrompt } from './link.js'
 import { textOf } from './results.js'
 import { qualifiedName } from './tools.js'
-
-export interface ListedPrompt {
-  name: string
-  description?: unknown
-  arguments?: unknown
-}
 
 type Parameter = { name: string; required?: boolean }
 

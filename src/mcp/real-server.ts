@@ -1,12 +1,18 @@
 import type { CallToolResult, McpServer, ServerContext, StandardSchemaWithJSON } from '@modelcontextprotocol/server'
 import { AgentKernelError } from '../api/errors.js'
-import type { SdkServer } from './sdk-server.js'
+import type { SdkMcpToolDefinition } from '../api/index.js'
 import { compilerOf, type ShapeParser, type ZodModules } from './shapes.js'
 
 const LIBRARY = '@modelcontextprotocol/server'
 
+export interface ServerDefinition {
+  readonly info: { name: string; version: string }
+  readonly instructions: string | undefined
+  readonly tools: readonly SdkMcpToolDefinition[]
+}
+
 /** The official server for a set of tools. It is wanted in the middle of a property access, so `load` cannot wait. */
-export function buildMcpServer({ info, instructions, tools }: SdkServer, load: NodeJS.Require): McpServer {
+export function buildMcpServer({ info, instructions, tools }: ServerDefinition, load: NodeJS.Require): McpServer {
   const library = loadLibrary(load)
   const server = new library.McpServer(info, { instructions, capabilities: { tools: { listChanged: true } } })
   for (const { name, description, inputSchema, annotations, _meta, handler } of tools) {

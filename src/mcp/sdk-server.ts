@@ -7,7 +7,7 @@ import type {
   SdkMcpToolDefinition,
 } from '../api/index.js'
 import type { McpServer, ToolAnnotations } from '../api/peer-types.js'
-import { buildMcpServer } from './real-server.js'
+import { buildMcpServer, type ServerDefinition } from './real-server.js'
 
 export const ALWAYS_LOAD = 'anthropic/alwaysLoad'
 export const SEARCH_HINT = 'anthropic/searchHint'
@@ -16,10 +16,7 @@ export const SEARCH_HINT = 'anthropic/searchHint'
 const DEFINITION = Symbol.for('agent-kernel.sdkMcpServer.v1')
 
 /** What stands behind the `instance` of `createSdkMcpServer`. */
-export interface SdkServer {
-  readonly info: { name: string; version: string }
-  readonly instructions: string | undefined
-  readonly tools: readonly SdkMcpToolDefinition[]
+export interface SdkServer extends ServerDefinition {
   /** There once the program has touched `instance`, after which it may hold more than `tools`. */
   real?: McpServer
   /** Called when `real` comes to be. */

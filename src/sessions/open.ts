@@ -1,26 +1,17 @@
 import { randomUUID } from 'node:crypto'
 import { AgentKernelError } from '../api/errors.js'
-import type { Options, SessionKey } from '../api/index.js'
+import type { Options } from '../api/index.js'
 import type { Journal } from '../ports/journal.js'
 import { checkProjectKey, EXTENSION, isSessionId, projectKeyOf, SUBAGENT_PREFIX, stemOf } from '../stores/layout.js'
 import type { Entry } from '../transcript/entries.js'
 import { codeOf } from '../util/text.js'
 import { DiskWriter } from './disk-writer.js'
 import { type JournalTargets, SessionJournal } from './journal.js'
-
-export interface OpenSessionInput {
-  options: Options
-  /** With links resolved. */
-  cwd: string
-  configDir: string
-  onMirrorError(error: string, key: SessionKey): void
-  onDiskFull(code: 'ENOSPC' | 'EDQUOT', sessionId: string): void
-  warn(text: string): void
-}
+import type { OpenSessionInput, Start } from './start.js'
 
 export interface OpenSession {
   id: string
-  source: 'startup' | 'resume' | 'fork'
+  source: Start['source']
   /** All past entries. Nothing here holds on to them. */
   entries: Entry[]
   journal: Journal
@@ -28,21 +19,6 @@ export interface OpenSession {
   folder: string | undefined
   /** The journal of a subagent's transcript, which the caller closes. */
   subagent(agentId: string): Journal
-}
-
-/** How a session begins. */
-export interface Start {
-  source: OpenSession['source']
-  key: SessionKey
-  /** The key of the session's folder on disk, where that is not `key`. */
-  diskKey?: SessionKey
-  entries: Entry[]
-  /** The session came from the store, and the disk has no whole copy to add to. */
-  livesInStore?: boolean
-  /** What only the disk has, after an outage or from before the store was in use. */
-  unsent?: Entry[]
-  /** Of a fork: the subagents' transcripts to copy, by subpath. */
-  subagents?: Map<string, Entry[]>
 }
 
 /** Starts, resumes or forks a session. A new one touches neither disk nor store before its first entry. */

@@ -7,7 +7,7 @@ import { backupsFolder, isSessionId } from '../stores/layout.js'
 import type { Entry } from '../transcript/entries.js'
 import { messageOf } from '../util/text.js'
 import { listFiles, listStored } from './listing.js'
-import type { OpenSessionInput, Start } from './open.js'
+import type { OpenSessionInput, Start } from './start.js'
 import { callStore, DEFAULT_TIMEOUT_MS } from './store-calls.js'
 
 /** Works out how a session begins whose options name one. `fresh` is its key if it turns out to be a new one. */
