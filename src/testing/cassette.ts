@@ -1,25 +1,37 @@
 // The stored form of a recorded run.
 import type { ProviderFault } from '../api/errors.js'
-import type { ModelRequest, ModelSpec, ProviderFeatures } from '../api/provider.js'
-import type { StreamEvent } from '../api/wire.js'
+import type { ModelSpec, ProviderFeatures } from '../api/provider.js'
+import type { Block, StreamEvent, ToolSpec } from '../api/wire.js'
 import type { Environment } from '../util/objects.js'
 import { isRecord } from '../util/objects.js'
 import { withoutSecrets } from '../util/secrets.js'
 
-export const CASSETTE_VERSION = 1
+/** Version 1 stored requests as they were sent. Version 2 leaves out the built-in wording. */
+export const CASSETTE_VERSION = 2
 
 export interface Cassette {
-  version: typeof CASSETTE_VERSION
+  version: 1 | typeof CASSETTE_VERSION
+  /** Those that the release which recorded it had. Absent in version 1. */
+  builtInTools?: readonly string[]
   provider: { name: string; features: ProviderFeatures }
   /** By the name that was asked for; the default model is under the empty name. */
   models: Record<string, ModelSpec>
   exchanges: Recorded[]
 }
 
+/** A piece of a request. The first of each request has the model and its settings instead of these. */
+export interface Part {
+  system?: string
+  builtInTools?: string[]
+  tool?: Partial<ToolSpec>
+  user?: Block
+  assistant?: Block
+}
+
 export interface Recorded {
   /** The request starts with this many parts of an earlier exchange's request, and goes on with `parts`. */
   follows?: { exchange: number; parts: number }
-  parts: unknown[]
+  parts: Part[]
   events: StreamEvent[]
   /** The query stopped it before its end. */
   aborted?: true
@@ -57,17 +69,11 @@ export class Masks {
     this.#ignored = [...ALWAYS_VARYING, ...everywhere]
   }
 
-  /** A request as a list of JSON texts, in the order in which a conversation grows. */
-  partsOf({ model, thinking, effort, webSearch, system, tools, messages }: ModelRequest): string[] {
-    const parts = [
-      { model: model.id, thinking, effort, webSearch },
-      ...system.map((text) => ({ system: text })),
-      ...tools.map((tool) => ({ tool })),
-      ...messages.flatMap(({ role, content }) => content.map((block) => ({ [role]: block }))),
-    ]
+  /** A copy without secrets, placeholders' values and ignored text. */
+  blur<Value>(value: Value): Value {
     const blurred = (text: string): string =>
       this.#ignored.reduce((rest, pattern) => rest.replace(pattern, '{{ignored}}'), this.#hidden(text))
-    return parts.map((part) => rewritten(part, blurred))
+    return JSON.parse(rewritten(value, blurred))
   }
 
   hide<Value>(value: Value): Value {

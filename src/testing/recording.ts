@@ -1,5 +1,6 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises'
 import { dirname } from 'node:path'
+import { BUILTIN_TOOL_NAMES } from '../api/constants.js'
 import { AgentKernelError, ProviderError } from '../api/errors.js'
 import type { Provider } from '../api/provider.js'
 import { providerFromEnv } from '../providers/from-env.js'
@@ -16,6 +17,8 @@ import {
   type Recorded,
   sharedLength,
 } from './cassette.js'
+import { FIRST_BUILT_IN_TOOLS } from './former-wording.js'
+import { RequestNormalizer } from './request-normalizer.js'
 import { untilAborted } from './script.js'
 
 /** A real model whose replies are kept. */
@@ -41,12 +44,19 @@ export function recordModel(file: string, options: CassetteOptions & { provider?
   const env = environmentOf(process.env)
   const real = options.provider ?? providerFromEnv(env)
   const masks = new Masks(options, env)
+  const normalizer = new RequestNormalizer(masks, BUILTIN_TOOL_NAMES)
   const about = { name: real.name, features: real.features }
-  const cassette: Cassette = { version: CASSETTE_VERSION, provider: about, models: {}, exchanges: [] }
+  const cassette: Cassette = {
+    version: CASSETTE_VERSION,
+    builtInTools: BUILTIN_TOOL_NAMES,
+    provider: about,
+    models: {},
+    exchanges: [],
+  }
   const earlier: { exchange: number; parts: string[] }[] = []
 
   const stream: Provider['stream'] = async (request, onEvent) => {
-    const parts = masks.partsOf(request)
+    const parts = normalizer.normalizeRequest(request)
     const recorded: Recorded = { parts: [], events: [] }
     try {
       await real.stream(request, (event) => {
@@ -67,8 +77,8 @@ export function recordModel(file: string, options: CassetteOptions & { provider?
     } finally {
       const base = closest(earlier, parts)
       if (base?.shared) recorded.follows = { exchange: base.candidate.exchange, parts: base.shared }
-      recorded.parts = parts.slice(base?.shared).map((part) => JSON.parse(part))
-      earlier.push({ exchange: cassette.exchanges.push(masks.hide(recorded)) - 1, parts })
+      const added = parts.slice(base?.shared).map((part) => JSON.parse(part))
+      earlier.push({ exchange: cassette.exchanges.push({ ...masks.hide(recorded), parts: added }) - 1, parts })
     }
   }
 
@@ -91,11 +101,15 @@ export function recordModel(file: string, options: CassetteOptions & { provider?
 export async function replayModel(file: string, options: CassetteOptions = {}): Promise<ReplayedModel> {
   const cassette = await load(file)
   const masks = new Masks(options, environmentOf(process.env))
-  const waiting = withWholeRequests(cassette.exchanges)
+  const normalizer = new RequestNormalizer(masks, cassette.builtInTools ?? FIRST_BUILT_IN_TOOLS)
+  const waiting = withWholeRequests(cassette.exchanges).map((each) => ({
+    ...each,
+    parts: normalizer.normalize(each.parts),
+  }))
   const complaints: string[] = []
 
   const stream: Provider['stream'] = async (request, onEvent) => {
-    const parts = masks.partsOf(request)
+    const parts = normalizer.normalizeRequest(request)
     const index = waiting.findIndex(
       (each) => each.parts.length === parts.length && sharedLength(each.parts, parts) === parts.length,
     )
@@ -129,18 +143,18 @@ type Whole = Omit<Recorded, 'parts'> & { parts: string[] }
 
 async function load(file: string): Promise<Cassette> {
   const cassette = parsedIfJson(new TextDecoder().decode(await readFile(file))) as Partial<Cassette> | null
-  if (cassette?.version === CASSETTE_VERSION) return cassette as Cassette
+  if (cassette?.version === 1 || cassette?.version === CASSETTE_VERSION) return cassette as Cassette
   throw new AgentKernelError(
     'invalid_argument',
-    `${file} is not a recording of version ${CASSETTE_VERSION}. Record it again.`,
+    `${file} is not a recording of version 1 or ${CASSETTE_VERSION}. Record it again.`,
   )
 }
 
-function withWholeRequests(exchanges: readonly Recorded[]): Whole[] {
-  const whole: Whole[] = []
+function withWholeRequests(exchanges: readonly Recorded[]): Recorded[] {
+  const whole: Recorded[] = []
   for (const { follows, parts, ...reply } of exchanges) {
     const start = follows ? (whole[follows.exchange]?.parts.slice(0, follows.parts) ?? []) : []
-    whole.push({ ...reply, parts: [...start, ...parts.map((part) => JSON.stringify(part))] })
+    whole.push({ ...reply, parts: [...start, ...parts] })
   }
   return whole
 }
