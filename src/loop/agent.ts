@@ -2,11 +2,11 @@
 import type { EffortLevel, SDKPermissionDenial, ThinkingConfig } from '../api/index.js'
 import type { ModelRequest, ModelSpec, Provider } from '../api/provider.js'
 import type { Reply, ToolUseBlock } from '../api/wire.js'
-import type { Emit } from '../ports/emit.js'
+import type { MessageDraft } from '../ports/emit.js'
 import type { Hooks } from '../ports/hooks.js'
 import type { RequestOptions } from '../ports/request-options.js'
 import type { Supervisor } from '../ports/supervisor.js'
-import type { Tasks } from '../ports/tasks.js'
+import type { SubagentJob, SubagentOutput, Tasks } from '../ports/tasks.js'
 import type { AgentFileState, SessionState, Workspace } from '../ports/tool.js'
 import type { Transcript } from '../transcript/transcript.js'
 import type { ReplyAssembler } from './model/assembler.js'
@@ -35,7 +35,9 @@ export interface Agent {
   readonly hooks: Hooks
   readonly tasks: Tasks
   /** Passes a message on once all that has been recorded so far is saved. */
-  readonly emit: Emit
+  emit(message: MessageDraft): void
+  /** Starts a subagent for one of its calls. */
+  spawn(job: SubagentJob, toolUseId: string, signal: AbortSignal): Promise<SubagentOutput>
 }
 
 /** What the main agent and its subagents share. */

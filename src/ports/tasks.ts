@@ -1,3 +1,9 @@
+import type { AgentInput, AgentOutput } from '../api/tool-io.js'
+
+/** The input of the Agent tool, with the type of subagent settled. */
+export type SubagentJob = AgentInput & { subagent_type: string }
+export type SubagentOutput = Exclude<AgentOutput, { status: 'remote_launched' }>
+
 /** Work that can be stopped by id: background commands and subagents. */
 export interface Tasks {
   /** Announces the task, runs `work`, and announces its end. Returns at once. `work` ends soon after its signal aborts. */

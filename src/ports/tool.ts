@@ -4,7 +4,7 @@ import type { Reply, ToolContent, ToolSpec } from '../api/wire.js'
 import type { Fact } from './facts.js'
 import type { Hooks } from './hooks.js'
 import type { Sandbox } from './sandbox.js'
-import type { Tasks } from './tasks.js'
+import type { SubagentJob, SubagentOutput, Tasks } from './tasks.js'
 
 export type ToolInput = Record<string, unknown>
 
@@ -61,6 +61,8 @@ export interface ToolContext {
   ask(request: SideRequest): Promise<Reply>
   /** Calls another tool under the same rules and hooks as the model would, and returns the text of its result. */
   call(name: string, input: ToolInput): Promise<string>
+  /** Starts a subagent. Resolves when it has ended, or has gone to the background. */
+  spawn(job: SubagentJob): Promise<SubagentOutput>
 }
 
 export interface SideRequest extends Pick<ModelRequest, 'webSearch'> {

@@ -1,4 +1,4 @@
-// The methods of a Query that few programs call, and that are loaded only for those.
+// The methods of a Query that do more than pass a call on to one of its parts.
 import { posix } from 'node:path'
 import { AgentKernelError } from '../api/errors.js'
 import type {
@@ -12,90 +12,92 @@ import type {
   SdkPluginConfig,
   Settings,
 } from '../api/index.js'
-import { loadSettings, resolveModel, saveSettings } from '../config/index.js'
+import { type Config, loadSettings, resolveModel, saveSettings } from '../config/index.js'
 import { switchModel } from '../loop/model/switch.js'
+import type { Caller } from '../ports/caller.js'
 import { pathFact } from '../ports/facts.js'
-import type { Conversation } from './conversation.js'
-import { commandsOf } from './results.js'
-import { reload } from './runtime.js'
-import { connectServers, mayStart, serversOf } from './servers.js'
+import type { QueryParts } from './build.js'
 
 const DEFAULT_READ_BYTES = 1_000_000
 const MAX_READ_BYTES = 10_000_000
 
 /** Replaces keys of the `settings` option; `null` removes one. */
 export async function applyFlagSettings(
-  { runtime, agent }: Conversation,
+  { config, conversation, reload }: QueryParts,
   patch: Parameters<Query['applyFlagSettings']>[0],
 ): Promise<void> {
-  const given = runtime.options.settings
-  const before =
-    typeof given === 'string'
-      ? (await loadSettings({ ...runtime.paths, sources: [] }, { settings: given })).effective
-      : given
-  const settings = Object.fromEntries(
-    Object.entries({ ...before, ...patch }).filter(([, value]) => value !== null),
-  ) as Settings
-  if ('sandbox' in patch)
+  const { agent } = conversation
+  const merged = { ...(await readSettingsOption(config.current)), ...patch }
+  const settings = Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== null)) as Settings
+  if ('sandbox' in patch) {
     throw new AgentKernelError('unsupported', 'The sandbox cannot change while a query runs. Start a new one.')
+  }
   // `max` cannot be saved in settings, but is an effort like any other here.
   if (patch.effortLevel === 'max') delete settings.effortLevel
-  await reload(runtime, { settings })
+  await reload({ settings })
 
-  const { effective } = runtime.settings
+  const { effective } = config.current.settings
   if ('effortLevel' in patch) agent.effort = patch.effortLevel ?? effective.effortLevel
-  if ('model' in patch) await switchModel(agent, resolveModel(runtime.config, effective.model))
+  if ('model' in patch) await switchModel(agent, resolveModel(config.current, effective.model))
+}
+
+/** The `settings` option as an object, also if it names a file. */
+async function readSettingsOption({ options, paths }: Config): Promise<Settings | undefined> {
+  const { settings } = options
+  if (typeof settings !== 'string') return settings
+  return (await loadSettings({ ...paths, sources: [] }, { settings })).effective
 }
 
 export async function updateSettings(
-  { runtime }: Conversation,
+  { config, reload }: QueryParts,
   source: 'localSettings' | 'userSettings',
   values: Record<string, unknown>,
 ): Promise<void> {
-  await saveSettings(runtime.paths, source, values)
-  await reload(runtime)
+  await saveSettings(config.current.paths, source, values)
+  await reload()
 }
 
-export async function reloadSkills({ runtime }: Conversation): Promise<SDKControlReloadSkillsResponse> {
-  await reload(runtime)
-  const commands = commandsOf(runtime)
-  runtime.line.emit({ type: 'system', subtype: 'commands_changed', commands })
-  return { skills: commands.filter(({ name }) => runtime.extensions.skills.some((skill) => skill.name === name)) }
+export async function reloadSkills(parts: QueryParts, caller: Caller): Promise<SDKControlReloadSkillsResponse> {
+  await parts.reload()
+  const commands = parts.commands.list()
+  caller.emit({ type: 'system', subtype: 'commands_changed', commands })
+  const skillNames = new Set(parts.extensions.found.skills.map(({ name }) => name))
+  return { skills: commands.filter(({ name }) => skillNames.has(name)) }
 }
 
 export async function reloadPlugins(
-  { runtime, agent }: Conversation,
+  { config, extensions, servers, conversation, reload }: QueryParts,
   added: SdkPluginConfig[] = [],
 ): Promise<Omit<SDKControlReloadPluginsResponse, 'commands' | 'agents'>> {
-  await reload(runtime, { plugins: [...(runtime.options.plugins ?? []), ...added] })
-  await connectServers(runtime, agent.hooks)
-  const { plugins, pluginErrors } = runtime.extensions
-  return { plugins, mcpServers: runtime.mcp?.status() ?? [], error_count: pluginErrors.length }
+  await reload({ plugins: [...(config.current.options.plugins ?? []), ...added] })
+  await servers.connect(extensions.found.mcpServers, conversation.agent.hooks)
+  const { plugins, pluginErrors } = extensions.found
+  return { plugins, mcpServers: servers.status(), error_count: pluginErrors.length }
 }
 
 export async function setMcpServers(
-  { runtime, agent }: Conversation,
+  { servers, conversation }: QueryParts,
   configs: Record<string, McpServerConfig>,
 ): Promise<McpSetServersResult> {
-  const allowed = Object.fromEntries(
-    Object.entries(configs).filter(([name, config]) => mayStart(runtime, name, config)),
-  )
-  const result = await (await serversOf(runtime, agent.hooks)).set(allowed)
-  for (const name of Object.keys(configs))
+  const allowed = Object.fromEntries(Object.entries(configs).filter(([name, config]) => servers.mayStart(name, config)))
+  const shared = await servers.openShared(conversation.agent.hooks)
+  const result = await shared.set(allowed)
+  for (const name of Object.keys(configs)) {
     if (!(name in allowed)) result.errors[name] = 'The settings do not allow this server.'
+  }
   return result
 }
 
 /** `null` unless the file exists and Read could open it unasked. */
 export async function readFile(
-  { runtime, agent }: Conversation,
+  { workspace, permissions, conversation }: QueryParts,
   path: string,
   { maxBytes = DEFAULT_READ_BYTES, encoding = 'utf-8' }: Parameters<Query['readFile']>[1] = {},
 ): Promise<SDKControlReadFileResponse | null> {
-  const { host, root } = runtime.workspace
+  const { host, root } = workspace
   const fact = await pathFact('read', posix.resolve(root, path), host)
-  if (runtime.run.permissions.decide({ tool: 'Read', facts: [fact] }, agent.ownPermissions).verdict !== 'allow')
-    return null
+  const { verdict } = permissions.decide({ tool: 'Read', facts: [fact] }, conversation.agent.ownPermissions)
+  if (verdict !== 'allow') return null
   const info = await host.stat(fact.real)
   if (info?.kind !== 'file') return null
 
@@ -104,17 +106,17 @@ export async function readFile(
   return encoding === 'base64' ? { ...file, encoding } : file
 }
 
-export function seedReadState({ runtime, agent }: Conversation, path: string, modifiedMs: number): void {
+export function seedReadState({ workspace, conversation }: QueryParts, path: string, modifiedMs: number): void {
   // Callers usually round the time down to a whole millisecond.
-  agent.files.seen.set(posix.resolve(runtime.workspace.root, path), { modifiedMs: Math.floor(modifiedMs) + 1 })
+  conversation.agent.files.seen.set(posix.resolve(workspace.root, path), { modifiedMs: Math.floor(modifiedMs) + 1 })
 }
 
 export async function rewindFiles(
-  { runtime }: Conversation,
+  { workspace }: QueryParts,
   userMessageId: string,
   { dryRun = false } = {},
 ): Promise<RewindFilesResult> {
-  const { checkpoints } = runtime.workspace
+  const { checkpoints } = workspace
   if (checkpoints) return checkpoints.rewind(userMessageId, dryRun)
   const error = 'Files can be rewound only in a query that was started with enableFileCheckpointing.'
   if (dryRun) return { canRewind: false, error }

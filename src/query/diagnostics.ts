@@ -1,3 +1,4 @@
+import { appendFile } from 'node:fs/promises'
 import type { Options, SDKMessage } from '../api/index.js'
 import { reportWarning } from '../config/warn.js'
 
@@ -9,21 +10,27 @@ export interface Diagnostics {
   written(): Promise<void> | undefined
 }
 
-export function diagnosticsFor({ stderr, debug, debugFile }: Options): Diagnostics {
+export function createDiagnostics({ stderr, debug, debugFile }: Options): Diagnostics {
   let writing: Promise<void> | undefined
 
-  const say = (text: string): void => reportWarning({ stderr }, text)
+  const report = (text: string): void => reportWarning({ stderr }, text)
 
   function log(text: string): void {
     const line = `${new Date().toISOString()} ${text}\n`
-    if (!debugFile) return void (stderr ? say(line.trimEnd()) : process.stderr.write(line))
-    writing = Promise.all([import('node:fs/promises'), writing])
-      .then(([{ appendFile }]) => appendFile(debugFile, line, { mode: 0o600 }))
-      .catch((error: Error) => say(`debugFile cannot be written: ${error.message}`))
+    if (debugFile) writing = append(debugFile, line, writing)
+    else if (stderr) report(line.trimEnd())
+    else process.stderr.write(line)
+  }
+
+  async function append(path: string, line: string, earlier: Promise<void> | undefined): Promise<void> {
+    await earlier
+    await appendFile(path, line, { mode: 0o600 }).catch((error: Error) =>
+      report(`debugFile cannot be written: ${error.message}`),
+    )
   }
 
   function warn(text: string): void {
-    say(text)
+    report(text)
     if (debugFile) log(`warning: ${text}`)
   }
 

@@ -1,47 +1,47 @@
 import { resolve } from 'node:path'
+import { createStartFailure } from '../agent/results.js'
 import { AbortError, AgentKernelError } from '../api/errors.js'
 import type { Options } from '../api/index.js'
 import { checkOptions, withoutAbsent } from '../config/index.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import { onAbort } from '../util/abort.js'
-import { type Environment, environmentOf } from '../util/objects.js'
+import { environmentOf } from '../util/objects.js'
 import { pace } from '../util/pace.js'
-import { Conversation } from './conversation.js'
-import type { Prompt } from './inbox.js'
-import { Line } from './line.js'
-import { failedStart } from './results.js'
-import { createRuntime } from './runtime.js'
+import { type BuildOptions, buildQuery, type QueryParts } from './build.js'
+import { QueryChannel } from './channel.js'
+import type { QueryPrompt } from './input-queue.js'
 
 /** Runs one query from its options to its clean-up, whether or not anybody is reading. */
-export class Driver {
-  readonly line: Line
-  readonly ready: Promise<Conversation>
+export class QueryDriver {
+  readonly channel: QueryChannel
+  readonly ready: Promise<QueryParts>
   /** Never rejects: a failure goes to the reader. */
   readonly ended: Promise<void>
-  #stop: { error?: unknown } | undefined
+  /** Set by the first call of `stop`. */
+  #stopped: { error?: unknown } | undefined
   #hasEnded = false
 
-  constructor(prompt: Prompt, given: Options, supervisor?: Supervisor) {
+  constructor(prompt: QueryPrompt, given: Options, supervisor?: Supervisor) {
     const options = withoutAbsent(given)
     const env = environmentOf(options.env ?? process.env)
-    this.line = new Line(options, env, supervisor)
-    checkOptions(options, this.line.warn)
+    this.channel = new QueryChannel(options, env)
+    checkOptions(options, this.channel.warn)
     if (typeof prompt !== 'string' && !prompt?.[Symbol.asyncIterator]) {
       throw new AgentKernelError(
         'invalid_argument',
         'The prompt must be a string, or an async iterable of user messages.',
       )
     }
-    if (options.abortController) this.#follow(options.abortController.signal)
+    if (options.abortController) this.#stopOnAbort(options.abortController.signal)
 
     this.feed(prompt).catch(() => {})
-    this.ready = this.#open(options, env, resolve(options.cwd ?? '.'))
-    this.ended = this.#drive()
+    this.ready = this.#build({ options, env, cwd: resolve(options.cwd ?? '.'), supervisor })
+    this.ended = this.#run()
   }
 
   /** A prompt that fails ends the query. */
-  feed(prompt: Prompt): Promise<void> {
-    return this.line.inbox.feed(prompt, this.line.lifetime.signal).catch((error: unknown) => {
+  feed(prompt: QueryPrompt): Promise<void> {
+    return this.channel.input.feed(prompt, this.channel.signal).catch((error: unknown) => {
       this.stop(error)
       throw error
     })
@@ -49,57 +49,61 @@ export class Driver {
 
   /** Ends the query at once. Its reader gets no further message, and then the error if there is one. */
   stop(error?: unknown): void {
-    this.#stop ??= { error }
-    this.line.outbox.shut()
-    this.line.lifetime.abort(error)
-    if (this.#hasEnded) this.line.outbox.end(this.#stop.error)
+    this.#stopped ??= { error }
+    this.channel.output.discard()
+    this.channel.abort(error)
+    if (this.#hasEnded) this.channel.output.end(this.#stopped.error)
   }
 
-  /** For the methods that change a running query. */
-  async running(): Promise<Conversation> {
-    const conversation = await this.ready
-    if (!this.line.lifetime.signal.aborted) return conversation
+  /** As `ready`, for the methods that change a query. It rejects once the query has ended. */
+  async running(): Promise<QueryParts> {
+    const parts = await this.ready
+    if (!this.channel.signal.aborted) return parts
     throw new AgentKernelError(
       'query_ended',
       'The query has ended. To keep one open, give it an async iterable as its prompt.',
     )
   }
 
-  #follow(given: AbortSignal): void {
-    const errorOf = (): AbortError => new AbortError(undefined, { cause: given.reason })
-    if (given.aborted) throw errorOf()
+  #stopOnAbort(given: AbortSignal): void {
+    const createError = (): AbortError => new AbortError(undefined, { cause: given.reason })
+    if (given.aborted) throw createError()
     // A signal of our own, since a thousand listeners on the caller's would set off Node's leak warning.
     const signal = AbortSignal.any([given])
-    this.line.atEnd(onAbort(signal, () => this.stop(errorOf())))
+    this.channel.atEnd(onAbort(signal, () => this.stop(createError())))
   }
 
-  async #open(given: Options, env: Environment, cwd: string): Promise<Conversation> {
+  async #build(given: BuildOptions): Promise<QueryParts> {
     await pace()
-    const hasFlags = Object.keys(given.extraArgs ?? {}).some((name) => name !== 'replay-user-messages')
-    const options = hasFlags ? await (await import('../config/flags/extra-args.js')).withExtraArgs(given) : given
-    if (hasFlags) this.line.follow(options)
-    return Conversation.open(await createRuntime(options, env, cwd, this.line))
+    // This one flag is common, and is read where it is used, so that it does not cost the loading of all the others.
+    const hasFlags = Object.keys(given.options.extraArgs ?? {}).some((name) => name !== 'replay-user-messages')
+    if (!hasFlags) return buildQuery(this.channel, given)
+
+    const { withExtraArgs } = await import('../config/flags/extra-args.js')
+    const options = await withExtraArgs(given.options)
+    this.channel.updateOptions(options)
+    return buildQuery(this.channel, { ...given, options })
   }
 
-  async #drive(): Promise<void> {
-    const { line } = this
+  async #run(): Promise<void> {
+    const { channel } = this
     let failure: unknown
     try {
-      const conversation = await this.ready
-      await conversation.converse()
+      const { conversation } = await this.ready
+      await conversation.run()
       const result = conversation.lastResult
-      if (result?.is_error)
+      if (result?.is_error) {
         failure = new AgentKernelError('run_failed', 'errors' in result ? result.errors.join(' ') : result.result)
+      }
     } catch (error) {
-      if (error instanceof AgentKernelError && error.code === 'session_not_found') line.emit(failedStart(error.message))
+      if (error instanceof AgentKernelError && error.code === 'session_not_found') {
+        channel.emit(createStartFailure(error.message))
+      }
       failure = error
     }
-    line.lifetime.abort(ENDED)
-    await line.cleanUp()
+    channel.abort(new AbortError('The query has ended.'))
+    await channel.cleanUp()
     this.#hasEnded = true
-    line.outbox.end(this.#stop ? this.#stop.error : failure)
+    channel.output.end(this.#stopped ? this.#stopped.error : failure)
   }
 }
-
-/** Made once, since the default reason captures a stack trace for every query. */
-const ENDED = new AbortError('The query has ended.')

@@ -1,3 +1,4 @@
+import { measureContextUsage } from '../agent/context-usage.js'
 import { AgentKernelError } from '../api/errors.js'
 import type {
   AccountInfo,
@@ -14,28 +15,27 @@ import type {
 } from '../api/index.js'
 import { resolveModel, thinkingWithin } from '../config/index.js'
 import { switchModel } from '../loop/model/switch.js'
+import type { McpServers } from '../mcp/servers.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import { Wakeup } from '../util/wakeup.js'
-import type * as controls from './controls.js'
-import { Driver } from './driver.js'
-import type { Prompt } from './inbox.js'
-import { commandsOf } from './results.js'
-import { serversOf } from './servers.js'
+import * as controls from './controls.js'
+import { QueryDriver } from './driver.js'
+import type { QueryPrompt } from './input-queue.js'
 
-type Args<Method extends keyof Query> = Query[Method] extends (...args: infer Each) => unknown ? Each : never
-type Returned<Method extends keyof Query> = Query[Method] extends (...args: never[]) => infer Each ? Each : never
+type MethodArgs<Method extends keyof Query> = Query[Method] extends (...args: infer Each) => unknown ? Each : never
+type MethodResult<Method extends keyof Query> = Query[Method] extends (...args: never[]) => infer Each ? Each : never
 
 /** A query that nobody can reach any more is ended, so that its children and files do not outlive it. */
-const forsaken = new FinalizationRegistry<WeakRef<Driver>>((driver) => driver.deref()?.stop())
+const abandonedQueries = new FinalizationRegistry<WeakRef<QueryDriver>>((driver) => driver.deref()?.stop())
 
 /** Starts an agent on a prompt, or on a stream of user messages, and yields all that happens. */
-export function query({ prompt, options = {} }: { prompt: Prompt; options?: Options }): Query {
-  return new RunningQuery(new Driver(prompt, options))
+export function query({ prompt, options = {} }: { prompt: QueryPrompt; options?: Options }): Query {
+  return new RunningQuery(new QueryDriver(prompt, options))
 }
 
 /** As `query`, for a prompt that other processes may have worked on, and may go on with. */
-export function supervisedQuery(prompt: Prompt, options: Options, supervisor: Supervisor): Query {
-  return new RunningQuery(new Driver(prompt, options, supervisor))
+export function supervisedQuery(prompt: QueryPrompt, options: Options, supervisor: Supervisor): Query {
+  return new RunningQuery(new QueryDriver(prompt, options, supervisor))
 }
 
 /** Reads the settings and connects the MCP servers of a query whose prompt comes later. */
@@ -45,13 +45,13 @@ export async function startup({
   options?: Options
   initializeTimeoutMs?: number
 } = {}): Promise<WarmQuery> {
-  const given = new Wakeup()
-  const noInput = {
-    [Symbol.asyncIterator]: () => ({
-      next: () => given.wait().then(() => ({ done: true as const, value: undefined })),
-    }),
+  // An input that yields nothing keeps the query open until its real prompt has been given.
+  const promptGiven = new Wakeup()
+  async function* noInput(): AsyncGenerator<never> {
+    await promptGiven.wait()
+    yield* []
   }
-  const driver = new Driver(noInput, options)
+  const driver = new QueryDriver(noInput(), options)
   const running = new RunningQuery(driver)
   await driver.ready
 
@@ -65,7 +65,7 @@ export async function startup({
       if (isUsed) throw new AgentKernelError('query_ended', 'A WarmQuery can be used once. Call startup() again.')
       isUsed = true
       driver.feed(prompt).catch(() => {})
-      given.notify()
+      promptGiven.notify()
       return running
     },
     close,
@@ -74,11 +74,11 @@ export async function startup({
 }
 
 class RunningQuery implements Query {
-  readonly #driver: Driver
+  readonly #driver: QueryDriver
 
-  constructor(driver: Driver) {
+  constructor(driver: QueryDriver) {
     this.#driver = driver
-    forsaken.register(this, new WeakRef(driver))
+    abandonedQueries.register(this, new WeakRef(driver))
   }
 
   [Symbol.asyncIterator](): this {
@@ -90,7 +90,7 @@ class RunningQuery implements Query {
   }
 
   next(): Promise<IteratorResult<SDKMessage, void>> {
-    return this.#driver.line.outbox.read(this)
+    return this.#driver.channel.output.read(this)
   }
 
   async return(): Promise<IteratorResult<SDKMessage, void>> {
@@ -108,34 +108,36 @@ class RunningQuery implements Query {
     this.#driver.stop()
   }
 
-  async interrupt(): Returned<'interrupt'> {
-    await (await this.#driver.ready).interrupt()
-    return { still_queued: this.#driver.line.inbox.waiting.flatMap(({ uuid }) => uuid ?? []) }
+  async interrupt(): MethodResult<'interrupt'> {
+    const { conversation } = await this.#driver.ready
+    await conversation.interrupt()
+    return { still_queued: this.#driver.channel.input.waiting.flatMap(({ uuid }) => uuid ?? []) }
   }
 
   async streamInput(stream: AsyncIterable<SDKUserMessage>): Promise<void> {
     await Promise.all([this.#driver.running(), this.#driver.feed(stream)])
   }
 
-  async setPermissionMode(...[mode]: Args<'setPermissionMode'>): Returned<'setPermissionMode'> {
-    const { runtime } = await this.#driver.running()
-    runtime.run.permissions.setMode(mode)
+  async setPermissionMode(...[mode]: MethodArgs<'setPermissionMode'>): MethodResult<'setPermissionMode'> {
+    const { permissions } = await this.#driver.running()
+    permissions.setMode(mode)
     return { mode }
   }
 
   async setModel(name?: string): Promise<void> {
-    const { runtime, agent } = await this.#driver.running()
-    await switchModel(agent, resolveModel(runtime.config, name))
+    const { config, conversation } = await this.#driver.running()
+    await switchModel(conversation.agent, resolveModel(config.current, name))
   }
 
-  async setMaxThinkingTokens(...[tokens, display]: Args<'setMaxThinkingTokens'>): Promise<void> {
-    const { agent } = await this.#driver.running()
+  async setMaxThinkingTokens(...[tokens, display]: MethodArgs<'setMaxThinkingTokens'>): Promise<void> {
+    const { conversation } = await this.#driver.running()
     const thinking = tokens === null ? undefined : thinkingWithin(tokens)
     const isShown = (display === 'summarized' || display === 'omitted') && thinking?.type !== 'disabled'
-    agent.thinking = isShown ? { type: 'adaptive', ...thinking, display } : thinking
+    conversation.agent.thinking = isShown ? { type: 'adaptive', ...thinking, display } : thinking
   }
 
   async initializationResult(): Promise<SDKControlInitializeResponse> {
+    const { conversation } = await this.#driver.ready
     const [commands, agents, models, account] = await Promise.all([
       this.supportedCommands(),
       this.supportedAgents(),
@@ -149,7 +151,7 @@ class RunningQuery implements Query {
       account,
       output_style: 'default',
       available_output_styles: ['default'],
-      ...((await this.#driver.ready).resumesParkedCall && { resumes_deferred_tool: true }),
+      ...(conversation.resumesDeferredCall && { resumes_deferred_tool: true }),
     }
   }
 
@@ -158,100 +160,108 @@ class RunningQuery implements Query {
   }
 
   async supportedCommands(): Promise<SlashCommand[]> {
-    return commandsOf((await this.#driver.ready).runtime)
+    const { commands } = await this.#driver.ready
+    return commands.list()
   }
 
   async supportedModels(): Promise<ModelInfo[]> {
-    const { runtime, agent } = await this.#driver.ready
-    return runtime.run.provider.models?.() ?? [{ value: agent.model.id, displayName: agent.model.id, description: '' }]
+    const { config, conversation } = await this.#driver.ready
+    const { id } = conversation.agent.model
+    return config.current.provider.models?.() ?? [{ value: id, displayName: id, description: '' }]
   }
 
   async supportedAgents(): Promise<AgentInfo[]> {
-    const { agents } = (await this.#driver.ready).runtime
-    return Object.entries(agents).map(([name, { description, model }]) => ({ name, description, model }))
+    const { extensions } = await this.#driver.ready
+    return Object.entries(extensions.agents).map(([name, { description, model }]) => ({ name, description, model }))
   }
 
   async accountInfo(): Promise<AccountInfo> {
-    const { run, config } = (await this.#driver.ready).runtime
-    const cloud = (['bedrock', 'vertex', 'foundry'] as const).find((name) => name === run.provider.name)
-    const apiProvider = cloud ?? (run.provider.name === 'anthropic' ? 'firstParty' : 'gateway')
-    const { apiKeySource } = config
+    const { config } = await this.#driver.ready
+    const { provider, apiKeySource } = config.current
+    const cloud = (['bedrock', 'vertex', 'foundry'] as const).find((name) => name === provider.name)
+    const apiProvider = cloud ?? (provider.name === 'anthropic' ? 'firstParty' : 'gateway')
     return { apiProvider, ...(apiKeySource !== 'none' && { apiKeySource }) }
   }
 
   async mcpServerStatus(): Promise<McpServerStatus[]> {
-    return (await this.#driver.ready).runtime.mcp?.status() ?? []
+    const { servers } = await this.#driver.ready
+    return servers.status()
   }
 
   async reconnectMcpServer(name: string): Promise<void> {
-    await (await this.#servers()).reconnect(name)
+    const servers = await this.#openServers()
+    await servers.reconnect(name)
   }
 
   async toggleMcpServer(name: string, enabled: boolean): Promise<void> {
-    await (await this.#servers()).toggle(name, enabled)
+    const servers = await this.#openServers()
+    await servers.toggle(name, enabled)
   }
 
-  async readMcpResource(name: string, uri: string): Returned<'readMcpResource'> {
-    return (await this.#servers()).readResource(name, uri)
+  async readMcpResource(name: string, uri: string): MethodResult<'readMcpResource'> {
+    const servers = await this.#openServers()
+    return servers.readResource(name, uri)
   }
 
-  async setMcpServers(...args: Args<'setMcpServers'>): Returned<'setMcpServers'> {
-    return (await loadControls()).setMcpServers(await this.#driver.running(), ...args)
+  async setMcpServers(...args: MethodArgs<'setMcpServers'>): MethodResult<'setMcpServers'> {
+    return controls.setMcpServers(await this.#driver.running(), ...args)
   }
 
   async setMcpPermissionModeOverride(
-    ...[name, mode]: Args<'setMcpPermissionModeOverride'>
+    ...[name, mode]: MethodArgs<'setMcpPermissionModeOverride'>
   ): Promise<{ warning?: string }> {
-    const { run, mcp } = (await this.#driver.running()).runtime
-    if (mode === null) run.permissions.serverModes.delete(name)
-    else run.permissions.serverModes.set(name, mode)
-    return mcp?.status().some((server) => server.name === name)
-      ? {}
-      : { warning: `There is no MCP server named ${name} yet.` }
+    const { permissions, servers } = await this.#driver.running()
+    if (mode === null) permissions.serverModes.delete(name)
+    else permissions.serverModes.set(name, mode)
+    const exists = servers.status().some((server) => server.name === name)
+    return exists ? {} : { warning: `There is no MCP server named ${name} yet.` }
   }
 
-  async getContextUsage(): Returned<'getContextUsage'> {
-    return (await import('./context-usage.js')).contextUsageOf(await this.#driver.ready)
+  async getContextUsage(): MethodResult<'getContextUsage'> {
+    const { config, conversation } = await this.#driver.ready
+    return measureContextUsage(conversation.agent, config.current.options.agents)
   }
 
-  async applyFlagSettings(...args: Args<'applyFlagSettings'>): Promise<void> {
-    await (await loadControls()).applyFlagSettings(await this.#driver.running(), ...args)
+  async applyFlagSettings(...args: MethodArgs<'applyFlagSettings'>): Promise<void> {
+    await controls.applyFlagSettings(await this.#driver.running(), ...args)
   }
 
-  async updateSettings(...args: Args<'updateSettings'>): Promise<void> {
-    await (await loadControls()).updateSettings(await this.#driver.running(), ...args)
+  async updateSettings(...args: MethodArgs<'updateSettings'>): Promise<void> {
+    await controls.updateSettings(await this.#driver.running(), ...args)
   }
 
-  async readFile(...args: Args<'readFile'>): Returned<'readFile'> {
-    return (await loadControls()).readFile(await this.#driver.ready, ...args)
+  async readFile(...args: MethodArgs<'readFile'>): MethodResult<'readFile'> {
+    return controls.readFile(await this.#driver.ready, ...args)
   }
 
-  async seedReadState(...args: Args<'seedReadState'>): Promise<void> {
-    ;(await loadControls()).seedReadState(await this.#driver.running(), ...args)
+  async seedReadState(...args: MethodArgs<'seedReadState'>): Promise<void> {
+    controls.seedReadState(await this.#driver.running(), ...args)
   }
 
-  async rewindFiles(...args: Args<'rewindFiles'>): Returned<'rewindFiles'> {
-    return (await loadControls()).rewindFiles(await this.#driver.ready, ...args)
+  async rewindFiles(...args: MethodArgs<'rewindFiles'>): MethodResult<'rewindFiles'> {
+    return controls.rewindFiles(await this.#driver.ready, ...args)
   }
 
   async stopTask(taskId: string): Promise<void> {
-    await (await this.#driver.running()).runtime.tasks.stop(taskId)
+    const { tasks } = await this.#driver.running()
+    await tasks.stop(taskId)
   }
 
   async backgroundTasks(toolUseId?: string): Promise<boolean> {
-    return (await this.#driver.running()).runtime.tasks.moveToBackground(toolUseId)
+    const { tasks } = await this.#driver.running()
+    return tasks.moveToBackground(toolUseId)
   }
 
-  async reloadSkills(): Returned<'reloadSkills'> {
-    return (await loadControls()).reloadSkills(await this.#driver.running())
+  async reloadSkills(): MethodResult<'reloadSkills'> {
+    return controls.reloadSkills(await this.#driver.running(), this.#driver.channel)
   }
 
-  async reloadPlugins(...[options]: Args<'reloadPlugins'>): Returned<'reloadPlugins'> {
-    const loaded = await (await loadControls()).reloadPlugins(await this.#driver.running(), options?.addPlugins)
+  async reloadPlugins(...[options]: MethodArgs<'reloadPlugins'>): MethodResult<'reloadPlugins'> {
+    const loaded = await controls.reloadPlugins(await this.#driver.running(), options?.addPlugins)
     return { ...loaded, commands: await this.supportedCommands(), agents: await this.supportedAgents() }
   }
 
-  async reloadOutputStyles(): Returned<'reloadOutputStyles'> {
+  async reloadOutputStyles(): MethodResult<'reloadOutputStyles'> {
     return { available_output_styles: [] }
   }
 
@@ -262,12 +272,8 @@ class RunningQuery implements Query {
     )
   }
 
-  async #servers(): ReturnType<typeof serversOf> {
-    const { runtime, agent } = await this.#driver.running()
-    return serversOf(runtime, agent.hooks)
+  async #openServers(): Promise<McpServers> {
+    const { servers, conversation } = await this.#driver.running()
+    return servers.openShared(conversation.agent.hooks)
   }
-}
-
-function loadControls(): Promise<typeof controls> {
-  return import('./controls.js')
 }

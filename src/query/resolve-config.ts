@@ -4,7 +4,7 @@ import type { ModelSpec, Provider } from '../api/provider.js'
 import { type Config, chooseModelName, resolveModel } from '../config/index.js'
 import { isHidden } from '../permissions/index.js'
 import { type Environment, environmentOf } from '../util/objects.js'
-import { diagnosticsFor } from './diagnostics.js'
+import { createDiagnostics } from './diagnostics.js'
 import { loadQueryConfig } from './load-config.js'
 
 /** What a query's options, variables and settings files come to. */
@@ -39,5 +39,5 @@ export async function resolveConfig(options: Options = {}): Promise<ResolvedConf
 /** The configuration of a query that is not going to run. */
 export function loadStandaloneConfig(options: Options): Promise<Config> {
   const env = environmentOf(options.env ?? process.env)
-  return loadQueryConfig(options, { env, cwd: resolve(options.cwd ?? '.'), warn: diagnosticsFor(options).warn })
+  return loadQueryConfig(options, { env, cwd: resolve(options.cwd ?? '.'), warn: createDiagnostics(options).warn })
 }

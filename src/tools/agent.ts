@@ -1,14 +1,6 @@
-import type { AgentInput, AgentOutput } from '../api/tool-io.js'
-import { defineTool, type Tool, type ToolContext, ToolError } from '../ports/tool.js'
+import type { SubagentJob, SubagentOutput } from '../ports/tasks.js'
+import { defineTool, type Tool, ToolError } from '../ports/tool.js'
 import { DEFAULT_AGENT } from '../prompt/agents.js'
-
-export type Job = AgentInput & { subagent_type: string }
-export type JobOutput = Exclude<AgentOutput, { status: 'remote_launched' }>
-
-export interface Spawner {
-  types(): string[]
-  spawn(job: Job, context: ToolContext): Promise<JobOutput>
-}
 
 const spec = {
   name: 'Agent',
@@ -27,12 +19,12 @@ const spec = {
   },
 }
 
-export function agentTool(spawner: Spawner): Tool {
-  return defineTool<Job, JobOutput>({
+export function agentTool(listTypes: () => string[]): Tool {
+  return defineTool<SubagentJob, SubagentOutput>({
     spec,
     concurrent: true,
     prepare({ subagent_type = DEFAULT_AGENT, ...job }) {
-      const types = spawner.types()
+      const types = listTypes()
       const type = [subagent_type, subagent_type.toLowerCase()].flatMap((name) =>
         types.filter((each) => each === name || each.toLowerCase() === name),
       )[0]
@@ -41,7 +33,7 @@ export function agentTool(spawner: Spawner): Tool {
       return { ...job, subagent_type: type }
     },
     facts: (job) => [{ kind: 'action', subject: job.subagent_type, needs: 'nothing', readOnly: true }],
-    run: (job, context) => spawner.spawn(job, context),
+    run: (job, context) => context.spawn(job),
     present: (output) =>
       output.status === 'completed'
         ? output.content.map(({ text }) => text).join('\n')

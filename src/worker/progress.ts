@@ -1,7 +1,8 @@
 // How far earlier runs came with a prompt. The transcript says so: it is written before anything takes effect.
+
+import { restoreCostTotals } from '../agent/session-state.js'
 import type { SDKMessage } from '../api/index.js'
 import type { Supervisor } from '../ports/supervisor.js'
-import { totalsIn } from '../query/state.js'
 import { blocksOf, type Entry, type TreeEntry } from '../transcript/entries.js'
 import type { LogItem } from './formats.js'
 import type { Ticket } from './types.js'
@@ -26,7 +27,10 @@ export function progressOf({ sessionId, promptId }: Ticket, entries: Entry[], lo
   const logged = new Set<unknown>(log.map((item) => item.type === 'message' && item.message.uuid))
   return {
     hasBegun: start >= 0,
-    spent: { replies: new Set(replyIds).size, usd: totalsIn(entries).costUsd - totalsIn(before).costUsd },
+    spent: {
+      replies: new Set(replyIds).size,
+      usd: restoreCostTotals(entries).costUsd - restoreCostTotals(before).costUsd,
+    },
     unlogged: since.flatMap((entry) => (logged.has(entry.uuid) ? [] : yieldedFor(entry, sessionId))),
     orphans: openCallsIn(before as TreeEntry[]),
   }

@@ -1,9 +1,8 @@
 // Checks what a client is given, before any of it is stored or names a key.
 import { createHash, randomUUID } from 'node:crypto'
+import { isEmptyPrompt, promptText } from '../agent/user-message.js'
 import { AgentKernelError } from '../api/errors.js'
 import type { PermissionResult, SDKUserMessage } from '../api/index.js'
-import { textIn } from '../query/inbox.js'
-import { isEmpty } from '../query/prompts.js'
 import { isSessionId } from '../stores/layout.js'
 import { isRecord } from '../util/objects.js'
 import { messageOf } from '../util/text.js'
@@ -46,8 +45,9 @@ export function promptOf({ agent, prompt, data }: Submission): Prompt {
     refuse('prompt must be a string, or an array of content blocks.')
   }
   const message: SDKUserMessage = { type: 'user', message: { role: 'user', content: prompt }, parent_tool_use_id: null }
-  if (isEmpty(message)) refuse('The prompt is empty.')
-  if (/^\s*\/clear(\s|$)/.test(textIn(message))) refuse('In place of /clear, submit the next prompt with no sessionId.')
+  if (isEmptyPrompt(message)) refuse('The prompt is empty.')
+  if (/^\s*\/clear(\s|$)/.test(promptText(message)))
+    refuse('In place of /clear, submit the next prompt with no sessionId.')
   return asStored('The submission', { type: 'prompt', agent, prompt, data })
 }
 

@@ -5,7 +5,6 @@ import { isServerAllowed } from '../../config/index.js'
 import { type McpServerConfig, type McpServerStatus, type Options, query } from '../../index.js'
 import { anthropic } from '../../providers/index.js'
 import { isClaude } from '../../providers/models.js'
-import type { Runtime } from '../../query/runtime.js'
 import { type Setup, setupOf } from '../../query/setup.js'
 import { capture } from '../../review/scope/capture.js'
 import { onAbort } from '../../util/abort.js'
@@ -56,23 +55,16 @@ export async function examine(given: Given, connect: boolean, signal: AbortSigna
 
   checks.push(await ripgrepCheck(signal))
   if (setup) {
-    const { runtime } = setup
-    checks.push(...settingsChecks(runtime), await sessionsCheck(runtime.paths.configDir))
-    checks.push(...(await serverChecks(runtime, connect ? options : undefined, signal)))
+    checks.push(...settingsChecks(setup), await sessionsCheck(setup.paths.configDir))
+    checks.push(...(await serverChecks(setup, connect ? options : undefined, signal)))
   }
-  const redact = redactorFor(setup?.runtime)
+  const redact = redactorFor(setup)
   return checks.map((check) => ({ ...check, detail: redact(check.detail) }))
 }
 
-function providerCheck({
-  runtime: {
-    config: { env },
-    run,
-  },
-  model,
-}: Setup): Check {
+function providerCheck({ env, provider, model }: Setup): Check {
   const protocol = env.AGENT_KERNEL_PROVIDER?.trim()
-  const kind = protocol ? 'compatible' : run.provider.name
+  const kind = protocol ? 'compatible' : provider.name
   const [addressName = '', ...names] = VARIABLES[kind] ?? []
   const address = env[addressName]?.trim() ?? ''
   const place = `${protocol || kind}${URL.canParse(address) ? ` at ${new URL(address).origin}` : ''}`
@@ -124,7 +116,7 @@ function pathOnly(): Record<string, string> {
   return { PATH: process.env.PATH ?? '' }
 }
 
-function settingsChecks({ settings, notices }: Runtime): Check[] {
+function settingsChecks({ settings, notices }: Setup): Check[] {
   const files = settings.files.flatMap(({ path, status }): Check[] => {
     if (!path) return []
     if (status === 'invalid')
@@ -151,16 +143,16 @@ function isWritable(folder: string): Promise<boolean> {
   )
 }
 
-async function serverChecks(runtime: Runtime, connectWith: Given | undefined, signal: AbortSignal): Promise<Check[]> {
-  const servers = Object.entries(runtime.extensions.mcpServers)
+async function serverChecks(setup: Setup, connectWith: Given | undefined, signal: AbortSignal): Promise<Check[]> {
+  const servers = Object.entries(setup.extensions.mcpServers)
   if (servers.length === 0) return [ok('MCP servers', 'none is configured')]
   const statuses = connectWith ? await statusesOf(connectWith, signal) : []
   return Promise.all(
     servers.map(async ([name, { config }]) => {
       const subject = `MCP server ${name}`
-      if (!isServerAllowed(name, config, runtime.settings.effective))
+      if (!isServerAllowed(name, config, setup.settings.effective))
         return note(subject, 'ruled out by the settings', 'To use it, change allowedMcpServers or deniedMcpServers.')
-      if (await lacksProgram(config, runtime))
+      if (await lacksProgram(config, setup))
         return fail(subject, `there is no program "${commandOf(config)}"`, 'Install it, or correct it in .mcp.json.')
       const status = statuses.find((each) => each.name === name)
       if (!status) return note(subject, 'configured, not started', 'If you trust this project, run with --connect.')
@@ -190,11 +182,10 @@ function commandOf(config: McpServerConfig): string | undefined {
   return 'command' in config ? config.command : undefined
 }
 
-async function lacksProgram(config: McpServerConfig, { paths, workspace }: Runtime): Promise<boolean> {
+async function lacksProgram(config: McpServerConfig, { paths, settings, commandEnv }: Setup): Promise<boolean> {
   const command = commandOf(config)
   if (command === undefined) return false
-  const { inherited, env } = workspace.environment
-  const { PATH = '' } = { ...inherited, ...env, ...('env' in config && config.env) }
+  const { PATH = '' } = { ...commandEnv, ...settings.env, ...('env' in config && config.env) }
   const folders = command.includes('/') ? ['.'] : PATH.split(delimiter)
   return Promise.any(folders.map((folder) => access(resolve(paths.cwd, folder, command), constants.X_OK))).then(
     () => false,

@@ -25,6 +25,7 @@ export function createToolContext(scope: AgentScope, toolUseId: string, notes?: 
     note: (text) => notes?.push(text),
     ask: (request) => askModel(scope, request),
     call: (name, input) => runNestedCall(scope, name, input),
+    spawn: (job) => agent.spawn(job, toolUseId, signal),
   }
 }
 

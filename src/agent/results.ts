@@ -1,15 +1,12 @@
-import type { SDKResultError, SDKResultMessage, SDKResultSuccess, SlashCommand } from '../api/index.js'
-import type { Agent } from '../loop/agent.js'
+// The `result` message, which ends each turn.
+import type { SDKResultError, SDKResultMessage, SDKResultSuccess } from '../api/index.js'
 import { emptyUsage } from '../loop/model/usage.js'
 import type { TurnOutcome } from '../loop/outcome.js'
 import type { Turn } from '../loop/turn.js'
 import type { MessageDraft } from '../ports/emit.js'
 import { plural } from '../util/text.js'
-import { VERSION } from '../util/version.js'
-import type { Runtime } from './runtime.js'
-import { skillsOf } from './skills.js'
 
-type Ending = Pick<SDKResultMessage, 'is_error' | 'terminal_reason'> &
+type OutcomeFields = Pick<SDKResultMessage, 'is_error' | 'terminal_reason'> &
   (
     | Pick<SDKResultSuccess, 'subtype' | 'result' | 'structured_output' | 'deferred_tool_use' | 'api_error_status'>
     | Pick<SDKResultError, 'subtype' | 'errors'>
@@ -17,46 +14,13 @@ type Ending = Pick<SDKResultMessage, 'is_error' | 'terminal_reason'> &
 
 export type ResultDraft = Extract<MessageDraft, { type: 'result' }>
 
-const BUILT_IN_COMMANDS: readonly SlashCommand[] = [
-  { name: 'clear', description: 'Start a new session with an empty history', argumentHint: '' },
-  { name: 'compact', description: 'Replace the history with a summary', argumentHint: '[what to keep]' },
-]
-
-export function commandsOf(runtime: Runtime): SlashCommand[] {
-  const skills = skillsOf(runtime).filter(({ forUser }) => forUser)
-  return [
-    ...BUILT_IN_COMMANDS,
-    ...skills.map(({ name, description, argumentHint }) => ({ name, description, argumentHint })),
-  ]
-}
-
-export function initOf(runtime: Runtime, agent: Agent): MessageDraft {
-  const { config, extensions, mcp, run } = runtime
-  return {
-    type: 'system',
-    subtype: 'init',
-    cwd: run.workspace.root,
-    model: agent.model.id,
-    permissionMode: run.permissions.policy.mode,
-    tools: agent.tools.all.map(({ spec }) => spec.name),
-    mcp_servers: mcp?.status().map(({ name, status, source }) => ({ name, status, source })) ?? [],
-    agents: Object.keys(runtime.agents),
-    slash_commands: commandsOf(runtime).map(({ name }) => name),
-    skills: extensions.skills.filter(({ kind }) => kind === 'skill').map(({ name }) => name),
-    plugins: extensions.plugins,
-    ...(extensions.pluginErrors.length > 0 && { plugin_errors: extensions.pluginErrors }),
-    apiKeySource: config.apiKeySource,
-    claude_code_version: VERSION,
-    output_style: 'default',
-  }
-}
-
-export function resultOf(turn: Turn, outcome: TurnOutcome, apiMsBefore: number): ResultDraft {
+/** Takes the run's denials, so that each is reported once. */
+export function createResultMessage(turn: Turn, outcome: TurnOutcome, apiMsBefore: number): ResultDraft {
   const { ledger, denials } = turn.agent.run
   const { totals } = ledger
   return {
     type: 'result',
-    ...endingOf(turn, outcome),
+    ...describeOutcome(turn, outcome),
     num_turns: turn.replies,
     stop_reason: turn.stopReason,
     duration_ms: Math.round(performance.now() - turn.startedAt),
@@ -69,13 +33,13 @@ export function resultOf(turn: Turn, outcome: TurnOutcome, apiMsBefore: number):
 }
 
 /** For a query that ends before its first turn. */
-export function failedStart(reason: string): ResultDraft {
+export function createStartFailure(reason: string): ResultDraft {
   const nothing = { num_turns: 0, stop_reason: null, duration_ms: 0, duration_api_ms: 0, total_cost_usd: 0 }
-  const ending = failure('error_during_execution', 'turn_setup_failed', reason)
-  return { type: 'result', ...ending, ...nothing, usage: emptyUsage(), modelUsage: {}, permission_denials: [] }
+  const fields = failure('error_during_execution', 'turn_setup_failed', reason)
+  return { type: 'result', ...fields, ...nothing, usage: emptyUsage(), modelUsage: {}, permission_denials: [] }
 }
 
-function endingOf({ agent, lastText }: Turn, outcome: TurnOutcome): Ending {
+function describeOutcome({ agent, lastText }: Turn, outcome: TurnOutcome): OutcomeFields {
   const success = { subtype: 'success', is_error: false } as const
   switch (outcome.kind) {
     case 'done': {
@@ -119,8 +83,8 @@ function endingOf({ agent, lastText }: Turn, outcome: TurnOutcome): Ending {
 
 function failure(
   subtype: SDKResultError['subtype'],
-  terminal_reason: Ending['terminal_reason'],
+  terminal_reason: OutcomeFields['terminal_reason'],
   reason: string,
-): Ending {
+): OutcomeFields {
   return { subtype, is_error: true, terminal_reason, errors: [reason] }
 }

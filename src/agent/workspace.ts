@@ -1,54 +1,48 @@
 import { randomUUID } from 'node:crypto'
 import { posix } from 'node:path'
-import type { Host, HostInfo } from '../api/host.js'
-import type { SandboxSettings } from '../api/index.js'
+import type { Host } from '../api/host.js'
 import type { PermissionManager } from '../loop/tool-call/permission-manager.js'
 import { deniedPaths, withScratch } from '../permissions/index.js'
 import type { Sandbox } from '../ports/sandbox.js'
 import type { Workspace } from '../ports/tool.js'
 import type { Checkpoints } from '../sessions/checkpoints.js'
-import type { Environment } from '../util/objects.js'
+import type { LiveConfig } from './live-config.js'
 
-interface WorkspaceSetting extends Pick<Workspace, 'host' | 'root' | 'home' | 'atEnd'> {
-  info: HostInfo
-  inherited: Environment
-  added: Environment
-  authority: PermissionManager
-}
-
+/** The folders, environment and sandbox that the tools of one query work in. */
 export class QueryWorkspace implements Workspace {
   readonly host: Host
   readonly root: string
   readonly home: string
   readonly atEnd: Workspace['atEnd']
-  /** `settings.env`. */
-  added: Environment
   sandbox: Sandbox | undefined
   checkpoints: Checkpoints | undefined
-  readonly #setting: WorkspaceSetting
+  readonly #config: LiveConfig
+  readonly #permissions: PermissionManager
   #sessionSpills: string | undefined
   #spills: Promise<string> | undefined
 
-  constructor(setting: WorkspaceSetting) {
-    this.host = setting.host
-    this.root = setting.root
-    this.home = setting.home
-    this.atEnd = setting.atEnd
-    this.added = setting.added
-    this.#setting = setting
+  constructor(config: LiveConfig, permissions: PermissionManager, atEnd: Workspace['atEnd']) {
+    const { paths } = config.current
+    this.host = paths.host
+    this.root = paths.cwd
+    this.home = paths.hostHome
+    this.atEnd = atEnd
+    this.#config = config
+    this.#permissions = permissions
   }
 
   get environment(): Workspace['environment'] {
-    return { inherited: this.#setting.inherited, env: this.added }
+    const { commandEnv, settings } = this.#config.current
+    return { inherited: commandEnv, env: settings.env }
   }
 
   directories(): readonly string[] {
-    return this.#setting.authority.policy.directories
+    return this.#permissions.policy.directories
   }
 
   /** Spill files go beside the transcript where they can, so that a resumed session can still read them. */
   useSessionFolder(folder: string | undefined): void {
-    this.#sessionSpills = folder && this.#setting.info.local ? posix.join(folder, 'tool-results') : undefined
+    this.#sessionSpills = folder && this.#config.current.hostInfo.local ? posix.join(folder, 'tool-results') : undefined
     this.#spills = undefined
   }
 
@@ -70,17 +64,20 @@ export class QueryWorkspace implements Workspace {
   }
 
   /** Rejects if the settings ask for a sandbox that cannot be enforced. */
-  async confine(settings: SandboxSettings = {}, option: SandboxSettings = {}): Promise<void> {
-    if (!(option.enabled ?? settings.enabled)) return
+  async startSandbox(): Promise<void> {
+    const { options, settings } = this.#config.current
+    const fromSettings = settings.effective.sandbox ?? {}
+    const fromOptions = options.sandbox ?? {}
+    if (!(fromOptions.enabled ?? fromSettings.enabled)) return
     const { createSandbox, joined } = await import('../hosts/sandbox/index.js')
     const { host, root, home, environment } = this
-    const sandbox = await createSandbox(joined(settings, option), {
+    const sandbox = await createSandbox(joined(fromSettings, fromOptions), {
       host,
       root,
       home,
       environment,
       directories: () => this.directories(),
-      denied: () => deniedPaths(this.#setting.authority.policy),
+      denied: () => deniedPaths(this.#permissions.policy),
     })
     this.sandbox = sandbox
     this.atEnd(() => sandbox.close())
@@ -94,7 +91,7 @@ export class QueryWorkspace implements Workspace {
         // The home folder is read-only, which the transcript has reported already.
       }
     }
-    const folder = posix.join(this.#setting.info.tmp, `agent-kernel-${randomUUID()}`)
+    const folder = posix.join(this.#config.current.hostInfo.tmp, `agent-kernel-${randomUUID()}`)
     this.atEnd(() => this.host.remove(folder))
     return this.#makeFolder(folder)
   }
@@ -106,7 +103,7 @@ export class QueryWorkspace implements Workspace {
 
   async #makeReadable(folder: string): Promise<string> {
     const real = await this.host.realPath(folder)
-    this.#setting.authority.amend((policy) => withScratch(policy, real))
+    this.#permissions.amend((policy) => withScratch(policy, real))
     return real
   }
 }

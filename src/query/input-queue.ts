@@ -1,5 +1,6 @@
 import { AgentKernelError } from '../api/errors.js'
 import type { SDKUserMessage } from '../api/index.js'
+import type { PendingInput } from '../ports/caller.js'
 import { unlessAborted } from '../util/abort.js'
 import { isRecord, isTooDeep, MAX_DEPTH } from '../util/objects.js'
 import { messageOf } from '../util/text.js'
@@ -8,13 +9,12 @@ import { Wakeup } from '../util/wakeup.js'
 /** Past this the input is left unread until some has been answered. */
 const MAX_WAITING = 1000
 
-export type Prompt = string | AsyncIterable<SDKUserMessage>
+export type QueryPrompt = string | AsyncIterable<SDKUserMessage>
 
-/** The user's messages that have come and are not yet in the conversation. */
-export class Inbox {
+/** The queue from the caller to the conversation. Several prompts may feed it at once. */
+export class InputQueue implements PendingInput {
   readonly waiting: SDKUserMessage[] = []
   readonly changed = new Wakeup()
-  /** Called for a message that asks to go ahead of the running turn. */
   onUrgent: (() => void) | undefined
   #openSources = 0
 
@@ -23,7 +23,7 @@ export class Inbox {
   }
 
   /** Reads a prompt to its end. Rejects if it throws, or yields what is not a message. */
-  async feed(prompt: Prompt, signal: AbortSignal): Promise<void> {
+  async feed(prompt: QueryPrompt, signal: AbortSignal): Promise<void> {
     if (typeof prompt === 'string') {
       this.#add({ type: 'user', message: { role: 'user', content: prompt }, parent_tool_use_id: null })
       return
@@ -32,15 +32,14 @@ export class Inbox {
     try {
       await this.#drain(prompt, signal)
     } catch (cause) {
-      if (!signal.aborted)
-        throw new AgentKernelError('input_failed', `The prompt failed: ${messageOf(cause)}`, { cause })
+      if (signal.aborted) return
+      throw new AgentKernelError('input_failed', `The prompt failed: ${messageOf(cause)}`, { cause })
     } finally {
       this.#openSources--
       this.changed.notify()
     }
   }
 
-  /** Takes messages from the front for as long as `fits` holds. */
   takeWhile(fits: (message: SDKUserMessage, index: number) => boolean): SDKUserMessage[] {
     const end = this.waiting.findIndex((message, index) => !fits(message, index))
     this.changed.notify()
@@ -81,10 +80,4 @@ function isBlock(block: unknown): boolean {
   if (!isRecord(block)) return false
   if (block.type === 'text') return typeof block.text === 'string'
   return block.type === 'image' || block.type === 'document' ? isRecord(block.source) : typeof block.type === 'string'
-}
-
-export function textIn({ message: { content } }: SDKUserMessage): string {
-  return typeof content === 'string'
-    ? content
-    : content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n')
 }

@@ -1,20 +1,20 @@
-import type { SDKControlGetContextUsageResponse as ContextUsage } from '../api/index.js'
+import type { SDKControlGetContextUsageResponse as ContextUsage, Options } from '../api/index.js'
+import type { Agent } from '../loop/agent.js'
 import { compactionThreshold } from '../loop/model/compaction.js'
 import type { Tool } from '../ports/tool.js'
 import { tokensInSpecs, tokensInText } from '../transcript/tokens.js'
-import type { Conversation } from './conversation.js'
 
-type Category = ContextUsage['categories'][number]
+type UsageCategory = ContextUsage['categories'][number]
 
 const GRID_SIDE = 10
 
 /** The total is the API's own count once there has been a reply. Its parts are estimates. */
-export function contextUsageOf({ runtime, agent }: Conversation): ContextUsage {
-  const { model, tools: toolbox, transcript, reminders } = agent
-  const offered = toolbox.offer(new Set()).prefix
-  const sizeOf = (tools: Tool[]): number =>
-    tokensInSpecs(tools.map(({ spec }) => spec).filter((spec) => offered.includes(spec)))
-  const ofServers = toolbox.all.filter(({ server }) => server)
+export function measureContextUsage(agent: Agent, agents: Options['agents']): ContextUsage {
+  const { model, tools, transcript, reminders } = agent
+  const offered = tools.offer(new Set()).prefix
+  const countTokens = (some: Tool[]): number =>
+    tokensInSpecs(some.map(({ spec }) => spec).filter((spec) => offered.includes(spec)))
+  const mcpTools = tools.all.filter(({ server }) => server)
   const memoryFiles = reminders.instructionFiles.map(({ path, scope, text }) => ({
     path,
     type: scope,
@@ -23,13 +23,13 @@ export function contextUsageOf({ runtime, agent }: Conversation): ContextUsage {
 
   const fixed = [
     used('system_prompt', 'System prompt', tokensInText(agent.system.join(''))),
-    used('system_tools', 'System tools', sizeOf(toolbox.all.filter(({ server }) => !server))),
-    used('mcp_tools', 'MCP tools', sizeOf(ofServers)),
+    used('system_tools', 'System tools', countTokens(tools.all.filter(({ server }) => !server))),
+    used('mcp_tools', 'MCP tools', countTokens(mcpTools)),
     used('memory_files', 'Memory files', sum(memoryFiles)),
   ]
   const totalTokens = Math.max(transcript.history.tokens, sum(fixed))
   const free = Math.max(0, model.contextWindow - totalTokens)
-  const categories: Category[] = [
+  const categories: UsageCategory[] = [
     ...fixed,
     used('messages', 'Messages', totalTokens - sum(fixed)),
     { id: 'free_space', name: 'Free space', tokens: free, color: 'gray', kind: 'free' },
@@ -38,30 +38,30 @@ export function contextUsageOf({ runtime, agent }: Conversation): ContextUsage {
   return {
     model: model.id,
     categories,
-    gridRows: gridOf(categories, model.contextWindow),
+    gridRows: buildGrid(categories, model.contextWindow),
     totalTokens,
     maxTokens: model.contextWindow,
     rawMaxTokens: model.contextWindow,
     percentage: Math.round((100 * totalTokens) / model.contextWindow),
     memoryFiles,
-    mcpTools: ofServers.map(({ spec, server }) => ({
+    mcpTools: mcpTools.map(({ spec, server }) => ({
       name: spec.name,
       serverName: server?.name ?? '',
       tokens: tokensInSpecs([spec]),
       isLoaded: offered.includes(spec),
     })),
-    agents: Object.entries(runtime.options.agents ?? {}).map(([agentType, { description }]) => ({
+    agents: Object.entries(agents ?? {}).map(([agentType, { description }]) => ({
       agentType,
       source: 'flagSettings',
       tokens: tokensInText(agentType + description),
     })),
-    isAutoCompactEnabled: runtime.run.requestOptions.autoCompact.enabled,
+    isAutoCompactEnabled: agent.run.requestOptions.autoCompact.enabled,
     autoCompactThreshold: compactionThreshold(agent, model),
     apiUsage: null,
   }
 }
 
-function used(id: Category['id'], name: string, tokens: number): Category {
+function used(id: UsageCategory['id'], name: string, tokens: number): UsageCategory {
   return { id, name, tokens, color: id === 'messages' ? 'purple' : 'blue', kind: 'used' }
 }
 
@@ -70,12 +70,12 @@ function sum(parts: readonly { tokens: number }[]): number {
 }
 
 /** A square for each hundredth of the window, named for the category that fills its middle. */
-function gridOf(categories: readonly Category[], window: number): ContextUsage['gridRows'] {
+function buildGrid(categories: readonly UsageCategory[], window: number): ContextUsage['gridRows'] {
   function square(index: number): ContextUsage['gridRows'][number][number] {
     const middle = ((index + 0.5) * window) / GRID_SIDE ** 2
     const { name, color, tokens, kind } = categories.find(
       (_, at) => sum(categories.slice(0, at + 1)) >= middle,
-    ) as Category
+    ) as UsageCategory
     const isFilled = kind === 'used'
     return {
       categoryName: name,

@@ -1,12 +1,13 @@
 import type { Emit } from '../ports/emit.js'
 import type { Task, TaskEnd } from '../ports/tasks.js'
 import { ToolError } from '../ports/tool.js'
+import { quotedReport } from '../prompt/briefing.js'
 import { abortScope, type Scope } from '../util/abort.js'
 import { messageOf } from '../util/text.js'
 
 const MAX_RUNNING_TASKS = 100
 
-type Work = (signal: AbortSignal) => Promise<TaskEnd>
+type TaskWork = (signal: AbortSignal) => Promise<TaskEnd>
 
 export interface TaskDetails {
   subagent_type?: string
@@ -14,19 +15,26 @@ export interface TaskDetails {
   spawn_depth?: number
 }
 
-interface Running {
+interface RunningTask {
   task: Task
   details: TaskDetails
   scope: Scope
   ended: Promise<void>
   isBackground: boolean
   onEnd(end: TaskEnd): void
+  /** Present while the task can still be moved to the background. */
   move?(): void
 }
 
+/** What the model is told when a background task ends. */
+export function describeTaskEnd({ id, description, outputFile, type }: Task, { status, summary }: TaskEnd): string {
+  const details = type === 'local_bash' ? `${summary}\nIts output is in ${outputFile}` : quotedReport(summary)
+  return `The background task ${id} (${description}) has ${status === 'stopped' ? 'been stopped' : status}.\n${details}`
+}
+
 /** The background commands and subagents of one query. */
-export class TaskBoard {
-  readonly #running = new Map<string, Running>()
+export class TaskManager {
+  readonly #running = new Map<string, RunningTask>()
   readonly #emit: Emit
 
   constructor(emit: Emit) {
@@ -37,8 +45,8 @@ export class TaskBoard {
     return [...this.#running.values()].some(({ task }) => task.type === 'local_agent')
   }
 
-  /** Runs a task in the background. `onEnd` is called in the same tick in which it leaves the board. */
-  start(task: Task, details: TaskDetails, work: Work, onEnd: (end: TaskEnd) => void, signal?: AbortSignal): void {
+  /** Runs a task in the background. `onEnd` is called in the same tick in which it stops counting as running. */
+  start(task: Task, details: TaskDetails, work: TaskWork, onEnd: (end: TaskEnd) => void, signal?: AbortSignal): void {
     this.#launch(task, details, work, { onEnd, signal, isBackground: true })
     this.#announceBackground()
   }
@@ -47,7 +55,7 @@ export class TaskBoard {
   run(
     task: Task,
     details: TaskDetails,
-    work: Work,
+    work: TaskWork,
     onLateEnd: (end: TaskEnd) => void,
     signal: AbortSignal,
   ): Promise<TaskEnd | 'moved'> {
@@ -55,7 +63,9 @@ export class TaskBoard {
       const running = this.#launch(task, details, work, { onEnd: resolve, signal, isBackground: false })
       running.move = () => {
         running.scope.release()
-        Object.assign(running, { isBackground: true, onEnd: onLateEnd, move: undefined })
+        running.isBackground = true
+        running.onEnd = onLateEnd
+        running.move = undefined
         resolve('moved')
       }
     })
@@ -63,10 +73,9 @@ export class TaskBoard {
 
   /** Moves the subagent of one call, or all that the main agent waits for. Says whether there was any. */
   moveToBackground(toolUseId?: string): boolean {
-    const movable = [...this.#running.values()].filter(
-      ({ task, details, move }) =>
-        move && details.spawn_depth === 1 && (toolUseId ?? task.toolUseId) === task.toolUseId,
-    )
+    const movable = [...this.#running.values()]
+      .filter(({ move, details }) => move && details.spawn_depth === 1)
+      .filter(({ task }) => task.toolUseId === (toolUseId ?? task.toolUseId))
     for (const { task, move } of movable) {
       move?.()
       this.#emit({ type: 'system', subtype: 'task_updated', task_id: task.id, patch: { is_backgrounded: true } })
@@ -83,7 +92,7 @@ export class TaskBoard {
   }
 
   /** An interrupted call does not wait for its subagent, whose last messages still belong to the turn. */
-  async foregroundEnded(): Promise<void> {
+  async waitForStoppedSubagents(): Promise<void> {
     for (const { isBackground, ended, scope } of this.#running.values()) {
       if (!isBackground && scope.signal.aborted) await ended
     }
@@ -96,9 +105,9 @@ export class TaskBoard {
   #launch(
     task: Task,
     details: TaskDetails,
-    work: Work,
-    how: Pick<Running, 'onEnd' | 'isBackground'> & { signal?: AbortSignal },
-  ): Running {
+    work: TaskWork,
+    how: Pick<RunningTask, 'onEnd' | 'isBackground'> & { signal?: AbortSignal },
+  ): RunningTask {
     if (this.#running.size >= MAX_RUNNING_TASKS) {
       throw new ToolError(`${MAX_RUNNING_TASKS} tasks are running already. Wait for some to end, or stop them.`)
     }
@@ -118,14 +127,16 @@ export class TaskBoard {
     const scope = abortScope(signal)
     const ended = work(scope.signal)
       .catch((error: unknown): TaskEnd => ({ status: 'failed', summary: messageOf(error) }))
-      .then((end) => this.#finish(running, scope.signal.aborted ? { ...end, status: 'stopped' } : end))
-    const running: Running = { task, details, scope, ended, onEnd, isBackground }
+      .then((end) => this.#finish(task_id, end))
+    const running: RunningTask = { task, details, scope, ended, onEnd, isBackground }
     this.#running.set(task_id, running)
     return running
   }
 
-  #finish({ task, scope, isBackground, onEnd }: Running, end: TaskEnd): void {
-    const { id: task_id, toolUseId: tool_use_id, outputFile: output_file } = task
+  #finish(task_id: string, reported: TaskEnd): void {
+    const { task, scope, isBackground, onEnd } = this.#running.get(task_id) as RunningTask
+    const end: TaskEnd = scope.signal.aborted ? { ...reported, status: 'stopped' } : reported
+    const { toolUseId: tool_use_id, outputFile: output_file } = task
     scope.release()
     this.#running.delete(task_id)
     const status = end.status === 'stopped' ? 'killed' : end.status

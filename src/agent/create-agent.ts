@@ -1,0 +1,217 @@
+// Builds what the loop works on: the main agent, or a subagent.
+import type { AgentDefinition, BaseHookInput } from '../api/index.js'
+import type { ModelSpec } from '../api/provider.js'
+import { resolveThinking } from '../config/index.js'
+import type { HookRegistry } from '../hooks/registry.js'
+import type { Agent, RunContext } from '../loop/agent.js'
+import { SystemReminders } from '../loop/reminders.js'
+import { matchesHookCondition } from '../loop/tool-call/hook-condition.js'
+import type { AgentPermissions } from '../loop/tool-call/permission-manager.js'
+import type { ToolSet } from '../loop/tool-set.js'
+import type { McpServers } from '../mcp/servers.js'
+import type { Caller } from '../ports/caller.js'
+import type { MessageDraft } from '../ports/emit.js'
+import type { Hooks } from '../ports/hooks.js'
+import type { Journal } from '../ports/journal.js'
+import type { SubagentJob, SubagentOutput, Tasks } from '../ports/tasks.js'
+import type { AgentFileState, SessionState } from '../ports/tool.js'
+import { aboutAgents, aboutDeferredTools, aboutEnvironment, aboutPlanMode, aboutSkills } from '../prompt/briefing.js'
+import type { Transcript } from '../transcript/transcript.js'
+import type { ExtensionRegistry } from './extensions.js'
+import type { LiveConfig } from './live-config.js'
+import type { McpServerManager } from './servers.js'
+import { describeTaskEnd, type TaskManager } from './tasks.js'
+import { createToolSet } from './tool-registry.js'
+
+/** What is the same for every agent of a query. */
+interface AgentDeps {
+  config: LiveConfig
+  run: RunContext
+  hooks: HookRegistry
+  tasks: TaskManager
+  extensions: ExtensionRegistry
+  servers: McpServerManager
+  caller: Caller
+}
+
+/** What sets one agent apart from the others. */
+interface AgentOptions {
+  session: AgentSession
+  subagent?: Agent['subagent']
+  /** Its own definition last, after those of its ancestors. */
+  definitions: readonly AgentDefinition[]
+  model: ModelSpec
+  maxTurns: number | undefined
+  system: readonly string[]
+  transcript: Transcript
+  state: SessionState
+  files: AgentFileState
+  ownServers?: McpServers
+  /** Ends its background commands. */
+  signal: AbortSignal
+  spawn: SpawnSubagent
+  /** Says whether the caller is to see a message. By default it sees all. */
+  filterMessage?(message: MessageDraft): boolean
+}
+
+/** What the agents of one session share. */
+export interface AgentSession {
+  readonly id: string
+  /** The path of the main transcript, which is the one that hooks are given. */
+  readonly transcriptPath: string
+  /** The reports of background subagents that are not yet in the conversation. */
+  readonly reports: string[]
+  openSubagentJournal(agentId: string): Journal
+}
+
+/** An agent, with what its subagents inherit from it. */
+export interface SessionAgent extends Agent {
+  readonly session: AgentSession
+  readonly definitions: readonly AgentDefinition[]
+}
+
+export type CreateAgent = (options: AgentOptions) => SessionAgent
+
+export type SpawnSubagent = (
+  parent: SessionAgent,
+  job: SubagentJob,
+  toolUseId: string,
+  signal: AbortSignal,
+) => Promise<SubagentOutput>
+
+export function createAgentFactory(deps: AgentDeps): CreateAgent {
+  return (options) => new ConfiguredAgent(deps, options)
+}
+
+class ConfiguredAgent implements SessionAgent {
+  readonly run: RunContext
+  readonly session: AgentSession
+  readonly subagent: Agent['subagent']
+  readonly definitions: readonly AgentDefinition[]
+  model: ModelSpec
+  thinking: Agent['thinking']
+  effort: Agent['effort']
+  readonly maxTurns: number | undefined
+  readonly system: readonly string[]
+  readonly transcript: Transcript
+  readonly state: SessionState
+  readonly files: AgentFileState
+  readonly ownPermissions: AgentPermissions
+  readonly tools: ToolSet
+  readonly hooks: Hooks
+  readonly reminders: SystemReminders
+  readonly tasks: Tasks
+  readonly #deps: AgentDeps
+  readonly #options: AgentOptions
+
+  constructor(deps: AgentDeps, options: AgentOptions) {
+    const { subagent, definitions, transcript } = options
+    const config = deps.config.current
+    const definition = definitions.at(-1)
+    const ownEffort = typeof definition?.effort === 'string' ? definition.effort : undefined
+
+    this.#deps = deps
+    this.#options = options
+    this.run = deps.run
+    this.session = options.session
+    this.subagent = subagent
+    this.definitions = definitions
+    this.model = options.model
+    this.thinking = subagent ? subagent.root.thinking : resolveThinking(config)
+    this.effort = ownEffort ?? subagent?.root.effort ?? config.options.effort ?? config.settings.effective.effortLevel
+    this.maxTurns = options.maxTurns
+    this.system = options.system
+    this.transcript = transcript
+    this.state = options.state
+    this.files = options.files
+
+    this.ownPermissions = createOwnPermissions(definitions, deps.run.workspace.root)
+    this.tools = this.#createTools()
+    this.hooks = deps.hooks.bind({
+      base: () => this.#baseHookInput(),
+      isCovered: (rule, input, signal) => matchesHookCondition(this, rule, input, signal),
+    })
+    this.reminders = new SystemReminders({
+      transcript,
+      hooks: this.hooks,
+      instructions: definition?.omitClaudeMd ? undefined : deps.extensions.instructions,
+      topics: () => this.#describeSurroundings(),
+    })
+    this.tasks = this.#bindTasks()
+  }
+
+  emit(message: MessageDraft): void {
+    if (this.#options.filterMessage?.(message) === false) return
+    // A message that has a uuid already is in the transcript, and waits until that is saved.
+    this.#deps.caller.emit(message, message.uuid ? this.transcript.journal.saved() : undefined)
+  }
+
+  spawn(job: SubagentJob, toolUseId: string, signal: AbortSignal): Promise<SubagentOutput> {
+    return this.#options.spawn(this, job, toolUseId, signal)
+  }
+
+  #createTools(): ToolSet {
+    const { config, extensions, servers, run } = this.#deps
+    return createToolSet({
+      config: config.current,
+      workspace: run.workspace,
+      permissions: run.permissions,
+      ownPermissions: this.ownPermissions,
+      extensions,
+      depth: this.subagent?.depth ?? 0,
+      definitions: this.definitions,
+      servers,
+      ownServers: this.#options.ownServers,
+      contextWindow: this.model.contextWindow,
+      state: this.state,
+      warn: run.warn,
+    })
+  }
+
+  /** The agent is reminded of the end of each command that it starts. */
+  #bindTasks(): Tasks {
+    const { tasks } = this.#deps
+    const { signal } = this.#options
+    return {
+      start: (task, work) =>
+        tasks.start(task, {}, work, (end) => this.reminders.add([describeTaskEnd(task, end)]), signal),
+      stop: (id) => tasks.stop(id),
+    }
+  }
+
+  #baseHookInput(): BaseHookInput {
+    const base = {
+      session_id: this.#deps.caller.sessionId,
+      transcript_path: this.session.transcriptPath,
+      cwd: this.files.cwd,
+      permission_mode: this.run.permissions.policy.mode,
+    }
+    return this.subagent ? { ...base, agent_id: this.subagent.id, agent_type: this.subagent.type } : base
+  }
+
+  /** The keys are stored in transcripts, as the topics of the reminders. */
+  #describeSurroundings(): Record<string, string> {
+    const { extensions, servers } = this.#deps
+    const { options, hostInfo } = this.#deps.config.current
+    const { policy } = this.run.permissions
+    const { tools } = this
+    return {
+      'your surroundings': aboutEnvironment(policy.directories, hostInfo.platform, new Date()),
+      subagents: tools.has('Agent') ? aboutAgents(extensions.agents) : '',
+      skills: tools.has('Skill') ? aboutSkills(extensions.modelSkills) : '',
+      'MCP servers': `${servers.shared?.briefing ?? ''}\n${this.#options.ownServers?.briefing ?? ''}`.trim(),
+      'tools to load': aboutDeferredTools(tools.deferred().map(({ spec }) => spec.name)),
+      'plan mode': policy.mode === 'plan' ? aboutPlanMode(options.planModeInstructions, tools.has('ExitPlanMode')) : '',
+    }
+  }
+}
+
+function createOwnPermissions(definitions: readonly AgentDefinition[], base: string): AgentPermissions {
+  // A bare name removes the tool, which the tool registry sees to.
+  const rules = definitions.flatMap(({ disallowedTools = [] }) => disallowedTools.filter((rule) => rule.includes('(')))
+  return {
+    modes: definitions.flatMap(({ permissionMode }) => permissionMode ?? []),
+    denyRules: rules.length > 0 ? [{ behavior: 'deny', rules, source: 'cliArg', base }] : [],
+    skillRules: [],
+  }
+}

@@ -1,0 +1,128 @@
+// How the user's messages enter the conversation: hooks, the expansion of a command, and the record.
+import { randomUUID } from 'node:crypto'
+import type { SDKUserMessage } from '../api/index.js'
+import type { Agent, AgentScope } from '../loop/agent.js'
+import type { TurnOutcome } from '../loop/outcome.js'
+import { recordPrompt } from '../loop/record.js'
+import { CALL_MODEL, type FirstStep } from '../loop/run-turn.js'
+import { createToolContext } from '../loop/tool-call/context.js'
+import { messageOf } from '../util/text.js'
+import type { ExtensionRegistry } from './extensions.js'
+import type { PromptLog } from './session-state.js'
+import { grantSkillRules, renderSkill } from './skills.js'
+import type { SlashCommands } from './slash-commands.js'
+import { isEmptyPrompt, promptText } from './user-message.js'
+import type { QueryWorkspace } from './workspace.js'
+
+interface PromptRecorderDeps {
+  commands: SlashCommands
+  extensions: ExtensionRegistry
+  workspace: QueryWorkspace
+  /** Whether the caller wants each of its messages back once it is recorded. */
+  replaysPrompts: boolean
+}
+
+/** A prompt that is ready for the record, or how the turn ends because it was kept out. */
+type PreparedPrompt = { kind: 'accepted'; content: SDKUserMessage['message']['content'] } | TurnOutcome
+
+export class PromptRecorder {
+  readonly #deps: PromptRecorderDeps
+
+  constructor(deps: PromptRecorderDeps) {
+    this.#deps = deps
+  }
+
+  /** Records the prompts that begin a turn, and says whether there is anything for the model to answer. */
+  async recordAll(
+    scope: AgentScope,
+    prompts: readonly SDKUserMessage[],
+    log: PromptLog,
+    { hasReports }: { hasReports: boolean },
+  ): Promise<FirstStep> {
+    let needsAnswer = hasReports
+    let firstRefusal: TurnOutcome | undefined
+    for (const prompt of prompts) {
+      if (!isNewPrompt(prompt, log)) continue
+      const result = await this.record(scope, prompt, log)
+      if (result.kind === 'stopped') return result
+      if (result.kind !== 'accepted') firstRefusal ??= result
+      else if (prompt.shouldQuery !== false) needsAnswer = true
+    }
+
+    if (needsAnswer) return CALL_MODEL
+    if (firstRefusal) return firstRefusal
+    if (prompts.some(({ shouldQuery }) => shouldQuery === false)) return { kind: 'done', text: '' }
+    return continueWithoutPrompt(scope.agent)
+  }
+
+  /** Records one message, unless a hook keeps it out or its command fails. */
+  async record(scope: AgentScope, message: SDKUserMessage, log: PromptLog): Promise<PreparedPrompt> {
+    const { agent, signal } = scope
+    const fields = { prompt: promptText(message) }
+    const { blocked, stopped, context } = await agent.hooks.fire('UserPromptSubmit', fields, signal)
+    if (stopped) return { kind: 'stopped', text: stopped, reason: 'hook_stopped' }
+    if (blocked) return { kind: 'done', text: `A hook blocked the prompt: ${blocked}` }
+
+    const prepared = await this.#expandCommand(scope, message)
+    if (prepared.kind !== 'accepted') return prepared
+
+    agent.reminders.add(context)
+    agent.reminders.flush()
+    // No two entries may share a uuid, so a prompt that was dropped and is sent again gets a new one.
+    const isUuidTaken = message.uuid !== undefined && log.has(message.uuid)
+    const uuid = recordPrompt(agent, prepared.content, isUuidTaken ? undefined : message.uuid)
+    if (message.uuid) log.set(message.uuid, 'recorded')
+    this.#deps.workspace.checkpoints?.mark(uuid)
+    this.replay(agent, message, uuid)
+    return prepared
+  }
+
+  replay(agent: Agent, { message }: SDKUserMessage, uuid: string = randomUUID()): void {
+    if (!this.#deps.replaysPrompts) return
+    agent.emit({ type: 'user', message, parent_tool_use_id: null, isReplay: true, uuid })
+  }
+
+  /** Replaces `/name args` with the text of that skill. Any other message stays as it is. */
+  async #expandCommand(scope: AgentScope, message: SDKUserMessage): Promise<PreparedPrompt> {
+    const { commands, extensions, workspace } = this.#deps
+    const { agent, signal } = scope
+    const { content } = message.message
+    const command = commands.parse(message)
+    const skill = command && extensions.skills.find(({ name }) => name === command.name)
+    if (!skill) return { kind: 'accepted', content }
+
+    const { name, args } = command
+    const expansion_type = name.startsWith('mcp__') ? 'mcp_prompt' : 'slash_command'
+    const fields = { expansion_type, command_name: name, command_args: args, prompt: promptText(message) } as const
+    const { blocked, context } = await agent.hooks.fire('UserPromptExpansion', fields, signal)
+    if (blocked) return { kind: 'done', text: `A hook blocked /${name}: ${blocked}` }
+    agent.reminders.add(context)
+
+    try {
+      grantSkillRules(skill, agent.ownPermissions, workspace.root)
+      const text = await renderSkill(skill, args, createToolContext(scope, randomUUID()), 'user')
+      const attachments = typeof content === 'string' ? [] : content.filter(({ type }) => type !== 'text')
+      return { kind: 'accepted', content: [...attachments, { type: 'text', text: text.trim() || `/${name}` }] }
+    } catch (error) {
+      signal.throwIfAborted()
+      return setupFailure(`/${name} failed: ${messageOf(error)}`)
+    }
+  }
+}
+
+/** A message that is delivered twice enters the conversation once, and an empty one never does. */
+export function isNewPrompt(message: SDKUserMessage, log: PromptLog): boolean {
+  const isRecorded = message.uuid !== undefined && log.get(message.uuid) === 'recorded'
+  return !isRecorded && !isEmptyPrompt(message)
+}
+
+/** With nothing new to answer, a turn that was left unfinished goes on, and a finished one repeats its answer. */
+function continueWithoutPrompt({ transcript }: Agent): FirstStep {
+  if (!transcript.history.isAnswered) return CALL_MODEL
+  if (transcript.chain.length > 0) return { kind: 'done', text: transcript.history.lastAnswer }
+  return setupFailure('The prompt is empty.')
+}
+
+function setupFailure(message: string): TurnOutcome {
+  return { kind: 'failed', error: 'invalid_request', reason: 'turn_setup_failed', message }
+}
