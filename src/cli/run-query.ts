@@ -2,7 +2,10 @@ import { AgentKernelError } from '../api/errors.js'
 import type { Options, Query, SDKMessage } from '../api/index.js'
 import { drained } from './output.js'
 
-/** Hands each message to `show`, and resolves to the exit code. Throws what no result has told of. */
+/**
+ * Hands each message to `show`, and resolves to the exit code. Throws any error that a result message has not already
+ * reported.
+ */
 export async function follow(query: Query, show: (message: SDKMessage) => void, signal: AbortSignal): Promise<number> {
   try {
     for await (const message of query) {

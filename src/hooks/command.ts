@@ -2,7 +2,7 @@ import { finished } from 'node:stream/promises'
 import type { HookInput, SyncHookJSONOutput } from '../api/index.js'
 import type { Workspace } from '../ports/tool.js'
 import { sleep } from '../util/abort.js'
-import { isRecord } from '../util/objects.js'
+import { isRecord, tryParseJson } from '../util/objects.js'
 
 const MAX_OUTPUT_CHARS = 1_000_000
 /** A child that the hook left running may hold its output open for ever. */
@@ -52,12 +52,12 @@ export async function runCommand(
   const { code } = await child.exited.finally(() => clearInterval(progress))
   await Promise.race([Promise.allSettled([finished(child.stdout), finished(child.stderr)]), sleep(DRAIN_MS)])
   const result = { ...output, code }
-  // The child is kept until the query ends, and would keep its output with it.
+  // The child's listeners live until the query ends, so the output is released here to free its memory.
   output = reported = undefined
   return result
 }
 
-/** No shell reads these words, so the two variables that hooks find their scripts by are put in here. */
+/** These arguments do not pass through a shell, so the two variables that locate hook scripts are expanded here. */
 function withFolders(word: string, env: Record<string, string>): string {
   return word.replace(/\$\{(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT)\}/g, (written, name) => env[name] ?? written)
 }
@@ -68,7 +68,7 @@ export function answerOf({ stdout, stderr, code }: CommandResult, input: HookInp
   if (code !== 0) throw new Error(`it exited with ${code ?? 'a signal'}: ${stderr.trim()}`)
 
   const text = stdout.trim()
-  const json = text.startsWith('{') ? parsed(text) : undefined
+  const json = text.startsWith('{') ? tryParseJson(text) : undefined
   if (isRecord(json)) return json
   const event = input.hook_event_name
   if (event === 'SessionStart' || event === 'UserPromptSubmit') {
@@ -76,12 +76,4 @@ export function answerOf({ stdout, stderr, code }: CommandResult, input: HookInp
   }
   if (text.startsWith('{')) throw new Error('its output starts like JSON, but is not one JSON object')
   return {}
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text)
-  } catch {
-    return undefined
-  }
 }

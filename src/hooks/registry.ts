@@ -5,16 +5,18 @@ import type { HookFields, Hooks, HookVerdict } from '../ports/hooks.js'
 import type { CommandHook, CommandHookSet } from '../ports/project.js'
 import type { Workspace } from '../ports/tool.js'
 import { abortScope, unlessAborted } from '../util/abort.js'
+import { LONGEST_TIMER_MS } from '../util/deadline.js'
 import { isRecord } from '../util/objects.js'
 import { messageOf } from '../util/text.js'
+import { answerOf, runCommand } from './command.js'
 import { compileMatcher, subjectOf } from './matcher.js'
 
 const DEFAULT_TIMEOUT_SECONDS = 600
 /** The caller's loop waits for these before it ends. */
 const SESSION_END_TIMEOUT_SECONDS = 5
-/** A guard that did not answer in time has not approved. */
+/** If a callback for one of these events times out, the action is blocked. */
 const GUARD_EVENTS: readonly HookEvent[] = ['PreToolUse', 'PreSkillShellCommand', 'UserPromptSubmit']
-/** Blocking these would not hold anything back, but send the model back to work. */
+/** A failed hook never blocks these events: blocking them would prevent nothing, and send the model back to work. */
 const UNBLOCKABLE_EVENTS: readonly HookEvent[] = [
   'Stop',
   'SubagentStop',
@@ -36,7 +38,7 @@ export interface Firer {
 export interface HookSetting {
   workspace: Workspace
   includeHookEvents: boolean
-  /** Aborts when the query ends, which only SessionEnd outlasts. */
+  /** Aborts when the query ends. Only SessionEnd hooks run after that. */
   lifetime: AbortSignal
   emit: Emit
   warn(text: string): void
@@ -115,7 +117,7 @@ export class HookRegistry {
     const blocksOnFailure = hook.onFailure === 'block' && !UNBLOCKABLE_EVENTS.includes(event)
     const timer = setTimeout(
       () => scope.abort(new Error(`it gave no answer in ${seconds} s`)),
-      Math.min(seconds * 1000, 2 ** 31 - 1),
+      Math.min(seconds * 1000, LONGEST_TIMER_MS),
     )
     try {
       scope.signal.throwIfAborted()
@@ -142,7 +144,7 @@ export class HookRegistry {
 
   async #runCommand(hook: Command, input: HookInput, signal: AbortSignal): Promise<SyncHookJSONOutput> {
     const { workspace, includeHookEvents, emit } = this.#setting
-    const { answerOf, runCommand } = await import('./command.js')
+
     const event = input.hook_event_name
     const subject = subjectOf(input)
     const isReported = includeHookEvents || event === 'SessionStart'
@@ -155,7 +157,8 @@ export class HookRegistry {
     })
     if (isReported) {
       const { stdout, stderr, code } = result
-      const outcome = signal.aborted ? 'cancelled' : code === 0 ? 'success' : 'error'
+      const exitOutcome = code === 0 ? 'success' : 'error'
+      const outcome = signal.aborted ? 'cancelled' : exitOutcome
       const ending = { stdout, stderr, output: stdout + stderr, exit_code: code ?? undefined, outcome } as const
       emit({ type: 'system', subtype: 'hook_response', ...about, ...ending })
     }
@@ -186,9 +189,8 @@ export class HookRegistry {
 
 /** A misspelled decision is a failure, or a guard would let everything through in silence. */
 function checked(answer: Record<string, unknown>): SyncHookJSONOutput {
-  const { permissionDecision } = isRecord(answer.hookSpecificOutput)
-    ? answer.hookSpecificOutput
-    : { permissionDecision: undefined }
+  const specific = answer.hookSpecificOutput
+  const permissionDecision = isRecord(specific) ? specific.permissionDecision : undefined
   requireOneOf('decision', answer.decision, ['approve', 'block'])
   requireOneOf('permissionDecision', permissionDecision, ['allow', 'deny', 'ask', 'defer'])
   return answer

@@ -37,7 +37,10 @@ export class Children {
       this.#watchdog.wake()
       const mark = newTreeMark()
       const child = launch(command, mark)
-      if (child.pid === undefined) throw (await once(child, 'error'))[0]
+      if (child.pid === undefined) {
+        const [error] = await once(child, 'error')
+        throw error
+      }
       child.once('exit', release)
       return adopt(child, new Tree(child.pid, mark, this.#watchdog), abort)
     } catch (error) {
@@ -84,7 +87,10 @@ function adopt(child: ChildProcess, tree: Tree, abort?: AbortSignal): LocalProce
     treeMark: tree.mark,
     keepAlive(keep) {
       const handles = [child, stdin, stdout, stderr] as (Pick<ChildProcess, 'ref' | 'unref'> | null)[]
-      for (const handle of handles) handle?.[keep ? 'ref' : 'unref']()
+      for (const handle of handles) {
+        if (keep) handle?.ref()
+        else handle?.unref()
+      }
     },
   }
 }

@@ -10,7 +10,7 @@ export interface Links {
   read(path: string): Promise<string | undefined>
 }
 
-/** Where a write to `path` would land, which for a link to nothing is its target. */
+/** The real path that a write to `path` would change. For a dangling link, that is the link's target. */
 export function landingPlace(path: string, links: Links): Promise<string> {
   let followed = 0
   async function walk(current: string): Promise<string> {

@@ -3,7 +3,7 @@ import { signal, type Watchdog } from './watchdog.js'
 const LINGER_CHECK_MS = 1000
 const WATCHDOG_PATIENCE_MS = 5000
 
-/** A child and what it started. It is watched until they have all gone, after which its id may be a stranger's. */
+/** A child process and its descendants. It is tracked until all have exited, after which its id may be reused. */
 export class Tree {
   readonly mark: string
   readonly #pid: number
@@ -28,7 +28,7 @@ export class Tree {
   pipesClosed(): void {
     if (this.#stage === 'gone') return
     this.#stage = 'closed'
-    // Nobody is waiting for this, so it comes after whatever the result of the command sets off.
+    // This check is not urgent, so it runs after the command's result has been handled.
     setImmediate(() => this.#check())
   }
 

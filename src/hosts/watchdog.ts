@@ -3,7 +3,7 @@ import type { Socket } from 'node:net'
 import { END_TREES } from './end-trees.js'
 
 const IDLE_MS = 5000
-/** An order to forget waits this long to go with another, because each write wakes the shell. */
+/** A `forget` command waits this long to be sent along with another, because each write wakes the shell. */
 const FORGET_MS = 100
 
 const SCRIPT = `${END_TREES}
@@ -71,7 +71,8 @@ export class Watchdog {
   end(pid: number): void {
     if (!this.#watched.has(pid)) return
     signal(-pid, 'SIGSTOP')
-    if (this.#doomed.push(pid) === 1) setImmediate(() => this.#endDoomed())
+    this.#doomed.push(pid)
+    if (this.#doomed.length === 1) setImmediate(() => this.#endDoomed())
   }
 
   /** One look at the process table serves all the children that were ended at once. */

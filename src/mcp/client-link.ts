@@ -16,7 +16,7 @@ import type { Link, LinkEvents, ListKind } from './link.js'
 const MAX_PAGES = 1000
 const MAX_ERROR_CHARS = 1000
 
-/** A transport that can say more about its end than that it came. */
+/** A transport that can explain why it closed. */
 export interface ServerTransport extends Transport {
   explain?(): string | undefined
 }

@@ -154,7 +154,7 @@ export class Connection {
       },
       outdated: () => {
         if (attempt !== this.#attempt) return
-        // The calls that are running need nothing of the old link, and go on.
+        // Calls that are already running do not depend on the old client, so it can be closed under them.
         void attempt.ready.then(() => attempt.link?.close())
         this.#attempt = undefined
         void this.start()

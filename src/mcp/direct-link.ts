@@ -46,7 +46,8 @@ export function directLink(server: SdkServer, events: LinkEvents): Link {
     const parsed = await tool.schema['~standard'].validate(structuredClone(input))
     if (parsed.issues) throw new Error(`Invalid input. ${parsed.issues.map(describeIssue).join('; ')}`)
     const result = await tool.handler(parsed.value as never, { signal, _meta: meta })
-    // As over a wire: the handler keeps no hold on what is saved, and what JSON cannot carry fails here.
+    // A JSON round trip, as with a real transport: the handler cannot change the saved result later, and a value that
+    // JSON cannot carry fails here.
     return JSON.parse(JSON.stringify(result) ?? 'null')
   }
 }

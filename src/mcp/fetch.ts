@@ -3,12 +3,12 @@ import { request as httpRequest, type IncomingMessage } from 'node:http'
 import { request as httpsRequest } from 'node:https'
 import { Readable } from 'node:stream'
 import type { FetchLike } from '@modelcontextprotocol/client'
+import { NEWLINE } from '../util/descriptors.js'
 import type { Environment } from '../util/objects.js'
 import { proxyAgentFor } from '../util/proxy.js'
 import { MAX_MESSAGE_SIZE } from './link.js'
 
 const WITHOUT_BODY = new Set([204, 205, 304])
-const NEWLINE = 10
 
 /**
  * As much of `fetch` as the MCP transports use. The global one knows nothing of a query's proxy, and gives up on a

@@ -2,7 +2,7 @@ import type { ElicitationRequest, ElicitationResult } from '../api/index.js'
 
 export const MAX_MESSAGE_SIZE = 64 * 1024 * 1024
 
-/** An open line to one server. Nothing on it has a time limit but its signal. */
+/** A client that is connected to one server. Its requests have no time limit other than their signal. */
 export interface Link {
   readonly greeting: Greeting
   /** Every page. The entries are as the server sent them, so that one bad entry does not cost the others. */
@@ -15,15 +15,15 @@ export interface Link {
   close(): Promise<void>
 }
 
-/** What a server may do unasked. */
+/** The notifications and requests that a server may send on its own. */
 export interface LinkEvents {
   listChanged(): void
-  /** The link has ended by itself. */
+  /** The connection has ended without `close` being called. */
   lost(reason: string): void
-  /** The link still works, but a new one would offer more. */
+  /** The connection still works, but a new one would offer more. */
   outdated(): void
   elicit(request: Omit<ElicitationRequest, 'serverName'>, signal: AbortSignal): Promise<ElicitationResult>
-  /** The user has done what a question sent them to a page for. */
+  /** The user has completed an elicitation that sent them to a web page. */
   elicited(id: string): void
 }
 

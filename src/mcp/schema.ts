@@ -1,4 +1,4 @@
-// One schema that the API refuses fails every request of a session, so each is mended or refused here first.
+// One schema that the API refuses fails every request of a session, so each is repaired or refused here first.
 import type { JsonSchema } from '../api/wire.js'
 import { isRecord } from '../util/objects.js'
 
@@ -25,7 +25,7 @@ const KIND_OF = new Map(
 
 /** A copy of a tool's schema in the form that the API takes. Throws the fault of one that cannot be put in it. */
 export function acceptableSchema(schema: unknown): JsonSchema {
-  if (!isRecord(schema) || (schema.type ?? (COMBINATORS.some((key) => key in schema) && 'object')) !== 'object') {
+  if (!isObjectSchema(schema)) {
     throw new Error('its input schema must have "type": "object"')
   }
   const flat = flatten(mend(schema, ['input']) as JsonSchema)
@@ -34,6 +34,13 @@ export function acceptableSchema(schema: unknown): JsonSchema {
     throw new Error(`the name of its parameter "${badName}" must be 1 to 64 letters, digits or the signs _ . -`)
   }
   return flat
+}
+
+/** A schema that has no type of its own, but combines others, is taken for an object. */
+function isObjectSchema(schema: unknown): boolean {
+  if (!isRecord(schema)) return false
+  const impliedType = COMBINATORS.some((key) => key in schema) ? 'object' : undefined
+  return (schema.type ?? impliedType) === 'object'
 }
 
 /** Brings older drafts up to 2020-12, and drops a keyword with a value of the wrong kind: the server checks the input. */
@@ -54,7 +61,10 @@ function mend(schema: unknown, path: string[]): JsonSchema | boolean {
   return Object.fromEntries(entries)
 }
 
-/** Follows what it points at: the items of a tuple are renamed, and the properties of top-level branches move up. */
+/**
+ * Updates a `$ref` whose target has moved: the items of a tuple are renamed, and the properties of top-level branches
+ * move up.
+ */
 function movedPointer(pointer: string): string {
   return pointer
     .replace(/^#(\/(all|any|one)Of\/\d+)+(?=\/properties\/)/, '#')

@@ -2,13 +2,13 @@ import { finished } from 'node:stream/promises'
 import { INTERNAL_ERROR, isJSONRPCResponse, type JSONRPCMessage } from '@modelcontextprotocol/client'
 import type { Host, HostCommand, HostProcess } from '../api/host.js'
 import { unlessAborted } from '../util/abort.js'
-import { isRecord } from '../util/objects.js'
+import { isRecord, tryParseJson } from '../util/objects.js'
 import { codeOf, head, tail } from '../util/text.js'
 import type { ServerTransport } from './client-link.js'
 import { MAX_MESSAGE_SIZE } from './link.js'
 
 const STDERR_CHARS = 2000
-/** For a server to tidy up once its input has closed, and for its last words to arrive once it has ended. */
+/** How long a server gets to exit after its input has closed, and how long its last output is awaited after that. */
 const GRACE_MS = 1000
 
 /** A server that is a program on a host: one JSON message a line, each way. */
@@ -92,21 +92,13 @@ export class StdioTransport implements ServerTransport {
   }
 
   #deliver(line: string): void {
-    const message = parse(line)
+    const message = tryParseJson(line.trim())
     if (!isRecord(message) || message.jsonrpc !== '2.0') return // Many servers log to stdout.
     this.#hasSpoken = true
     // The client would drop a malformed answer, and the call would wait until its time was up.
     const isMalformed = 'id' in message && !('method' in message) && !isJSONRPCResponse(message)
     const error = { code: INTERNAL_ERROR, message: `The server sent a malformed answer: ${head(line, 200)}` }
     this.onmessage?.((isMalformed ? { jsonrpc: '2.0', id: message.id, error } : message) as JSONRPCMessage)
-  }
-}
-
-function parse(line: string): unknown {
-  try {
-    return JSON.parse(line.trim())
-  } catch {
-    return undefined
   }
 }
 

@@ -3,7 +3,7 @@ import { textPattern } from './wildcard.js'
 
 /** The content of a `Bash(…)` rule. */
 export interface CommandPattern {
-  /** Whether it spells out this whole line, which then needs no understanding. */
+  /** Whether the rule is exactly this line. Such a line is matched without being parsed. */
   isLine(line: string): boolean
   /** The strict test, for allow rules. */
   approves(command: ShellCommand): boolean

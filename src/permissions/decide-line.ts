@@ -20,7 +20,7 @@ export function lineByRule(behavior: 'deny' | 'ask', fact: ShellFact, policy: Po
   return byCommand ?? firstOf(fact.paths, (path) => pathByRule(behavior, path, 'Bash', policy))
 }
 
-/** A question, if what the line leaves open could be something that is restricted. */
+/** Asks for approval if a part of the line that is unknown until it runs could match a deny or ask rule. */
 export function lineMightBreakRule(fact: ShellFact, policy: Policy): Decision | undefined {
   if (ruleForLine(fact, policy)) return undefined
   const rule = restrictions(policy).find(({ scope }) => scope?.command && fact.commands.some(scope.command.mightCatch))

@@ -23,7 +23,7 @@ export function blocksOutside(kind: PathFact['kind'], policy: Policy): boolean {
   return kind === 'read' ? policy.blockReadsOutside : policy.blockWritesOutside
 }
 
-/** A deny or ask rule holds for the name that was given and for where it leads. */
+/** A deny or ask rule is matched against both the path as given and the real path. */
 export function pathByRule(
   behavior: 'deny' | 'ask',
   fact: PathFact,
@@ -58,7 +58,7 @@ export function protectedWrite(fact: ShellPath, policy: Policy): Decision | unde
   return ask('safetyCheck', `${fact.path} can make programs run, so changing it needs approval.`, fact.path)
 }
 
-/** Judges by where the path leads, never by its name. */
+/** Decides by the real path, after links are resolved, and never by the path as given. */
 export function approvePath(fact: PathFact, policy: Policy): Decision {
   const { kind, path, real } = fact
   const atHand = isAtHand(fact, policy)

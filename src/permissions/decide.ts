@@ -14,7 +14,7 @@ export function decide(call: Call, policy: Policy): Decision {
   return { ...decision, ...byMode('deny', policy.mode, message) }
 }
 
-/** What nobody can approve. */
+/** The checks that deny a call outright, so that no approval can let it run. */
 function refusal(call: Call, policy: Policy): Decision | undefined {
   const refused = restriction('deny', call, policy) ?? firstOf(pathsOf(call), (path) => blockedPath(path, policy))
   if (refused || policy.mode !== 'plan' || !call.facts.some(mayChange)) return refused
@@ -22,7 +22,7 @@ function refusal(call: Call, policy: Policy): Decision | undefined {
   return byMode('deny', policy.mode, message)
 }
 
-/** What is asked about in every mode. */
+/** The checks that require approval in every mode. */
 function question(call: Call, policy: Policy): Decision | undefined {
   const asked = restriction('ask', call, policy)
   if (asked) return asked

@@ -6,7 +6,7 @@ import type { Rule } from './rules.js'
 export interface Call {
   tool: string
   facts: readonly Fact[]
-  /** What the PreToolUse hooks said, short of refusing. */
+  /** The decision of the PreToolUse hooks. A call that they deny never gets here. */
   hook?: 'allow' | 'ask'
 }
 
@@ -53,7 +53,7 @@ export function byRule(verdict: PermissionBehavior, matched: Rule, what: string,
   }
 }
 
-/** The first answer that any item gives. */
+/** Returns the first decision that `judge` gives for any of the items. */
 export function firstOf<Item>(
   items: readonly Item[],
   judge: (item: Item) => Decision | undefined,

@@ -39,7 +39,7 @@ export function withRules(policy: Policy, set: RuleSet, warn: Warn): Policy {
   return { ...policy, rules: { ...policy.rules, [set.behavior]: rules } }
 }
 
-/** Lets a real folder of our own be read unasked. */
+/** Allows reading a folder of our own temporary files without approval. `folder` is a real path. */
 export function withScratch(policy: Policy, folder: string): Policy {
   return { ...policy, scratch: [...policy.scratch, folder] }
 }

@@ -9,7 +9,7 @@ export function splitRules(text: string): string[] {
   for (const { 0: token, index } of text.matchAll(/\\.|[()]|[\s,]+/gs)) {
     if (token === '(') depth++
     else if (token === ')') depth = Math.max(0, depth - 1)
-    // `Bash (ls)` stays whole: parted, it would allow every command.
+    // `Bash (ls)` is not split at its space, because `Bash` alone would allow every command.
     else if (depth === 0 && token[0] !== '\\' && text[index + token.length] !== '(') {
       rules.push(text.slice(start, index))
       start = index + token.length

@@ -16,7 +16,7 @@ export function suggestionsFor(call: Call, policy: Policy): PermissionUpdate[] {
     if (decide({ ...call, facts: [fact] }, updated).verdict === 'allow') continue
     const update = updateFor(fact, call.tool, updated)
     updates.push(update)
-    // An update that is skipped stops no question, which the check below notices.
+    // Warnings are ignored: if an update is skipped, the final check below fails.
     updated = applyUpdate(updated, update, () => {})
   }
   return decide(call, updated).verdict === 'allow' ? updates : []

@@ -1,5 +1,6 @@
 import type { WriteStream } from 'node:tty'
 import { styleText } from 'node:util'
+import wrapAnsi from 'wrap-ansi'
 
 export type Style = 'bold' | 'dim' | 'red' | 'yellow' | 'green' | 'cyan'
 
@@ -33,13 +34,14 @@ export class Screen {
   wrap(line: string, indent = ''): string {
     if (!this.isTerminal) return indent + line
     const width = Math.min(this.columns, MAX_PROSE_COLUMNS) - indent.length - 1
-    const rows = line.match(new RegExp(`\\S.{0,${width - 1}}(?= |$)|\\S+`, 'gu')) ?? []
+    const rows = line.trim() ? wrapAnsi(line, width).split('\n') : []
     return rows.map((row) => indent + row).join('\n')
   }
 
   /** Cuts a plain line to one row, less `taken` columns. The middle goes, since a path's end says the most. */
   fit(line: string, taken = 0): string {
-    const [characters, width] = [[...line], Math.max(this.columns - taken - 1, 8)]
+    const characters = [...line]
+    const width = Math.max(this.columns - taken - 1, 8)
     if (characters.length <= width) return line
     const start = Math.floor(width / 3)
     return `${characters.slice(0, start).join('')}…${characters.slice(start + 1 - width).join('')}`

@@ -1,4 +1,4 @@
-// What the model is told beside the conversation. A topic is told again only when its text changes.
+// The system reminders that the model gets beside the conversation. Each is sent again only when its text changes.
 import type { AgentDefinition } from '../api/index.js'
 import type { InstructionFile, Skill } from '../ports/project.js'
 import { head } from '../util/text.js'

@@ -1,4 +1,5 @@
-// Nothing here varies between sessions, so that all of them share one cache entry. Folder and date go in the briefing.
+// Nothing here varies between sessions, so that all of them share one cache entry. The folder and the date go in a
+// system reminder.
 import { SYSTEM_PROMPT_DYNAMIC_BOUNDARY } from '../api/constants.js'
 import type { Options } from '../api/index.js'
 

@@ -41,7 +41,7 @@ export type Catalog = Required<Pick<Provider, 'model' | 'models'>>
 /** The part of a provider that turns names into models. */
 export function catalog(options: ModelOptions, naming: Naming, mainModel?: string): Catalog {
   checkLimits(options)
-  // A server without Claude gets its one model for the errands that ask for `haiku`, too.
+  // On a server without Claude, side requests that ask for `haiku` use the server's one model too.
   const onlyModel = [options.model, mainModel].find((name) => name && isId(name) && naming.isPlain(name))
 
   function idOf(name: string): string {
@@ -50,7 +50,10 @@ export function catalog(options: ModelOptions, naming: Naming, mainModel?: strin
     return options.aliases?.[alias] ?? onlyModel ?? ALIASES[alias]
   }
 
-  /** A resumed session may name a model from another provider, which must not pass for a known one by having a price. */
+  /**
+   * Whether the configured price is meant for this model. It is not for another provider's model, which a resumed
+   * session may name.
+   */
   function isOwn(id: string): boolean {
     const named = [options.model, mainModel, ...Object.values(options.aliases ?? {})]
     return !options.model || named.some((name) => name?.replace(LONG_SUFFIX, '') === id)

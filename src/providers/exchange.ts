@@ -30,10 +30,10 @@ const LAST_WAIT_MS = 1000
 const UNTRUSTED = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/
 const BAD_HEADER = /ERR_INVALID_(CHAR|HTTP_TOKEN)/
 
-/** The life of one response, whatever carries it: its time limits, its abort, and how it ends. */
+/** Tracks one response, over `node:http` or `fetch`: its time limits, its abort, and how it ends. */
 export class Exchange {
   readonly done: Promise<void>
-  /** Set by the carrier: drops the connection. */
+  /** Drops the connection. It is set by the code that sends the request. */
   cancel: (() => void) | undefined
   readonly #call: Call
   readonly #reader: StreamReader

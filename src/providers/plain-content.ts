@@ -22,7 +22,7 @@ export function splitResult({ content, is_error }: ToolResultBlock): { text: str
   const parts = plainContent(content)
   const images = parts.filter((part) => part.type === 'image')
   const text = textOf(parts) || (images.length > 0 ? '(The image follows.)' : '(No output.)')
-  // Nor do they tell the model of `is_error`.
+  // Most servers do not pass `is_error` to the model either, so the text has to say it.
   const needsLabel = is_error && !/^\W*(tool_use_)?error/i.test(text)
   return {
     text: needsLabel ? `Error: ${text}` : text,

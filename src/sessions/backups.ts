@@ -36,7 +36,8 @@ export class Backups {
 
   async put(bytes: Uint8Array): Promise<Content> {
     const sha256 = hashOf(bytes)
-    if (this.#inline.has(sha256) || (this.#onDisk && (await this.#wrote(sha256, bytes)))) return { sha256 }
+    if (this.#inline.has(sha256)) return { sha256 }
+    if (this.#onDisk && (await this.#wrote(sha256, bytes))) return { sha256 }
     const content = { sha256, gzip: (await promisify(gzip)(bytes)).toString('base64') }
     if (this.#inlineLength + content.gzip.length > MOST_INLINE)
       throw new Error('The transcript holds too many backups.')

@@ -18,7 +18,7 @@ export class DiskWriter {
   #hasWarned = false
   /** The latest label of each type, as its line. */
   #labels: Map<string, string> | undefined
-  /** The file's size when the labels were last seen to, if known, and what we have added since. */
+  /** The file's size when the labels were last checked, if known, and the bytes that we have added since. */
   #checkedSize: number | undefined
   #addedBytes = 0
 
@@ -91,7 +91,9 @@ export class DiskWriter {
     }
   }
 
-  /** A listing reads only the ends of a file, so labels are repeated before they drift out of its sight. */
+  /**
+   * A listing reads only the two ends of a file, so the labels are written again before they get too far from its end.
+   */
   async #restateLabels(): Promise<void> {
     this.#checkedSize = await this.#file.use(async (fd) => {
       const { size } = await fstat(fd)

@@ -33,7 +33,7 @@ export class SessionJournal implements Journal {
     const line = lineOf(entry)
     disk?.add(entry, line)
     store?.add(line)
-    // Nothing else would send a latecomer, or give back the descriptor that it takes.
+    // An entry that comes after `close` needs a flush of its own, which also releases the descriptor.
     if (this.#closed) this.flush().catch(() => {})
   }
 

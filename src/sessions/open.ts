@@ -8,6 +8,7 @@ import { codeOf } from '../util/text.js'
 import { DiskWriter } from './disk-writer.js'
 import { type JournalTargets, SessionJournal } from './journal.js'
 import type { OpenSessionInput, Start } from './start.js'
+import { StoreWriter } from './store-writer.js'
 
 export interface OpenSession {
   id: string
@@ -35,7 +36,7 @@ export async function openSession(input: OpenSessionInput): Promise<OpenSession>
   const { source, entries } = start
   const id = start.key.sessionId
   const stem = stemOf(configDir, start.diskKey ?? start.key)
-  const targetsOf = await targetsFor(input, start)
+  const targetsOf = targetsFor(input, start)
   const subJournal = subJournals(targetsOf)
   const targets = targetsOf(undefined, source === 'resume' ? entries : undefined)
   const journal = new SessionJournal(targets.path, targets, titleEntry(options.title, id, entries))
@@ -51,13 +52,14 @@ export async function openSession(input: OpenSessionInput): Promise<OpenSession>
 
 type TargetsOf = (subpath: string | undefined, past: readonly Entry[] | undefined) => JournalTargets & { path: string }
 
-// These closures last as long as the query, so they are made where the past entries are out of their reach.
-async function targetsFor(
+// The returned closures last as long as the query. They are made here, away from the past entries, so that those can be
+// garbage collected.
+function targetsFor(
   input: OpenSessionInput,
   { key, diskKey = key, livesInStore }: Pick<Start, 'key' | 'diskKey' | 'livesInStore'>,
-): Promise<TargetsOf> {
+): TargetsOf {
   const { sessionStore: store, sessionStoreFlush, persistSession = true } = input.options
-  const writers = store && (await import('./store-writer.js'))
+
   const eager = sessionStoreFlush === 'eager' || !persistSession || livesInStore === true
   function warn(text: string, cause?: unknown): void {
     input.warn(text)
@@ -67,8 +69,8 @@ async function targetsFor(
   return (subpath, past) => {
     const path = stemOf(input.configDir, subpath ? { ...diskKey, subpath } : diskKey) + EXTENSION
     const disk = persistSession ? new DiskWriter(path, warn, past) : undefined
-    if (!store || !writers) return { path, disk }
-    const mirror = new writers.StoreWriter({
+    if (!store) return { path, disk }
+    const mirror = new StoreWriter({
       store,
       key: subpath ? { ...key, subpath } : key,
       eager,

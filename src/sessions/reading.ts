@@ -46,7 +46,10 @@ export async function getSessionInfo(
   return infoOf({ sessionId, mtime: Math.floor(summary.mtime), data }, summary.size)
 }
 
-/** Listing a project to learn one time would cost more than the session, so its latest entry's time stands in. */
+/**
+ * Uses the time of the latest entry as the modification time, since asking the store would mean listing the whole
+ * project.
+ */
 async function storedInfo(library: Library, key: SessionKey): Promise<SDKSessionInfo | undefined> {
   const entries = await library.load(key)
   const mtime = Date.parse(entries.findLast(({ timestamp }) => timestamp)?.timestamp ?? '') || 0

@@ -65,7 +65,8 @@ class Sources {
     const [stored] = this.#store ? await listStored(this.#store, project, { most: 1 }, this.#timeoutMs) : []
     if (this.#store && options.persistSession === false) return stored?.key.sessionId
     const [local] = await this.#onDisk(() => listFiles(this.#files, [project], { most: 1 }), [])
-    return (local && (!stored || local.mtime > stored.mtime) ? local : stored)?.key.sessionId
+    const isLocalNewer = local && (!stored || local.mtime > stored.mtime)
+    return (isLocalNewer ? local : stored)?.key.sessionId
   }
 
   async has(key: SessionKey): Promise<boolean> {

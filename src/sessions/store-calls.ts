@@ -1,8 +1,9 @@
 import { AgentKernelError } from '../api/errors.js'
+import { LONGEST_TIMER_MS } from '../util/deadline.js'
 import { messageOf } from '../util/text.js'
 
 export const DEFAULT_TIMEOUT_MS = 60_000
-const LONGEST_TIMER_MS = 2 ** 31 - 1
+
 const BATCH_ENTRIES = 500
 export const BATCH_LENGTH = 1024 * 1024
 

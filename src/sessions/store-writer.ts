@@ -14,7 +14,7 @@ export interface StoreWriterOptions {
   key: SessionKey
   /** Entries go as soon as they exist, and not only when the turn ends or a batch is full. */
   eager: boolean
-  /** Nothing else can hold the entries, so a failure is thrown where it would be reported. */
+  /** The store has the only copy, so a failure is thrown and not just reported. */
   required: boolean
   report(error: string, key: SessionKey): void
 }
@@ -50,7 +50,7 @@ export class StoreWriter {
     if (!this.#failure && (this.#options.eager || this.#length > BATCH_LENGTH)) this.#sending ??= this.#drain()
   }
 
-  /** Waits for what is on its way. A store that is down and can be done without is not asked again before `flush`. */
+  /** Waits for the pending entries. An optional store that is down is not tried again until `flush`. */
   sent(): Promise<void> | undefined {
     if (this.#lines.length === 0 || (this.#failure && !this.#options.required)) return undefined
     return this.flush()
@@ -63,7 +63,8 @@ export class StoreWriter {
   }
 
   async #drain(): Promise<void> {
-    await undefined // Lets the rest of this tick's entries join.
+    // Entries that are added in this same tick join the batch.
+    await Promise.resolve()
     try {
       while (this.#lines.length > 0) {
         const batch = nextBatch(this.#lines)

@@ -1,16 +1,14 @@
-import { createReadStream, stat as statWithCallback } from 'node:fs'
+import { createReadStream } from 'node:fs'
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { join, sep } from 'node:path'
 import { Readable } from 'node:stream'
-import { promisify } from 'node:util'
 import type { SessionKey, SessionStore, SessionStoreEntry } from '../api/sessions.js'
+import { stat } from '../util/descriptors.js'
 import { isRecord } from '../util/objects.js'
 import { codeOf } from '../util/text.js'
 import { backupsFolder, EXTENSION, projectsFolder, stemOf, transcriptPath } from './layout.js'
 import { LineFile } from './line-file.js'
 import { entryBatches, withoutRepeats } from './lines.js'
-
-const stat = promisify(statWithCallback)
 
 /** The transcripts on the local disk. An append does not read the file, so repeats are dropped when it is loaded. */
 export class FileStore implements SessionStore {
@@ -92,7 +90,7 @@ export class FileStore implements SessionStore {
   }
 }
 
-/** A note that is missing or damaged says nothing. */
+/** Reads a small JSON file. Returns `undefined` if it is missing or damaged. */
 async function readNote(path: string): Promise<Record<string, unknown> | undefined> {
   const note: unknown = await readFile(path, 'utf8')
     .then(JSON.parse)

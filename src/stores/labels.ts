@@ -26,8 +26,5 @@ export function labelsIn(bytes: Buffer): SessionStoreEntry[] {
 }
 
 function isTreeEntry(bytes: Buffer, start: number): boolean {
-  for (let at = 0; at < TREE_ENTRY_START.length; at++) {
-    if (bytes[start + at] !== TREE_ENTRY_START.charCodeAt(at)) return false
-  }
-  return true
+  return bytes.toString('latin1', start, start + TREE_ENTRY_START.length) === TREE_ENTRY_START
 }

@@ -4,7 +4,8 @@ import { close, fstat, NEWLINE, open, readRange, write } from '../util/descripto
 import { DescriptorShare } from '../util/open-files.js'
 import { codeOf } from '../util/text.js'
 
-// Process-wide: a file stays open between appends, which then take one system call, until another needs its place.
+// Process-wide. A file stays open between appends, so that each is one system call, until another file needs the
+// descriptor.
 const slots = new DescriptorShare(1 / 8)
 const idle = new Set<LineFile>()
 
@@ -20,7 +21,10 @@ export class LineFile {
     this.#endsInNewline = isNew
   }
 
-  /** Moves the lines from the list to the file, and counts their bytes. A failure leaves those not written whole. */
+  /**
+   * Writes the lines, removes them from the list, and returns the number of bytes written. After a failure, the list
+   * holds the lines that were not written whole.
+   */
   async append(lines: string[]): Promise<number> {
     const count = lines.length
     let bytes = Buffer.from(`${lines.join('\n')}\n`)
@@ -91,7 +95,7 @@ async function openOrCreate(path: string): Promise<number> {
   }
 }
 
-/** A line that a crash or a full disk cut short would swallow the next. */
+/** Ends a line that a crash or a full disk cut short. Otherwise the next line would be joined to it and lost. */
 async function endLastLine(fd: number): Promise<void> {
   const { size } = await fstat(fd)
   if (size > 0 && (await readRange(fd, size - 1, size))[0] !== NEWLINE) await write(fd, Buffer.of(NEWLINE))

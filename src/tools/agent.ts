@@ -25,9 +25,9 @@ export function agentTool(listTypes: () => string[]): Tool {
     concurrent: true,
     prepare({ subagent_type = DEFAULT_AGENT, ...job }) {
       const types = listTypes()
-      const type = [subagent_type, subagent_type.toLowerCase()].flatMap((name) =>
-        types.filter((each) => each === name || each.toLowerCase() === name),
-      )[0]
+      const findType = (name: string): string | undefined =>
+        types.find((each) => each === name || each.toLowerCase() === name)
+      const type = findType(subagent_type) ?? findType(subagent_type.toLowerCase())
       if (!type) throw new ToolError(`There is no subagent_type ${subagent_type}. Use one of: ${types.join(', ')}.`)
       if (!job.prompt.trim()) throw new ToolError('The prompt is empty. Describe the whole task in it.')
       return { ...job, subagent_type: type }

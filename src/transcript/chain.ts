@@ -84,7 +84,7 @@ function link({ nodes, moved }: Tree): void {
     if (node.entry?.type === 'system') {
       if (isRecord(compactMetadata)) awaitingAnchor.set(...preservedBy(compactMetadata, nodes))
     } else if (typeof parentUuid === 'string') {
-      // A parent whose line was damaged must not take the whole past with it.
+      // If the parent's line is damaged, the previous entry stands in, so that the earlier history is kept.
       const parent = nodes.get(parentUuid) ?? previous
       if (parent) {
         node.parent = moved.get(parent) ?? { node: parent }
@@ -110,7 +110,10 @@ function preservedBy(metadata: Record<string, unknown>, nodes: Tree['nodes']): [
   return [segment.anchorUuid, head < 0 ? [] : branch.slice(head)]
 }
 
-/** The last message of the file, or of what descends from the pinned leaf. A boundary alone is a compaction cut off. */
+/**
+ * Finds the last message of the file, or the last that descends from the pinned leaf. A boundary with nothing after it
+ * is an interrupted compaction, and is skipped.
+ */
 function leafOf({ nodes, pin }: Tree): Node | undefined {
   const live = new Set<Node | undefined>()
   const pinned = nodes.get(pin?.uuid)
@@ -144,7 +147,10 @@ interface Round {
   notes: Node[]
 }
 
-/** Where each result hangs from its own call, parallel calls leave parts of a round beside the branch. */
+/**
+ * Adds the blocks and results of parallel calls. When each result's parent is its own call, some of them lie on side
+ * branches.
+ */
 function withStrays(branch: Node[]): TreeEntry[] {
   const taken = new Set(branch)
   const chain: TreeEntry[] = []

@@ -22,9 +22,9 @@ export type UserEntry = Link & {
   /** Written by the kernel for the model, not by the user. */
   isMeta?: boolean
   isCompactSummary?: boolean
-  /** Of a prompt. Editors restore the mode from it. */
+  /** Set on a prompt. Editors restore the mode from it. */
   permissionMode?: string
-  /** Of a briefing: the topic of each of its text blocks. */
+  /** Set on an entry of system reminders: the topic of each of its text blocks. */
   topics?: string[]
 }
 
@@ -36,7 +36,10 @@ export type AssistantEntry = Link & {
 
 /** Our own marks in the tree. Other readers follow an attachment's link and skip what it holds. */
 export type Mark =
-  /** What comes before the messages in every request from here on. Earlier thinking is bound to another and is dropped. */
+  /**
+   * The model, system prompt and tools of every request from here on. Earlier thinking blocks are valid only with the
+   * earlier prefix, and are dropped.
+   */
   | {
       type: 'agent_kernel_prefix'
       version: number

@@ -8,7 +8,7 @@ export type Prefix = Extract<Mark, { type: 'agent_kernel_prefix' }>
 export const NO_RESULT =
   'The session stopped before this call had a result. It may or may not have taken effect, so check before you repeat it.'
 
-/** What an entry loses because of a mark that follows it. */
+/** What is left out of an entry because of a later mark. */
 interface Losses {
   /** Thinking and tool references, which are valid only under the prefix that they were made with. */
   bindings: boolean
@@ -92,7 +92,7 @@ export class History {
     return this.#calls.filter((call) => !this.#results.has(call.id))
   }
 
-  /** Whether the model has had the last word. */
+  /** Whether the conversation ends with a reply of the model that needs no response. */
   get isAnswered(): boolean {
     if (this.#calls.length > 0 || this.#said.length > 0) return false
     return this.#reply.some((block) => !isThinking(block)) || this.#messages.at(-1)?.role !== 'user'

@@ -87,7 +87,7 @@ export class Transcript {
     if (this.#folded > length) this.#history = undefined
   }
 
-  /** Starts a new root, holding a summary and then the `kept` entries. What came before is let go. */
+  /** Starts a new root, holding a summary and then the `kept` entries. Earlier entries are dropped from memory. */
   restart(
     summary: UserEntry['message'],
     kept: readonly TreeEntry[],
@@ -112,9 +112,13 @@ function withoutOutput(entry: TreeEntry): TreeEntry {
   return entry.type === 'user' && entry.toolUseResult !== undefined ? { ...entry, toolUseResult: undefined } : entry
 }
 
-/** Entries that a compaction kept still hang from the old root, so what follows them hangs from the summary. */
+/**
+ * The parent for the next entry. Entries that a compaction kept still link to the old root, so an entry that follows
+ * them links to the summary.
+ */
 function leafOf(chain: readonly TreeEntry[]): string | null {
-  const [first, last] = [chain[0], chain.at(-1)]
+  const first = chain[0]
+  const last = chain.at(-1)
   if (first?.type !== 'system' || !last) return last?.uuid ?? null
   const { preservedMessages: listed, preservedSegment: segment } = first.compactMetadata ?? {}
   if (listed?.uuids.includes(last.uuid)) return listed.anchorUuid

@@ -31,7 +31,7 @@ export interface Scope {
   release(): void
 }
 
-/** A signal that any number of calls may listen to, and that aborts with its parent or by itself. */
+/** Creates a signal that aborts with its parent or by itself, and takes any number of listeners without a warning. */
 export function abortScope(parent?: AbortSignal): Scope {
   const controller = new AbortController()
   setMaxListeners(0, controller.signal)

@@ -1,9 +1,12 @@
 import { onAbort } from './abort.js'
 
-/** A longer delay overflows, and fires at once. */
+/** The longest delay that `setTimeout` takes. A longer one fires at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1
 
-/** Runs `work` with a signal that aborts with any of `signals`, or when the time is up. Once it is done, nothing does. */
+/**
+ * Runs `work` with a signal that aborts with any of `signals`, or when the time is up. The signal never aborts after
+ * `work` has ended.
+ */
 export async function withDeadline<Value>(
   limit: { ms?: number; message?: string; signals: readonly (AbortSignal | undefined)[] },
   work: (signal: AbortSignal) => Promise<Value>,

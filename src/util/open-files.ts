@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises'
 import { Semaphore } from './semaphore.js'
 
 const USUAL_LIMIT = 1024
-/** Where the system does not say: what macOS allows. */
+/** Assumed where /proc does not give the limit. It is what macOS allows. */
 const UNKNOWN_LIMIT = 10_240
 /** Past this the ports for connections run out first. */
 const LARGEST_USEFUL_LIMIT = 65_536
@@ -18,7 +18,10 @@ export function openFileLimit(): Promise<number> {
   return limit
 }
 
-/** A share of the process's descriptors. It asks how many there are only once a share of the usual number is taken. */
+/**
+ * Limits its users to a fraction of the process's file descriptors. It assumes the usual limit at first, and reads the
+ * real one only when somebody has to wait.
+ */
 export class DescriptorShare extends Semaphore {
   readonly #share: number
   #hasAsked = false

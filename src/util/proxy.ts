@@ -17,7 +17,7 @@ export async function proxyAgentFor(url: URL, env: Environment): Promise<Agent |
   if (known) return known
   const keepAlive = pools.size < MOST_POOLS
   const agent = new HttpsProxyAgent(proxy, { keepAlive })
-  // Left alone, it guesses the protocol from a stack trace.
+  // Without this, the agent guesses the protocol from a stack trace.
   agent.protocol = url.protocol
   if (keepAlive) pools.set(route, agent)
   return agent

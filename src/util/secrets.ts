@@ -13,7 +13,10 @@ const MODEL_SECRETS = [
   'AGENT_KERNEL_HEADERS',
 ]
 
-/** A cloud's general credentials, by the switch that makes them the model's. Otherwise commands may need them. */
+/**
+ * A cloud's general credentials, by the variable that selects that cloud as the provider. They are removed only then,
+ * since commands may otherwise need them.
+ */
 const CLOUD_SECRETS = {
   CLAUDE_CODE_USE_BEDROCK: [
     'AWS_ACCESS_KEY_ID',
@@ -27,7 +30,7 @@ const CLOUD_SECRETS = {
   CLAUDE_CODE_USE_FOUNDRY: ['AZURE_CLIENT_SECRET', 'AZURE_FEDERATED_TOKEN_FILE'],
 }
 
-/** The environment for a child process: the query's, less what pays for the model. */
+/** The environment for a child process: the query's, without the model provider's credentials. */
 export function withoutSecrets(env: Environment): Environment {
   const rest = { ...env }
   const inUse = Object.entries(CLOUD_SECRETS).flatMap(([cloud, names]) => (isOn(env[cloud]) ? names : []))

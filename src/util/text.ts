@@ -1,3 +1,5 @@
+import leven from 'leven'
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error)
 }
@@ -6,12 +8,12 @@ export function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code
 }
 
-/** The first `length` units, less half a character at the cut. */
+/** The start of a text, at most `length` UTF-16 units long. It never ends in half a surrogate pair. */
 export function head(text: string, length: number): string {
   return text.length <= length ? text : text.slice(0, length).replace(/[\ud800-\udbff]$/, '')
 }
 
-/** The last `length` units, less half a character at the cut. */
+/** The end of a text, at most `length` UTF-16 units long. It never starts with half a surrogate pair. */
 export function tail(text: string, length: number): string {
   return text.length <= length ? text : text.slice(text.length - length).replace(/^[\udc00-\udfff]/, '')
 }
@@ -26,22 +28,11 @@ export function nearest(name: string, known: Iterable<string>): string | undefin
   let least = Math.max(2, Math.floor(name.length / 3)) + 1
   for (const candidate of known) {
     if (Math.abs(candidate.length - name.length) >= least) continue
-    const distance = editDistance(name.toLowerCase(), candidate.toLowerCase())
-    if (distance < Math.min(least, name.length)) [best, least] = [candidate, distance]
-  }
-  return best
-}
-
-function editDistance(from: string, to: string): number {
-  const row = Array.from({ length: to.length + 1 }, (_, index) => index)
-  for (let i = 0; i < from.length; i++) {
-    let diagonal = i
-    row[0] = i + 1
-    for (let j = 0; j < to.length; j++) {
-      const above = row[j + 1] as number
-      row[j + 1] = Math.min(above + 1, (row[j] as number) + 1, diagonal + (from[i] === to[j] ? 0 : 1))
-      diagonal = above
+    const distance = leven(name.toLowerCase(), candidate.toLowerCase())
+    if (distance < Math.min(least, name.length)) {
+      best = candidate
+      least = distance
     }
   }
-  return row[to.length] as number
+  return best
 }

@@ -1,6 +1,6 @@
 import { unlessAborted } from './abort.js'
 
-/** Lets any number of waiters sleep until something has changed. They then look for themselves. */
+/** A condition variable: `notify` wakes all waiters, and each then checks its own condition. */
 export class Wakeup {
   #next: Promise<void> | undefined
   #resolve: (() => void) | undefined

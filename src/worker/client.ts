@@ -30,7 +30,8 @@ class QueueClient implements Client {
   }
 
   async submit(submission: Submission): Promise<Ticket> {
-    const [prompt, ticket] = [promptOf(submission), ticketFor(this.#queue.name, submission)]
+    const prompt = promptOf(submission)
+    const ticket = ticketFor(this.#queue.name, submission)
     await this.#queue.accept(ticket, { ...prompt, trace: await activeTrace() })
     return ticket
   }
@@ -133,13 +134,15 @@ class QueueClient implements Client {
   }
 }
 
-/** Sits out a restart of the database. */
+/** Retries a read for long enough to outlast a restart of the database. */
 async function patiently<Value>(read: () => Promise<Value>, signal: AbortSignal): Promise<Value> {
-  for (const deadline = Date.now() + TIMEOUT_MS; ; await sleep(LONGEST_POLL_MS, signal)) {
+  const deadline = Date.now() + TIMEOUT_MS
+  for (;;) {
     try {
       return await unlessAborted(read(), signal)
     } catch (error) {
       if (codeOf(error) !== 'store_failed' || Date.now() > deadline) throw error
     }
+    await sleep(LONGEST_POLL_MS, signal)
   }
 }

@@ -48,7 +48,7 @@ export interface DatabaseSetting {
   onError(error: Error): void
 }
 
-/** Gives up after a while, and fails with the code `store_failed`. */
+/** Calls the database with a timeout. Any failure has the code `store_failed`. */
 export function reach<Value>(call: () => Promise<Value>): Promise<Value> {
   return callStore('serve the queue', TIMEOUT_MS, call)
 }

@@ -16,7 +16,7 @@ export interface SessionRecord {
   /** The fence: the token of the one run whose writes are taken. */
   writer?: string
   hasRun?: true
-  /** How many runs in a row vanished without letting go. */
+  /** How many runs in a row ended without releasing the session, as in a crash. */
   losses?: number
   isCancelled?: true
   parked?: Omit<WaitingCall, 'sessionId' | 'promptId'>
@@ -44,7 +44,10 @@ export interface Prompt extends Pick<Submission, 'agent' | 'prompt' | 'data'> {
   trace?: Record<string, string>
 }
 
-/** Written in one step with the session's record, so that whoever sees a result finds the state that it tells of. */
+/**
+ * How a prompt stopped. It is written atomically with the session's record, so a reader of the result finds the
+ * matching state.
+ */
 export interface Stop {
   type: 'stop'
   state: 'waiting' | 'done' | 'failed' | 'cancelled'

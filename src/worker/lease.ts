@@ -55,10 +55,14 @@ export class Lease {
     }
   }
 
-  /** Adds to the prompt's log, which has `length` items, in batches and with the patience that a transcript gets. */
+  /**
+   * Returns a writer for the prompt's log, which has `length` items. It batches and retries as a transcript's writer
+   * does.
+   */
   log(length: number): StoreWriter {
     const append: SessionStore['append'] = async (_, items) => {
-      const [from, lines] = [length, items.map((item) => JSON.stringify(item))]
+      const from = length
+      const lines = items.map((item) => JSON.stringify(item))
       await this.#write(() => this.#database.appendToLog(this.writer, this.ticket, from, lines))
       length = Math.max(length, from + lines.length)
     }
@@ -72,7 +76,7 @@ export class Lease {
     if (!this.lost.signal.aborted) this.#learn(await write(), askedAt)
   }
 
-  /** The time of asking counts, because an answer may have lain unread while the process stood still. */
+  /** Uses the time of the request and not of the reply, which may have waited unread while the process was stalled. */
   #learn(isHeld: boolean, askedAt: number): void {
     if (isHeld) this.#confirmedAt = Math.max(this.#confirmedAt, askedAt)
     else this.lost.abort()

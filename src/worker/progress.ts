@@ -11,7 +11,7 @@ export interface Progress {
   /** Whether the prompt is in the transcript. */
   hasBegun: boolean
   spent: Supervisor['spent']
-  /** What a worker recorded, and did not live to pass on. */
+  /** Messages that are in the transcript but not in the log, because a worker died between the two writes. */
   unlogged: SDKMessage[]
   /** The calls that earlier prompts left without a result. One may still be parked, and a person may have refused it. */
   orphans: Set<string>
@@ -39,7 +39,8 @@ export function progressOf({ sessionId, promptId }: Ticket, entries: Entry[], lo
 function openCallsIn(entries: TreeEntry[]): Set<string> {
   const open = new Set<string>()
   for (const entry of entries) {
-    for (const block of entry.type === 'assistant' || entry.type === 'user' ? blocksOf(entry.message.content) : []) {
+    if (entry.type !== 'assistant' && entry.type !== 'user') continue
+    for (const block of blocksOf(entry.message.content)) {
       if (block.type === 'tool_use') open.add(block.id)
       if (block.type === 'tool_result') open.delete(block.tool_use_id)
     }

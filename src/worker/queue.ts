@@ -1,6 +1,8 @@
 // A queue's sessions, and every way in which one changes. The records are the truth; a job only wakes a worker.
+
 import { isDeepStrictEqual } from 'node:util'
 import { AgentKernelError } from '../api/errors.js'
+import { KeyedLock } from '../util/keyed-lock.js'
 import { loadPeer } from '../util/peer.js'
 import { type Database, reach } from './database.js'
 import { type Answer, type LogItem, type Prompt, type SessionRecord, type Stop, stateOf, VERSION } from './formats.js'
@@ -32,8 +34,8 @@ type Change = { record: SessionRecord; log?: { promptId: string; item: LogItem }
 export class Queue {
   readonly name: string
   readonly database: Database
-  /** The last change to each session that is under way here. Changes that raced each other would only be repeated. */
-  readonly #changing = new Map<string, Promise<unknown>>()
+  /** Changes to one session take turns in this process. If they raced, all but one would have to be repeated. */
+  readonly #lock = new KeyedLock()
 
   private constructor(name: string, database: Database) {
     this.name = name
@@ -68,7 +70,10 @@ export class Queue {
 
   async *sessions(state: 'ready' | 'waiting'): AsyncGenerator<string[]> {
     let page = await this.database.list(state, '', PAGE)
-    for (; page.length > 0; page = await this.database.list(state, page.at(-1) as string, PAGE)) yield page
+    while (page.length > 0) {
+      yield page
+      page = await this.database.list(state, page.at(-1) as string, PAGE)
+    }
   }
 
   async readLog(ticket: Ticket, from: number, limit = PAGE): Promise<LogItem[]> {
@@ -181,7 +186,7 @@ export class Queue {
     sessionId: string,
     decide: (record: SessionRecord) => Change | undefined | Promise<Change | undefined>,
   ): Promise<{ record: SessionRecord; isChanged: boolean }> {
-    const attempt = async (): Promise<{ record: SessionRecord; isChanged: boolean }> => {
+    return this.#lock.run(sessionId, async () => {
       for (;;) {
         const [{ revision, record: stored } = { revision: 0 }] = await this.database.read([sessionId])
         const change = await decide(recordIn(stored))
@@ -190,14 +195,7 @@ export class Queue {
         const line = log && { promptId: log.promptId, line: JSON.stringify(log.item) }
         if (await this.database.commit(sessionId, revision, record, line)) return { record, isChanged: true }
       }
-    }
-    const turn = this.#changing.get(sessionId)?.then(attempt, attempt) ?? attempt()
-    this.#changing.set(sessionId, turn)
-    try {
-      return await turn
-    } finally {
-      if (this.#changing.get(sessionId) === turn) this.#changing.delete(sessionId)
-    }
+    })
   }
 }
 

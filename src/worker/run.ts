@@ -80,7 +80,7 @@ async function start(setting: RunSetting, lease: Lease, past: LogItem[], log: St
     persistSession: false,
     abortController: lease.lost,
   }
-  // A prompt whose uuid is in the transcript is not heard again: its turn goes on.
+  // A prompt whose uuid is already in the transcript is not added again: its turn is continued.
   return supervisedQuery(only(promptId, submitted.prompt), options, supervisorOf(lease, leaving, progress))
 }
 
@@ -121,7 +121,7 @@ function supervisorOf(lease: Lease, leaving: AbortSignal, { spent, orphans }: Pr
 /** Logs all but the last result. There are several if a background subagent reports after a turn has ended. */
 async function relay(running: Query, lease: Lease, log: StoreWriter, outcome: Outcome): Promise<void> {
   const { signal: cancelled } = lease.cancelled
-  // An interrupt that fails means a query that has, which the loop below is told of.
+  // An interrupt fails only if the query has failed, and the loop below gets that error.
   onAbort(cancelled, () => (outcome.result ? running.close() : running.interrupt().catch(() => {})))
   for await (const message of running) {
     if (message.type === 'result') {

@@ -104,7 +104,7 @@ class QueueWorker implements Worker {
     this.#leaving.abort()
     await this.#consumer?.pause(true)
     await Promise.allSettled(this.#jobs)
-    // BullMQ would wait for ever to take leave of a database that is down.
+    // A graceful close of BullMQ never ends while the database is down, so in that case it is forced.
     const answer = await callStore('answer', PROBE_MS, () => this.#queue.records([])).catch(() => undefined)
     await this.#consumer?.close(answer === undefined)
     clearInterval(this.#watch)
@@ -135,7 +135,10 @@ class QueueWorker implements Worker {
     for await (const sessionIds of this.#queue.sessions('ready')) await this.#queue.wake(...sessionIds)
   }
 
-  /** A prompt that kills workers takes its neighbours along each time. Their last attempts are kept apart from its own. */
+  /**
+   * A prompt that crashes a worker costs the other prompts there an attempt too. So only one prompt at a time may make
+   * its last attempt here.
+   */
   #admit(writer: string, losses: number): void {
     if (losses === 0 || losses !== this.#setting.maxAttempts - 1) return
     this.#lastAttempt ??= writer

@@ -135,7 +135,7 @@ async function sessionsCheck(folder: string): Promise<Check> {
   )
 }
 
-/** Or could be made. */
+/** Whether the folder can be written, or could be created. */
 function isWritable(folder: string): Promise<boolean> {
   return access(`${folder}/.`, constants.W_OK).then(
     () => true,

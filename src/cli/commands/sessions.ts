@@ -9,6 +9,7 @@ import {
 } from '../../index.js'
 import { jsonOf, plainLine, plainText } from '../../presentation/plain.js'
 import { Screen } from '../../presentation/screen.js'
+import { blocksOf } from '../../transcript/entries.js'
 import { head, plural } from '../../util/text.js'
 import { commandNamed, parse, wholeNumber } from './parsing.js'
 
@@ -102,25 +103,14 @@ async function find(id: string): Promise<SDKSessionInfo> {
 
 function entriesOf({ type, message }: SessionMessage, room: number): [label: string, text: string][] {
   const cut = (text: string): string => (text.length > room ? `${head(plainLine(text), room)}…` : text)
-  return blocksIn((message as { content?: string | Block[] } | undefined)?.content).flatMap((block) => {
+  const content = (message as { content?: string | Block[] } | undefined)?.content
+  return blocksOf(content ?? []).flatMap((block) => {
     if (block.type === 'thinking' || block.type === 'redacted_thinking') return []
     if (block.type === 'tool_use') return [['call', cut(`${block.name} ${JSON.stringify(block.input)}`)]]
     if (block.type !== 'tool_result') return [[type, textOf(block)]]
-    return [
-      [
-        block.is_error ? 'error' : 'result',
-        cut(
-          blocksIn(block.content as Block[])
-            .map(textOf)
-            .join('\n'),
-        ),
-      ],
-    ]
+    const parts = blocksOf((block.content ?? []) as string | Block[])
+    return [[block.is_error ? 'error' : 'result', cut(parts.map(textOf).join('\n'))]]
   })
-}
-
-function blocksIn(content: string | Block[] | undefined): Block[] {
-  return typeof content === 'string' ? [{ type: 'text', text: content }] : (content ?? [])
 }
 
 function textOf(block: Block): string {

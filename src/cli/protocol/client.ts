@@ -6,7 +6,7 @@ import type { Fields } from './frames.js'
 
 const GONE = 'the client has closed stdin, so it cannot answer'
 
-/** The program at the other end of stdin and stdout, as something to ask. */
+/** Sends control requests to the program at the other end of stdin and stdout. */
 export class Client {
   /** Notified with each new request. */
   readonly asked = new Wakeup()

@@ -1,40 +1,35 @@
+import { LineSplitter } from '../../util/line-splitter.js'
 import { isRecord } from '../../util/objects.js'
 
 export type Fields = Record<string, unknown>
 
 /** Twice the largest request of the Messages API. */
 const MAX_LINE_MIB = 64
-const NEWLINE = 0x0a
 
 /** The JSON object on each line that is not blank. Only `\n` ends a line. */
 export async function* framesIn(chunks: AsyncIterable<Buffer>): AsyncGenerator<Fields> {
-  let parts: Buffer[] = []
-  let size = 0
+  const splitter = new LineSplitter()
   let number = 1
 
-  function add(part: Buffer): void {
-    size += part.length
-    if (size > MAX_LINE_MIB * 2 ** 20) throw new Error(`Line ${number} of stdin is longer than ${MAX_LINE_MIB} MiB.`)
-    parts.push(part)
+  function checkLength(bytes: number): void {
+    if (bytes > MAX_LINE_MIB * 2 ** 20) throw new Error(`Line ${number} of stdin is longer than ${MAX_LINE_MIB} MiB.`)
   }
-  function* endLine(): Generator<Fields> {
-    // Trimming also takes off a byte-order mark.
-    const line = Buffer.concat(parts).toString().trim()
-    ;[parts, size] = [[], 0]
-    if (line) yield frameOf(line, number)
-    number++
+
+  function* parseLines(lines: string[]): Generator<Fields> {
+    for (const line of lines) {
+      checkLength(Buffer.byteLength(line))
+      // Trimming also takes off a byte-order mark.
+      const text = line.trim()
+      if (text) yield frameOf(text, number)
+      number++
+    }
   }
 
   for await (const chunk of chunks) {
-    let start = 0
-    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-      add(chunk.subarray(start, end))
-      yield* endLine()
-      start = end + 1
-    }
-    add(chunk.subarray(start))
+    yield* parseLines(splitter.push(chunk))
+    checkLength(splitter.pendingBytes)
   }
-  yield* endLine()
+  yield* parseLines([splitter.flush()])
 }
 
 function frameOf(line: string, number: number): Fields {

@@ -1,4 +1,5 @@
 // A query that another program drives with lines of JSON, as the Python SDK does.
+
 import { once } from 'node:events'
 import { addAbortSignal, PassThrough } from 'node:stream'
 import type { Options, Query, SDKMessage } from '../../api/index.js'
@@ -12,6 +13,7 @@ import { send } from '../output.js'
 import { follow, keepingRecordedPrompt } from '../run-query.js'
 import { Client } from './client.js'
 import { type Fields, framesIn } from './frames.js'
+import { MirrorStore } from './mirror.js'
 import { approvalBy, withInitialize } from './options.js'
 import { answer } from './requests.js'
 import { ClientServers } from './servers.js'
@@ -99,7 +101,6 @@ class Session {
       options.canUseTool = approvalBy(this.#client)
     }
     if (this.#invocation.sessionMirror) {
-      const { MirrorStore } = await import('./mirror.js')
       options.sessionStore = new MirrorStore(configDirOf(process.env))
       options.sessionStoreFlush = 'eager'
     }
@@ -109,7 +110,7 @@ class Session {
     return query({ prompt: this.#prompts, options: keepingRecordedPrompt(options) })
   }
 
-  /** A flood of messages is left in the pipe, unless an answer that the run waits for may be behind it. */
+  /** Applies backpressure to stdin, unless the run is waiting for a control response that may be further on in it. */
   async #queue(message: Fields): Promise<void> {
     if (!this.#invocation.awaitInitialize) this.start()
     const hasRoom = this.#prompts.write(message)

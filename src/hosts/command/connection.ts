@@ -13,7 +13,7 @@ const MAX_COMPLAINT_CHARS = 1000
 
 export type Channel = 'stdout' | 'stderr'
 
-/** Whoever is using a connection. There is one at a time. */
+/** Receives what arrives on a connection. A connection has one listener at a time. */
 export interface User {
   data(channel: Channel, bytes: Buffer): void
   mark(channel: Channel, text: string): void
@@ -31,7 +31,7 @@ export interface Answer {
   complaint: string
 }
 
-/** One run of the prefix, with a shell at its far end. */
+/** One process of the command prefix, with a shell at the remote end. */
 export class Connection {
   /** Resolves when the prefix has ended. */
   readonly closed: Promise<void>
@@ -53,7 +53,12 @@ export class Connection {
     // Whatever a login script prints comes before the first marks, and is dropped.
     await new Promise<void>((resolve, reject) => {
       let marks = 0
-      connection.lendTo({ data() {}, mark: () => ++marks === 2 && resolve(), ended: reject })
+      const mark = (): void => {
+        marks++
+        // One on stdout and one on stderr.
+        if (marks === 2) resolve()
+      }
+      connection.lendTo({ data() {}, mark, ended: reject })
       connection.send(greeting(word, process.treeMark))
     })
     connection.lendTo(undefined)
@@ -83,7 +88,9 @@ export class Connection {
     return !this.#isEnding
   }
 
-  /** While a connection has a user it keeps the event loop alive, and the far side must show signs of life. */
+  /**
+   * While a connection has a listener, it keeps the event loop alive and checks that the remote shell still responds.
+   */
   lendTo(user: User | undefined): void {
     this.#user = user
     this.#silentTicks = 0
@@ -97,7 +104,9 @@ export class Connection {
   }
 
   setFlowing(channel: Channel, isFlowing: boolean): void {
-    this.#process[channel][isFlowing || this.#isEnding ? 'resume' : 'pause']()
+    const stream = this.#process[channel]
+    if (isFlowing || this.#isEnding) stream.resume()
+    else stream.pause()
   }
 
   ask(script: string, maxBytes: number): Promise<Answer> {

@@ -1,4 +1,4 @@
-// The far side is a POSIX shell that reads our requests as its script. This is what it is taught first.
+// The remote end is a POSIX shell that reads our requests as its script. These functions are sent to it first.
 import { END_TREES } from '../end-trees.js'
 
 /** A mark is a message among the output: the connection's secret word, a text, and a NUL. */
@@ -79,7 +79,7 @@ export function greeting(word: string, treeMark: string): string {
   return `ak_word=${word} ak_mark=${treeMark}\n${MARKS}${FILES}${END_TREES}${PROGRAMS}say ready; say ready >&2\n`
 }
 
-/** Answered by the output of `script`, and a mark with its status and complaints. */
+/** Wraps a script as a request. The reply is its output, and then a mark with its exit status and stderr. */
 export function request(script: string): string {
   return `{ ak_fault=$({ export LC_ALL=C; ${script}\n} 2>&1 >&3 </dev/null); } 3>&1; say "$? $ak_fault"\n`
 }

@@ -5,7 +5,7 @@ export interface MarkListener {
   mark(text: string): void
 }
 
-/** Parts the far shell's marks from the output around them, however the stream is cut into chunks. */
+/** Separates the remote shell's marks from the output around them, however the stream is cut into chunks. */
 export class MarkSplitter {
   readonly #opening: Buffer
   readonly #listener: MarkListener

@@ -44,7 +44,7 @@ export class Pool {
     await Promise.all([...this.#all].map((connection) => connection.close()))
   }
 
-  /** The one last used comes first, so that those not needed run out their time. */
+  /** Takes the most recently used connection, so that surplus ones reach their idle timeout. */
   #takeIdle(): Connection | undefined {
     for (let idle = this.#idle.pop(); idle; idle = this.#idle.pop()) {
       clearTimeout(idle.timer)

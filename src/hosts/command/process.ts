@@ -11,7 +11,7 @@ const LINGER_CHECK_MS = 2000
 
 type Exit = Awaited<HostProcess['exited']>
 
-/** The order that starts a program. With input, the program reads a named pipe that the far shell writes to. */
+/** The script that starts a program. With input, the program reads a named pipe that the remote shell writes to. */
 export function startOrder({ argv, cwd, env = {}, stdin }: HostCommand): string {
   // It starts with the prefix's mark, so that our watchdog finds it too where the far side is this machine.
   const mark = `"$ak_mark"-${crypto.randomUUID()}`
@@ -25,7 +25,7 @@ export function startOrder({ argv, cwd, env = {}, stdin }: HostCommand): string 
   return `if can_run ${words(cwd, argv[0] ?? '', env.PATH ?? '')}; then ${start}; else say missing; fi\n`
 }
 
-/** A program on the far side. It has a connection to itself until it, and all that it left running, have ended. */
+/** A program on the remote host. It has a connection to itself until it, and all that it left running, have ended. */
 export class FarProcess implements HostProcess, User {
   readonly stdin: Writable | undefined
   readonly stdout = this.#output('stdout')

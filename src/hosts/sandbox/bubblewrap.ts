@@ -55,11 +55,11 @@ export async function bubblewrapFlags(policy: FilePolicy, hasNetwork: boolean, h
   return [...flags, ...closing.flatMap((path) => ['--remount-ro', path])]
 }
 
-/** Of those that exist. */
+/** Returns the kind of each path that exists. */
 async function kindsOf(paths: string[], host: Host): Promise<Map<string, FileKind>> {
   const kinds = new Map<string, FileKind>()
   const lookAt = async (path: string): Promise<void> => {
-    // What we may not look at, the command may not open.
+    // A path that we may not access is out of the command's reach too, so it needs no rule.
     const info = await host.stat(path).catch((error) => {
       if (error.code !== 'EACCES') throw error
     })

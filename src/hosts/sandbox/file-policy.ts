@@ -7,7 +7,7 @@ import { type SandboxPlace, unenforceable } from './place.js'
 import type { Placeholders } from './placeholders.js'
 import type { Wishes } from './settings.js'
 
-/** What a later query would load, and so must not even be created. */
+/** A later query would load these, so a command must not even create them. */
 const LOADED = ['.claude', '.mcp.json']
 /** These may be links to files elsewhere. */
 const SETTINGS = ['.claude/settings.json', '.claude/settings.local.json']

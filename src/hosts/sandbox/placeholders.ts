@@ -4,7 +4,10 @@ import { runHelper, type SandboxPlace, SYSTEM_PATH } from './place.js'
 /** Process-wide, because removing a folder would lift the guard from another query's commands too. */
 const holdersByHost = new WeakMap<Host, Map<string, number>>()
 
-/** Only what exists can be made read-only, so an empty folder stands where a guarded path must not come to be. */
+/**
+ * Creates empty folders at protected paths that do not exist. Only an existing path can be mounted read-only, which is
+ * what stops a command from creating it.
+ */
 export class Placeholders {
   readonly #place: SandboxPlace
   readonly #holders: Map<string, number>

@@ -13,7 +13,7 @@ const MAX_PATHS = 1000
 /** Failures that the path itself causes. Any other means that the host is in trouble. */
 const BAD_PATH = /^(ELOOP|ENAMETOOLONG|ENOTDIR|EACCES|EPERM|EINVAL|ERR_INVALID_ARG_VALUE)$/
 
-/** Paths that lead somewhere else for the shell than for us. */
+/** Paths that resolve differently in the shell's process than in ours. */
 const PER_PROCESS = /^\/(proc\/(self|thread-self)|dev\/fd)(\/|$)/
 
 export async function analyse(line: string, { cwd, home, host, sandboxed }: Place): Promise<ShellFact> {

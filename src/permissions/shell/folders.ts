@@ -6,7 +6,7 @@ const MAX_FOLDERS = 16
 /** Where the shell may be at some point of a line. There are several, because a `cd` can fail or be skipped. */
 export interface Folders {
   paths: readonly string[]
-  /** It may be somewhere else too. */
+  /** True if the shell may also be in a folder that is not in `paths`. */
   lost: boolean
 }
 

@@ -20,7 +20,10 @@ const MAX_TREE_DEPTH = 100
 const MAX_WRAPPERS = 8
 const MAX_PARSER_WORK = 1_000_000
 
-/** Nodes that do nothing but what their children do. Any node that `visit` does not name is a doubt. */
+/**
+ * Nodes that have no effect beyond their children's. Any other node that `visit` does not handle makes the line need
+ * approval.
+ */
 const TRANSPARENT: ReadonlySet<SyntaxNode['type']> = new Set([
   ...(['Statement', 'Pipeline', 'Time', 'Negation', 'Assignment', 'Word', 'Literal', 'SingleQuoted'] as const),
   ...(['DoubleQuoted', 'AnsiCQuoted', 'FileDescriptor', 'HereString', 'HereDocDelimiter', 'HereDocBody'] as const),
@@ -121,7 +124,7 @@ export class Walk {
     }
   }
 
-  /** While only `&&` has come, a command runs only if each `cd` before it succeeded. */
+  /** As long as every operator so far is `&&`, a command runs only if each `cd` before it succeeded. */
   private chain({ commands, operators }: AndOr): void {
     let anywhere = this.folders
     let certain = true

@@ -40,7 +40,7 @@ function isFixed(part: WordPart): boolean {
   return part.type === 'Literal' || part.type === 'SingleQuoted'
 }
 
-/** The words in a form in which no two different lists look alike. */
+/** Joins the words, with quotes where needed, so that different lists never give the same text. */
 export function spell(args: readonly Arg[]): string {
   return args.map(({ value }) => (/^[^\s'"\\]+$/.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`)).join(' ')
 }

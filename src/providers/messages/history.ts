@@ -21,7 +21,10 @@ export function encodeHistory({ messages, tools }: ModelRequest, dialect: Dialec
   return history.parts(cache)
 }
 
-/** The last message is kept open, so that a neighbour of the same role joins it: chat templates insist on that. */
+/**
+ * The encoded messages of one conversation. The last message is left open, so that a following one of the same role is
+ * merged into it, as chat templates require.
+ */
 class History {
   readonly #bytes = new GrowingBytes()
   readonly #dialect: Dialect

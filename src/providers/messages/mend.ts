@@ -11,7 +11,7 @@ type Fields = Record<string, unknown>
 const TEXT_FIELDS = ['text', 'thinking', 'partial_json', 'signature']
 const COUNTS = ['input_tokens', 'output_tokens', 'cache_read_input_tokens', 'cache_creation_input_tokens']
 
-/** Makes up for what compatible servers and small models leave out or get wrong. */
+/** Repairs the stream events that compatible servers and small models leave incomplete or get wrong. */
 export function mended(history: readonly Message[], service: Service, onEvent: OnEvent): OnEvent {
   const idFor = callIds(history)
   let hasCalls = false

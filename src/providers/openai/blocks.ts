@@ -24,7 +24,7 @@ interface Draft {
 
 /** Chat Completions may interleave the parts of a reply; the Messages API sends one block after another. */
 export class Blocks {
-  /** Of all text and arguments so far. */
+  /** The total length of all text and arguments so far. */
   length = 0
   readonly #emit: (event: object) => void
   readonly #idFor: (given: unknown) => string
@@ -73,11 +73,15 @@ export class Blocks {
   }
 
   #open(type: Draft['type']): Draft {
-    for (let front = this.#drafts[this.#index]; front && isWhole(front); front = this.#drafts[this.#index])
-      this.#close()
+    while (this.#isCurrentComplete()) this.#close()
     const draft: Draft = { type, name: '', json: '', unsent: '', isStarted: false }
     this.#drafts.push(draft)
     return draft
+  }
+
+  #isCurrentComplete(): boolean {
+    const current = this.#drafts[this.#index]
+    return current !== undefined && isWhole(current)
   }
 
   #close(): void {
@@ -93,8 +97,9 @@ export class Blocks {
     const draft = this.#drafts[index]
     if (!draft) return
     if (!draft.isStarted) {
-      // The line ends that models put around their calls make no block.
-      if (!(draft.type === 'tool_use' ? draft.name : draft.unsent.trim())) return
+      // Models put blank lines around their calls. Those alone do not start a block.
+      const content = draft.type === 'tool_use' ? draft.name : draft.unsent.trim()
+      if (!content) return
       this.#emit({ type: 'content_block_start', index, content_block: this.#startOf(draft) })
       draft.isStarted = true
     }

@@ -1,4 +1,4 @@
-// What Write, Edit and NotebookEdit share: the look before a change, the lock, and the record of what the agent knows.
+// What Write, Edit and NotebookEdit share: the check before a change, the lock, and the record of what was read.
 import { type ToolContext, ToolError } from '../../ports/tool.js'
 import { withPathLock } from '../../util/path-lock.js'
 import { formatSize, requireRegularFile } from './paths.js'
@@ -18,7 +18,10 @@ export interface Existing {
 /** Works out a change, or throws why it cannot be made. It touches nothing. */
 export type Planner<Plan> = (existing: Existing | undefined) => Plan | Promise<Plan>
 
-/** Refuses a hopeless change before anyone is asked about it, unless the refusal would tell of a hidden file. */
+/**
+ * Refuses a change that cannot succeed before anyone is asked to approve it. Hidden files are skipped, since the error
+ * would reveal something about them.
+ */
 export async function rehearse(path: string, context: ToolContext, plan: Planner<unknown>): Promise<void> {
   const real = await context.workspace.host.realPath(path)
   if (!context.isHidden(path) && !context.isHidden(real)) await plan(await lookAt(path, real, context))
@@ -38,7 +41,7 @@ export async function change<Plan extends { bytes: Uint8Array }>(
     signal.throwIfAborted()
     await workspace.host.writeFile(real, planned.bytes)
     if (existing?.isStale) {
-      // The old sighting stays, so that a later Write cannot undo what the agent has not seen.
+      // The old read state is kept, so that a later Write cannot overwrite changes that the agent has not seen.
       context.note(`${path} had changed since you read it. Your edit still applied; Read it to see the rest.`)
     } else {
       const written = await workspace.host.stat(real)

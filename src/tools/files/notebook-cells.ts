@@ -82,7 +82,9 @@ class Layout {
   }
 
   remove(index: number): string {
-    const [previous, cell, next] = [this.#cells[index - 1], this.#cells[index] as Node, this.#cells[index + 1]]
+    const previous = this.#cells[index - 1]
+    const cell = this.#cells[index] as Node
+    const next = this.#cells[index + 1]
     if (next) return splice(this.#text, cell.offset, next.offset, '')
     if (previous) return splice(this.#text, endOf(previous), endOf(cell), '')
     return splice(this.#text, this.#list.offset, endOf(this.#list), '[]')

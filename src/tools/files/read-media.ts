@@ -43,7 +43,7 @@ export async function imageOf(bytes: Uint8Array, path: string): Promise<Image> {
 }
 
 async function headerOf(bytes: Uint8Array): Promise<{ type?: string; width?: number; height?: number }> {
-  // The library knows many more formats, whose parsers need not see a stranger's bytes.
+  // Only these four formats reach the library, so that its other parsers never see untrusted bytes.
   const start = Buffer.from(bytes.subarray(0, 12)).toString('latin1')
   if (!/^(\x89PNG|\xff\xd8|GIF8|RIFF.{4}WEBP)/s.test(start)) return {}
   const { imageMeta } = await import('image-meta')
@@ -72,7 +72,7 @@ export async function readPdf(input: FileReadInput, info: FileInfo, context: Too
   return { type: 'pdf', file: { filePath: path, base64: bytes.toString('base64'), originalSize: bytes.length } }
 }
 
-/** A program of its own parses the PDF, which a stranger may have made to be slow. */
+/** The PDF is parsed in a separate process, because a hostile file can be made to parse slowly. */
 async function readPages(input: FileReadInput, pages: string, context: ToolContext): Promise<FileReadOutput> {
   const [, first, last = first] = /^\s*(\d+)\s*(?:-\s*(\d+)\s*)?$/.exec(pages) ?? []
   if (!first || !last) throw new ToolError('pages must be one page or a range, such as "3" or "1-10".')

@@ -71,7 +71,9 @@ async function outputOf(stored: Record<string, unknown>, room: Room): Promise<Ce
   const output: CellOutput = { output_type: String(stored.output_type), text: stripVTControlCharacters(text) }
   const picture = joined(data['image/png'] ?? data['image/jpeg'])
   if (!picture) return output
-  const image = room.images-- > 0 && (await imageOf(Buffer.from(picture, 'base64'), '').catch(() => undefined))
+  const hasRoom = room.images > 0
+  room.images--
+  const image = hasRoom && (await imageOf(Buffer.from(picture, 'base64'), '').catch(() => undefined))
   if (image) output.image = { image_data: image.base64, media_type: image.type }
   else output.text += '\n(An image is left out.)'
   return output

@@ -4,6 +4,8 @@ import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/
 import { isNotebook } from './notebook.js'
 import { absolute, notFound, requireRegularFile, touches } from './paths.js'
 import { type Cell, presentCells, presentImage, presentPdf } from './present-media.js'
+import { readImage, readPdf } from './read-media.js'
+import { readNotebook } from './read-notebook.js'
 import { presentText, readText } from './read-text.js'
 import { sightingOf } from './sightings.js'
 
@@ -44,7 +46,7 @@ export const read: Tool = defineTool<FileReadInput, FileReadOutput>({
     requireRegularFile(path, info)
     if (BINARY.test(path)) throw new ToolError(`${path} is a binary file. Inspect it with a program in Bash.`)
     if (info.size === 0) return readText(input, info, context)
-    if (isNotebook(path)) return (await import('./read-notebook.js')).readNotebook(input, info, context)
+    if (isNotebook(path)) return readNotebook(input, info, context)
     return IMAGE.test(path) || PDF.test(path) ? readMedia(input, info, context) : readText(input, info, context)
   },
 
@@ -66,7 +68,7 @@ export const read: Tool = defineTool<FileReadInput, FileReadOutput>({
 
 async function readMedia(input: FileReadInput, info: FileInfo, context: ToolContext): Promise<FileReadOutput> {
   const path = input.file_path
-  const { readImage, readPdf } = await import('./read-media.js')
+
   const output = await (PDF.test(path) ? readPdf(input, info, context) : readImage(path, info, context))
   context.agent.seen.set(path, sightingOf(info))
   return output

@@ -13,8 +13,10 @@ export function findAll(text: string, wanted: string, most: number): Span[] {
   const searched = wanted.includes('\r') ? text : withPlainLineEnds(text)
   const starts = startsOf(searched, wanted, most)
   if (searched.length === text.length) return starts.map((start) => ({ start, end: start + wanted.length }))
-  const [startOf, endOf] = [positionsIn(text), positionsIn(text)]
-  return starts.map((start) => ({ start: startOf(start), end: endOf(start + wanted.length) }))
+  // Each mapper takes only rising positions, and matches may overlap, so starts and ends have one each.
+  const mapStart = positionsIn(text)
+  const mapEnd = positionsIn(text)
+  return starts.map((start) => ({ start: mapStart(start), end: mapEnd(start + wanted.length) }))
 }
 
 /** Knuth, Morris and Pratt's search. On repetitive text `indexOf` takes the product of the two lengths. */

@@ -8,7 +8,7 @@ import { type Found, fitting, nothingToSearch, SKIP_VERSION_CONTROL, search, sho
 const DEFAULT_LIMIT = 250
 /** No result has room for more. */
 const MAX_LIMIT = 5000
-/** More files than this are listed by name, which takes no look at each of them. */
+/** With more files than this, the list is sorted by name, which saves a `stat` call for each. */
 const MAX_DATED_FILES = 1000
 const MODE_FLAGS = { files_with_matches: ['--files-with-matches'], count: ['--count'], content: LINE_FLAGS }
 
@@ -89,7 +89,7 @@ function flagsFor(input: GrepInput): string[] {
   if (input.pattern.includes('\0')) throw new ToolError('Write a NUL in the pattern as \\x00.')
   const flags = ['--with-filename', '--engine=auto', '--crlf', `--regexp=${input.pattern}`]
   if (input['-i']) flags.push('--ignore-case')
-  // Unless it is mapped, each file would be read into memory whole.
+  // Without --mmap, ripgrep would read each file into memory whole.
   if (input.multiline) flags.push('--multiline', '--multiline-dotall', '--mmap')
   if (input.type) flags.push(`--type=${input.type}`)
   if (input.glob) flags.push(`--glob=${input.glob.replace(/^\.\//, '/')}`)

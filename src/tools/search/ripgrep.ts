@@ -85,7 +85,10 @@ function requireHarmless(code: number | null, errors: string): void {
   throw new ToolError(`The search failed: ${errors === '' || isAboutFiles ? 'ripgrep was killed.' : errors}`)
 }
 
-/** Gives the absolute path of a name that ripgrep printed, unless it is hidden. A file's lines come together. */
+/**
+ * Returns a function that gives the absolute path of a name that ripgrep printed, or `undefined` if it is hidden. It
+ * caches the last name, because a file's lines arrive together.
+ */
 async function placesIn(folder: string, context: ToolContext): Promise<(name: string) => string | undefined> {
   const real = await context.workspace.host.realPath(folder)
   let lastName: string | undefined

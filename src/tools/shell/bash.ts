@@ -71,8 +71,10 @@ function bashTool(properties: Record<string, unknown>): Tool {
       const place = { cwd: context.agent.cwd, home, host, sandboxed: isConfined(input, context) && sandbox?.autoAllows }
       return shellFacts(input.command, place)
     },
-    run: (input, context) =>
-      (input.run_in_background ? runInBackground : run)(input, isConfined(input, context), context),
+    run(input, context) {
+      const confined = isConfined(input, context)
+      return input.run_in_background ? runInBackground(input, confined, context) : run(input, confined, context)
+    },
     present,
   })
 }
@@ -83,7 +85,9 @@ function isConfined(
 ): boolean {
   if (!sandbox || (dangerouslyDisableSandbox && sandbox.allowsOptOut)) return false
   const line = command.trim()
-  return !(ONE_PLAIN_COMMAND.test(line) && sandbox.excluded.some((start) => `${line} `.startsWith(`${start} `)))
+  const isExcluded =
+    ONE_PLAIN_COMMAND.test(line) && sandbox.excluded.some((start) => `${line} `.startsWith(`${start} `))
+  return !isExcluded
 }
 
 async function run(input: BashInput, confined: boolean, context: ToolContext): Promise<BashOutput> {

@@ -16,7 +16,10 @@ const VARIABLES = { CLAUDECODE: '1', GIT_EDITOR: 'true' }
  * descriptor that scripts are unlikely to use for something else.
  */
 const PROLOGUE = `exec 117>&2 2>&1; unset CDPATH; trap '{ printf "\\0"; builtin pwd -P; } 2>/dev/null >&117' EXIT;`
-/** Node gives a child sockets, and Linux cannot open one of those by a name such as /dev/stderr. */
+/**
+ * Node connects a child's output to sockets, which Linux cannot open by a name such as /dev/stderr. A command that uses
+ * such a name gets a pipe.
+ */
 const NAMES_A_STREAM = /\/dev\/(std(out|err)|fd\/[12])\b/
 const THROUGH_A_PIPE = 'exec > >(exec cat) 2>&1;'
 

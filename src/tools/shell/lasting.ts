@@ -2,7 +2,7 @@ import type { HostProcess } from '../../api/host.js'
 import type { Workspace } from '../../ports/tool.js'
 import { ended } from './program.js'
 
-/** Each holds descriptors or a connection, of which one query must not take all from its neighbours. */
+/** Each background shell holds descriptors or a connection, and one query must leave some for the others. */
 export const MAX_LASTING = 32
 
 const lastingByQuery = new WeakMap<Workspace, Set<HostProcess>>()
@@ -12,7 +12,7 @@ export function hasRoomToLast(workspace: Workspace): boolean {
   return (lastingByQuery.get(workspace)?.size ?? 0) < MAX_LASTING
 }
 
-/** Counts a command until all that it started have let go of its output. */
+/** Counts a command until every process that it started has closed its output. */
 export function countAsLasting(shell: HostProcess, workspace: Workspace): void {
   const lasting = lastingByQuery.get(workspace) ?? new Set()
   lastingByQuery.set(workspace, lasting.add(shell))

@@ -1,6 +1,7 @@
 import type { WebFetchInput, WebFetchOutput, WebSearchInput, WebSearchOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, ToolError } from '../../ports/tool.js'
 import { addressOf } from './address.js'
+import { search } from './search.js'
 
 const DOMAINS = { type: 'array', items: { type: 'string' } }
 
@@ -55,7 +56,7 @@ export function webSearch(available: boolean): Tool {
       return input
     },
     facts: () => [{ kind: 'action', needs: 'approval', readOnly: true }],
-    run: async (input, context) => (await import('./search.js')).search(input, context),
+    run: search,
     present: ({ results }) => results.map(describeResult).join('\n\n') || 'The search found nothing.',
   })
 }

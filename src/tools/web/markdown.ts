@@ -7,7 +7,7 @@ import { head } from '../../util/text.js'
 
 /** A piece ends at the first block after this many characters, or anywhere after twice as many. */
 const PIECE_CHARS = 8192
-/** Deeper elements give their text, but no form. */
+/** Elements nested deeper than this keep their text, but lose their formatting. */
 const MAX_FORM_DEPTH = 24
 /** The rest of a page that is nested deeper is dropped. */
 const MAX_DEPTH = 2000
@@ -19,7 +19,7 @@ const UNSEEN = set('script style noscript template svg iframe')
 const INLINE = set('a b strong i em del s code')
 const STRUCTURE = set('pre blockquote ul ol table tr th td caption')
 const BLOCKS = set('p li h1 h2 h3 h4 h5 h6')
-/** These only part their text from its neighbours, so they need not be nested. */
+/** These elements only separate their text from its neighbours, so they become line breaks. */
 const BREAKS = set(
   'title div section article main nav header footer aside form figure figcaption dt dd summary address',
 )

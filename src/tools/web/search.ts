@@ -5,7 +5,8 @@ import { SEARCH_PROMPT } from '../../prompt/web.js'
 export async function search(input: WebSearchInput, context: ToolContext): Promise<WebSearchOutput> {
   const started = Date.now()
   const { query, allowed_domains: allowed, blocked_domains: blocked } = input
-  const webSearch = allowed?.length ? { allowedDomains: allowed } : blocked?.length ? { blockedDomains: blocked } : {}
+  const exclusions = blocked?.length ? { blockedDomains: blocked } : {}
+  const webSearch = allowed?.length ? { allowedDomains: allowed } : exclusions
   const reply = await context.ask({ system: SEARCH_PROMPT, text: `Search for: ${query}`, webSearch })
 
   const results: WebSearchOutput['results'] = []
@@ -14,7 +15,9 @@ export async function search(input: WebSearchInput, context: ToolContext): Promi
   for (const block of reply.content) {
     if (block.type === 'text') {
       // Citations cut one passage into many blocks.
-      results.push(typeof results.at(-1) === 'string' ? results.pop() + block.text : block.text)
+      const last = results.at(-1)
+      if (typeof last === 'string') results[results.length - 1] = last + block.text
+      else results.push(block.text)
     } else if (block.type === 'web_search_tool_result' && Array.isArray(block.content)) {
       searchCount++
       results.push({ tool_use_id: block.tool_use_id, content: block.content.map(({ title, url }) => ({ title, url })) })
