@@ -19,7 +19,7 @@ interface RunningTask {
   task: Task
   details: TaskDetails
   scope: Scope
-  ended: Promise<void>
+  ended?: Promise<void>
   isBackground: boolean
   onEnd(end: TaskEnd): void
   /** Present while the task can still be moved to the background. */
@@ -125,18 +125,17 @@ export class TaskManager {
     })
 
     const scope = abortScope(signal)
-    const ended = work(scope.signal)
+    const running: RunningTask = { task, details, scope, onEnd, isBackground }
+    running.ended = work(scope.signal)
       .catch((error: unknown): TaskEnd => ({ status: 'failed', summary: messageOf(error) }))
-      .then((end) => this.#finish(task_id, end))
-    const running: RunningTask = { task, details, scope, ended, onEnd, isBackground }
+      .then((end) => this.#finish(running, end))
     this.#running.set(task_id, running)
     return running
   }
 
-  #finish(task_id: string, reported: TaskEnd): void {
-    const { task, scope, isBackground, onEnd } = this.#running.get(task_id) as RunningTask
+  #finish({ task, scope, isBackground, onEnd }: RunningTask, reported: TaskEnd): void {
     const end: TaskEnd = scope.signal.aborted ? { ...reported, status: 'stopped' } : reported
-    const { toolUseId: tool_use_id, outputFile: output_file } = task
+    const { id: task_id, toolUseId: tool_use_id, outputFile: output_file } = task
     scope.release()
     this.#running.delete(task_id)
     const status = end.status === 'stopped' ? 'killed' : end.status

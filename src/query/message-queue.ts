@@ -24,7 +24,7 @@ export class MessageQueue {
   /** The message is handed out only after `saved`, so that whatever a caller has seen survives a crash. */
   push(message: SDKMessage, saved?: Promise<void>): void {
     if (this.#isClosed) return
-    if (saved && saved !== this.#lastSaved) this.#holdFor(saved)
+    if (saved && saved !== this.#lastSaved) this.#addBarrier(saved)
     this.#items.push(message)
     this.#deliver()
   }
@@ -55,7 +55,7 @@ export class MessageQueue {
     return this.#items.length - this.#next > HIGH_WATER_MARK ? this.#drained.wait(signal) : undefined
   }
 
-  #holdFor(saved: Promise<void>): void {
+  #addBarrier(saved: Promise<void>): void {
     const barrier = new Barrier()
     this.#lastSaved = saved
     this.#items.push(barrier)

@@ -63,7 +63,9 @@ export class ReplyAssembler {
 
   /** Ends the text that was streaming when the reply was interrupted. */
   closeText(): void {
-    for (const [index, { block }] of this.#open) if (block.type === 'text') this.#close(index)
+    for (const [index, { block }] of this.#open) {
+      if (block.type === 'text') this.#close(index)
+    }
   }
 
   #extend(index: number, delta: BlockDelta): void {

@@ -150,7 +150,8 @@ function latestRound(chain: readonly TreeEntry[], maxTokens: number): MessageEnt
   const first = id === undefined ? last : entries.findIndex((entry) => isReply(entry) && entry.message.id === id)
 
   const round = entries.slice(first)
-  if (round.reduce((sum, { message }) => sum + tokensInContent(message.content), 0) <= maxTokens) return round
+  const tokens = round.reduce((sum, { message }) => sum + tokensInContent(message.content), 0)
+  if (tokens <= maxTokens) return round
   return entries
     .slice(last + 1)
     .filter(({ message }) => !blocksOf(message.content).some(({ type }) => type === 'tool_result'))

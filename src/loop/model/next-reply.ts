@@ -22,6 +22,7 @@ const THINKING_REPORT_TOKENS = 250
 /** The problems from which the loop recovers once for each reply. */
 type RecoverableProblem = 'too_long' | 'bad_media' | 'stale_thinking' | 'withheld'
 
+/** Compacts first if the context is full. An error of the provider that nothing cures comes back as a failure. */
 export async function requestReply(turn: Turn): Promise<ReplyAssembler | TurnFailure> {
   const { agent, signal } = turn
   const tried = new Set<RecoverableProblem>()
@@ -84,9 +85,14 @@ async function streamReply(turn: Turn): Promise<ReplyAssembler> {
       }
     })
   } catch (error) {
-    if (signal.aborted) reply.closeText()
-    publish(signal.aborted || undefined)
-    if (!signal.aborted) retract()
+    if (signal.aborted) {
+      // The user has seen this text, so it stays in the conversation.
+      reply.closeText()
+      publish(true)
+    } else {
+      publish()
+      retract()
+    }
     throw error
   } finally {
     if (reply.head) addUsage(turn.usage, reply.head.usage)
@@ -118,7 +124,8 @@ function isWithheld({ head }: ReplyAssembler): boolean {
 /** Removes the cause of an error, if it can. Returns whether the request is worth sending again. */
 async function recover(turn: Turn, { fault }: ProviderError, tried: Set<RecoverableProblem>): Promise<boolean> {
   if (fault === 'overloaded' || fault === 'model_not_found') return fallBack(turn, fault)
-  if ((fault !== 'too_long' && fault !== 'bad_media' && fault !== 'stale_thinking') || tried.has(fault)) return false
+  if (fault !== 'too_long' && fault !== 'bad_media' && fault !== 'stale_thinking') return false
+  if (tried.has(fault)) return false
   tried.add(fault)
   if (fault === 'too_long') return compactIfAllowed(turn)
   if (fault === 'bad_media') turn.agent.transcript.mark({ type: 'agent_kernel_media_dropped' })
