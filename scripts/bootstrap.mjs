@@ -17,6 +17,7 @@ function run(command) {
 
 if (modified('node_modules/.package-lock.json') === 0) run('npm ci --ignore-scripts --include=dev')
 
-const sources = readdirSync(join(root, 'src'), { recursive: true }).map((name) => join('src', name))
+const list = (folder, options) => readdirSync(join(root, folder), options).map((name) => join(folder, name))
+const sources = [...list('src', { recursive: true }), ...list('scripts')]
 if ([...sources, 'package.json'].some((path) => modified(path) > modified('dist/types/index.d.ts')))
   run('npm run build')

@@ -6,7 +6,7 @@ import { ENTRIES } from '../scripts/entries.mjs'
 import { VERSION } from '../src/util/version.js'
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'))
-const pages = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)]
+const pages = ['README.md', 'CONTRIBUTING.md', 'SECURITY.md', ...readdirSync('docs').map((name) => `docs/${name}`)]
 const textOf = (path) => readFileSync(path, 'utf8')
 const proseOf = (path) => textOf(path).replace(/^ *```.*?^ *```/gms, '')
 

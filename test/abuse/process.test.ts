@@ -4,6 +4,7 @@ import { promisify } from 'node:util'
 import { calls, says, scriptedModel } from 'agent-kernel/testing'
 import { expect, onTestFinished, test } from 'vitest'
 import { isRunning, project, until } from '../support/index.js'
+import { stressTest } from '../support/stress.js'
 
 async function envFor(model, { env }) {
   const server = await model.listen()
@@ -11,7 +12,7 @@ async function envFor(model, { env }) {
   return { ...env, ...server.env }
 }
 
-test('more agents than descriptors queue, and all finish', { timeout: 300_000 }, async () => {
+stressTest('more agents than descriptors queue, and all finish', { timeout: 300_000 }, async () => {
   const AGENTS = 1500
   const site = project({ 'a.txt': 'hello' })
   const reply = ({ toolResults: [read] }) => (read ? says(read.text) : calls('Read', { file_path: 'a.txt' }))

@@ -17,8 +17,9 @@ import { afterAll, expect, test } from 'vitest'
 import { localHost } from '../../src/hosts/index.js'
 import { createPolicy, decide } from '../../src/permissions/index.js'
 import { shellFacts } from '../../src/permissions/shell/index.js'
+import { scaleRuns } from '../support/stress.js'
 
-const RUNS = Number(process.env.PROPERTY_RUNS ?? 300)
+const RUNS = Number(process.env.PROPERTY_RUNS ?? scaleRuns(300))
 const seed = Number(process.env.PROPERTY_SEED ?? 3)
 
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'agent-kernel-')))

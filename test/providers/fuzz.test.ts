@@ -7,11 +7,12 @@ import { describe, expect, test } from 'vitest'
 import { ReplyAssembler } from '../../src/loop/model/assembler.js'
 import { FrameReader } from '../../src/providers/clouds/aws-frames.js'
 import { failureOf } from '../../src/providers/failures.js'
+import { scaleRuns } from '../support/stress.js'
 import { assistant, attempt, user } from './run.js'
 import { awsFrame, chunk, SSE, sse } from './servers.js'
 
 const SERVICE = { title: 'The server', credentialsAdvice: '', secrets: [] }
-const RUNS = { seed: 7, numRuns: 1000 }
+const RUNS = { seed: 7, numRuns: scaleRuns(1000) }
 
 const block = (index, content_block, ...deltas) => [
   { type: 'content_block_start', index, content_block },
@@ -96,7 +97,7 @@ describe.each([
       const reply = await read(piecesOf(Buffer.from(sse(events).replaceAll('\n', end)), lengths))
       expect(reply.blocks).toMatchObject(BLOCKS)
     })
-    await fc.assert(holds, { ...RUNS, numRuns: 100 })
+    await fc.assert(holds, { ...RUNS, numRuns: scaleRuns(100) })
   })
 
   test('that ends at any byte gives all of the reply or none', async () => {
@@ -140,7 +141,7 @@ describe("AWS's frames", () => {
 
   test('read the same in any pieces', () => {
     const holds = fc.property(sizes, (lengths) => void expect(read(piecesOf(bytes, lengths))).toEqual(MESSAGES))
-    fc.assert(holds, { ...RUNS, numRuns: 100 })
+    fc.assert(holds, { ...RUNS, numRuns: scaleRuns(100) })
   })
 
   test('with a changed byte give only the events before it', () => {
@@ -155,7 +156,7 @@ describe("AWS's frames", () => {
         expect(events).toEqual(MESSAGES.slice(0, Math.min(events.length, MESSAGES.length - 1)))
       },
     )
-    fc.assert(holds, { ...RUNS, numRuns: 300 })
+    fc.assert(holds, { ...RUNS, numRuns: scaleRuns(300) })
   })
 })
 

@@ -5,6 +5,7 @@ import { gfm } from 'micromark-extension-gfm'
 import { describe, expect, test } from 'vitest'
 import { toMarkdown } from '../../src/review/markdown.js'
 import { toSarif } from '../../src/review/sarif.js'
+import { scaleRuns } from '../support/stress.js'
 import { sampleFinding, sampleReport } from './sample-report.js'
 
 const apart = (title, more) => [sampleFinding({ title, ...more })]
@@ -55,7 +56,7 @@ describe('Markdown', () => {
       expect(nodes.at(-1).value).toBe('. Cost: unknown.')
       expect(markdown).not.toMatch(/^\s*::|##\w{0,20}\[|`{80}/m)
     }
-    fc.assert(fc.property(words, hostile, holds), { seed: 1, numRuns: 1000 })
+    fc.assert(fc.property(words, hostile, holds), { seed: 1, numRuns: scaleRuns(1000) })
   })
 
   test('prose loses no character but its backticks', () => {
@@ -64,7 +65,7 @@ describe('Markdown', () => {
       const heading = render({ title }).find(({ depth }) => depth === 3)
       expect(visible(heading.children.map(({ value }) => value).join(''))).toBe(visible(`HIGH:${title}`))
     }
-    fc.assert(fc.property(hostile, holds), { seed: 1, numRuns: 500 })
+    fc.assert(fc.property(hostile, holds), { seed: 1, numRuns: scaleRuns(500) })
   })
 
   test('inline code reads as code, and so does a mention', () => {

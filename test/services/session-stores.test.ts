@@ -10,12 +10,11 @@ import { Pool } from 'pg'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { findProgram } from '../../scripts/services/programs.mjs'
 import { startPostgres, startRedis, startS3 } from '../../scripts/services/servers.mjs'
-import { childQueries } from '../sessions/child.js'
+import { runChild } from '../sessions/child.js'
 import { markersIn, sessions, user } from '../sessions/fixtures.js'
 import { testStore } from '../sessions/store-suite.js'
 import { systemMessages } from '../support/index.js'
 
-const runChild = childQueries()
 const servers = {}
 const ignore = () => {}
 

@@ -4,10 +4,10 @@ import { getSessionMessages } from 'agent-kernel'
 import { calls, says, scriptedModel, thinks } from 'agent-kernel/testing'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { childQueries } from './child.js'
+import { stressTest } from '../support/stress.js'
+import { runChild } from './child.js'
 import { markersIn, sessions } from './fixtures.js'
 
-const runChild = childQueries()
 const BASH = { allowedTools: ['Bash'] }
 
 test('a transcript cut at any byte resumes into a request that the model accepts, and runs no call again', async () => {
@@ -97,7 +97,7 @@ test('a home that cannot be written warns once, and gets the whole session when 
   expect(markersIn(await getSessionMessages(result.session_id, t.at))).toEqual(['one', 'a', 'two', 'b', 'three', 'c'])
 })
 
-test('more sessions at once than there are descriptors for them are all saved', async () => {
+stressTest('more sessions at once than there are descriptors for them are all saved', async () => {
   const [t, copies] = [sessions(), 300]
   const model = scriptedModel(Array(copies).fill(says('<<a>>')))
   const under = ['bash', '-c', 'ulimit -n 1024; exec "$@"', 'bash']

@@ -18,8 +18,9 @@ import { scanMarkdown } from '../../src/config/project/markdown.js'
 import { renderSkill } from '../../src/config/project/skill-text.js'
 import { checkSettings } from '../../src/config/settings/check.js'
 import { localHost } from '../../src/hosts/local.js'
+import { scaleRuns } from '../support/stress.js'
 
-const runs = (numRuns) => ({ seed: 2026, numRuns })
+const runs = (numRuns) => ({ seed: 2026, numRuns: scaleRuns(numRuns) })
 const textOf = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 12 }).map((parts) => parts.join(''))
 
 function scratch() {

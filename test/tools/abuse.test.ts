@@ -3,6 +3,7 @@ import { appendFileSync, statSync, truncateSync } from 'node:fs'
 import { calls } from 'agent-kernel/testing'
 import { expect, test } from 'vitest'
 import { isRunning, until } from '../support/index.js'
+import { stressTest } from '../support/stress.js'
 import { expectNoChildAfterSigkill, playApart } from './suites/apart.js'
 import { bash, edit, glob, grep, projectsOn, read, rows, write } from './suites/setting.js'
 
@@ -10,7 +11,7 @@ const project = projectsOn()
 const SLOW_MACHINE_MS = 300_000
 const matching = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern))
 
-test('a 2 GB file is read by windows, up to its last line', { timeout: SLOW_MACHINE_MS }, async () => {
+stressTest('a 2 GB file is read by windows, up to its last line', { timeout: SLOW_MACHINE_MS }, async () => {
   const p = project({ huge: 'first\n', 'huge.png': '', 'huge.pdf': '', 'huge.ipynb': '' })
   const names = ['huge', 'huge.png', 'huge.pdf', 'huge.ipynb']
   for (const name of names) truncateSync(p.path(name), 2 ** 31)
@@ -38,7 +39,7 @@ test('a 2 GB file is read by windows, up to its last line', { timeout: SLOW_MACH
   expect([hasNeighbourEnded, statSync(p.path('huge')).size]).toEqual([true, 2 ** 31 + 5])
 })
 
-test('a line of 100 MB is cut, searched and passed over', { timeout: SLOW_MACHINE_MS }, async () => {
+stressTest('a line of 100 MB is cut, searched and passed over', { timeout: SLOW_MACHINE_MS }, async () => {
   const p = project({ wide: Buffer.alloc(100 * 2 ** 20, 'x') })
   appendFileSync(p.path('wide'), 'needle\nnext')
   const lines = (pattern, more?) => grep(pattern, { output_mode: 'content', ...more })
@@ -48,7 +49,7 @@ test('a line of 100 MB is cut, searched and passed over', { timeout: SLOW_MACHIN
   expect(texts).toEqual(matching(/^1\tx+$/, /^2\tnext$/, excerpt, /^wide-1-x+ \[...\]\nwide:2:next$/, excerpt))
 })
 
-test('the biggest file that may be edited fits in memory, and repetition does not slow the search', async () => {
+stressTest('the biggest file that may be edited fits in memory, and repetition does not slow the search', async () => {
   const p = project({ rows: rows(1_400_000), same: 'a'.repeat(16_000_000) })
   const nearMiss = `${'a'.repeat(50_000)}b${'a'.repeat(50_000)}`
   const replies = [[read('rows', { limit: 1 }), read('same', { limit: 1 })], edit('same', nearMiss, 'x')]
@@ -70,7 +71,7 @@ test('no tool waits for a named pipe or reads a device', async () => {
   expect(texts).toEqual(matching(...refused.map(() => /not a regular file/), /No matches/, /Stopped after 200 ms/))
 })
 
-test('a command that prints for ever is stopped', { timeout: SLOW_MACHINE_MS }, async () => {
+stressTest('a command that prints for ever is stopped', { timeout: SLOW_MACHINE_MS }, async () => {
   const replies = [bash('yes &'), bash('yes >&117; true', { timeout: 500 }), bash('yes')]
   const { texts, hasNeighbourEnded } = await playApart(project(), replies, { hasNeighbour: true })
   expect([texts[2], hasNeighbourEnded]).toEqual([expect.stringMatching(/^Stopped after printing 100 MB/), true])
@@ -97,10 +98,14 @@ test('a pathological pattern gets an answer or an error, and never a false "No m
   expect(texts).toEqual(matching(...expected.map(([, answer]) => answer)))
 })
 
-test('500 commands at once queue for 1,024 descriptors, and all succeed', { timeout: SLOW_MACHINE_MS }, async () => {
-  const { results } = await playApart(project(), [bash('sleep 0.2; echo ran')], { copies: 500 })
-  expect(results).toEqual(Array(500).fill([{ text: 'ran', isError: false }]))
-})
+stressTest(
+  '500 commands at once queue for 1,024 descriptors, and all succeed',
+  { timeout: SLOW_MACHINE_MS },
+  async () => {
+    const { results } = await playApart(project(), [bash('sleep 0.2; echo ran')], { copies: 500 })
+    expect(results).toEqual(Array(500).fill([{ text: 'ran', isError: false }]))
+  },
+)
 
 test('one query cannot fill the process with commands that last, and leaves room for the next', async () => {
   const p = project()

@@ -1,9 +1,10 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { scaleRuns } from '../support/stress.js'
 import { edit, projectsOn, read } from './suites/setting.js'
 
 const SEED = 20_261
-const FILES = 200
+const FILES = scaleRuns(200)
 
 /** Scripts, marks, look-alikes, and what a replacement pattern or a trimming editor would act on. */
 const PIECES = [
