@@ -34,3 +34,20 @@ test.each([
   })
   expect(stdout).toContain(`npm install ${packages}`)
 })
+
+test.each([
+  ['10.1.9', 'but 10.1.9 is installed: npm install "google-auth-library@>=10.2.0"'],
+  ['9.15.0', 'but 9.15.0 is installed'],
+  ['10.2.0', 'it was loaded'],
+  ['10.10.0-beta.1', 'it was loaded'],
+])('version %s of a library is checked before it is loaded', async (version, expected) => {
+  const place = installed()
+  place.write('node_modules/google-auth-library/package.json', JSON.stringify({ version, exports: './main.js' }))
+  place.write('node_modules/google-auth-library/main.js', "throw new Error('it was loaded')")
+  const env = { ...place.env, ...PROTOCOLS.vertex.env(await closedAddress()), CLAUDE_CODE_SKIP_VERTEX_AUTH: '' }
+  const { stdout } = await promisify(execFile)(process.execPath, [place.write('main.mjs', PROGRAM)], {
+    cwd: place.cwd,
+    env,
+  })
+  expect(stdout).toContain(expected)
+})
