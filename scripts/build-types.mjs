@@ -1,8 +1,9 @@
-// Runs after tsc. Makes the declarations stand without the optional peers, and drops those that no entry reaches.
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+// Runs after tsc. Keeps only the declarations that the entries need, since the others name libraries that users do not
+// have, and makes those stand without the optional peers.
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join, relative, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { parseAst } from 'rolldown/parseAst'
+import { DeclarationPruner, parseDeclarations, toDeclarationPath } from './declarations.mjs'
 
 const TYPES = resolve('dist/types')
 const PEER_TYPES = join(TYPES, 'api/peer-types.d.ts')
@@ -10,13 +11,11 @@ const BUNDLED = join(TYPES, 'bundled')
 const SPECIFIER = /(?<=^(?:import|export)\b.*\bfrom |^import |\bimport\()(['"])([^'"]+)\1/gm
 
 const read = (file) => readFileSync(file, 'utf8')
-const parse = (text) => parseAst(text, { lang: 'dts' }).body
-const toDeclaration = (file) => file.replace(/\.(m?)js$/, '.d.$1ts')
 const toBundledPath = (file) => join(BUNDLED, relative('node_modules', file))
 
 function resolveDeclaration(specifier, importer) {
   const isRelative = specifier.startsWith('.')
-  return toDeclaration(
+  return toDeclarationPath(
     isRelative ? resolve(dirname(importer), specifier) : fileURLToPath(import.meta.resolve(specifier)),
   )
 }
@@ -44,57 +43,11 @@ function copyWithImports(file, copied = new Set()) {
   return target
 }
 
-/** The client SDK's files import the whole client, so of those only the needed declarations are copied. */
-const sdkFiles = new Map()
-
-function loadSdkFile(file) {
-  if (sdkFiles.has(file)) return sdkFiles.get(file)
-  const text = read(file)
-  const statements = new Map()
-  let start = 0
-  for (const node of parse(text)) {
-    const names = node.type === 'ImportDeclaration' ? node.specifiers.map(({ local }) => local) : [node.declaration?.id]
-    // From the end of the statement before, which takes in the doc comment.
-    const statement = { node, text: text.slice(start, node.end) }
-    for (const name of names) statements.set(name?.name, [...(statements.get(name?.name) ?? []), statement])
-    start = node.end
-  }
-  sdkFiles.set(file, { statements, kept: new Map() })
-  return sdkFiles.get(file)
-}
-
-function keepDeclaration(file, [name, ...members]) {
-  const { statements, kept } = loadSdkFile(file)
-  for (const statement of statements.get(name) ?? []) {
-    const { node } = statement
-    if (node.type === 'ImportDeclaration') {
-      const source = resolveDeclaration(node.source.value, file)
-      const { imported } = node.specifiers.find(({ local }) => local.name === name)
-      const binding = imported ? `{ ${imported.name} as ${name} }` : `* as ${name}`
-      kept.set(name, `\nimport type ${binding} from '${node.source.value}';`)
-      keepDeclaration(source, imported ? [imported.name] : members)
-    } else if (!kept.has(statement)) {
-      kept.set(statement, statement.text)
-      for (const reference of findReferences(node)) keepDeclaration(file, reference)
-    }
-  }
-}
-
-/** The names that a declaration refers to, each as its dotted parts. */
-function findReferences(node) {
-  if (typeof node !== 'object' || node === null) return []
-  const name = node.typeName ?? (node.type === 'TSInterfaceHeritage' && node.expression)
-  return [...(name ? [splitName(name)] : []), ...Object.values(node).flatMap(findReferences)]
-}
-
-function splitName(node) {
-  return node.name ? [node.name] : [...splitName(node.left ?? node.object), (node.right ?? node.property).name]
-}
-
 function bundleTypes(specifier, names) {
   const file = resolveDeclaration(specifier)
   if (!specifier.startsWith('@anthropic-ai/sdk')) return copyWithImports(file)
-  for (const name of names) keepDeclaration(file, [name])
+  // The client SDK's files import the whole client, so only the needed declarations are copied.
+  for (const name of names) sdk.keepExport(file, [name])
   return toBundledPath(file)
 }
 
@@ -113,20 +66,14 @@ function preferOwnCopy({ source, specifiers }, index) {
   ]
 }
 
-function removeUnreachable() {
-  const { exports } = JSON.parse(read('package.json'))
-  const reached = new Set(Object.values(exports).flatMap(({ types }) => (types ? resolve(types) : [])))
-  for (const file of reached) {
-    for (const [, , specifier] of read(file).matchAll(SPECIFIER))
-      if (specifier.startsWith('.')) reached.add(resolveDeclaration(specifier, file))
-  }
-  for (const name of readdirSync(TYPES, { recursive: true }))
-    if (/\.d\.m?ts$/.test(name) && !reached.has(join(TYPES, name))) rmSync(join(TYPES, name))
-}
+const sdk = new DeclarationPruner()
+const ours = new DeclarationPruner()
+const { exports } = JSON.parse(read('package.json'))
+for (const { types } of Object.values(exports)) if (types) ours.keepAllExports(resolve(types))
+const peerExports = parseDeclarations(read(PEER_TYPES))
 
-write(PEER_TYPES, `${parse(read(PEER_TYPES)).flatMap(preferOwnCopy).join('\n')}\n`)
-for (const [file, { kept }] of sdkFiles) {
-  const credit = '// An extract of @anthropic-ai/sdk. Its licence is in THIRD-PARTY-NOTICES.txt.'
-  write(toBundledPath(file), `${credit}${[...kept.values()].join('')}\n`)
-}
-removeUnreachable()
+rmSync(TYPES, { recursive: true })
+for (const [file, text] of ours.results()) write(file, text)
+write(PEER_TYPES, `${peerExports.flatMap(preferOwnCopy).join('\n')}\n`)
+for (const [file, text] of sdk.results())
+  write(toBundledPath(file), `// An extract of @anthropic-ai/sdk. Its licence is in THIRD-PARTY-NOTICES.txt.\n${text}`)

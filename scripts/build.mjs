@@ -52,7 +52,7 @@ const entries = await build({
 const mcpServer = await build({
   ...common,
   input: fileURLToPath(import.meta.resolve('@modelcontextprotocol/server')),
-  output: { file: join(dir, 'mcp-server.cjs'), format: 'cjs', codeSplitting: false, comments: { jsdoc: false } },
+  output: { file: join(dir, 'mcp-server.cjs'), format: 'cjs', codeSplitting: false, minify: true, keepNames: true },
 })
 
 const bundled = [...entries.output, ...mcpServer.output].flatMap(({ moduleIds }) => moduleIds ?? [])

@@ -1,6 +1,7 @@
-import type { CallToolResult, McpServer, ServerContext, StandardSchemaWithJSON } from '@modelcontextprotocol/server'
+import type { ServerContext, StandardSchemaWithJSON } from '@modelcontextprotocol/server'
 import { AgentKernelError } from '../api/errors.js'
 import type { SdkMcpToolDefinition } from '../api/index.js'
+import type { CallToolResult, McpServer } from '../api/peer-types.js'
 import { compilerOf, type ShapeParser, type ZodModules } from './shapes.js'
 
 const LIBRARY = '@modelcontextprotocol/server'
