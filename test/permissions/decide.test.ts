@@ -164,3 +164,23 @@ testVerdicts(
     ask: ['make', writing('a'), running('make', { sandboxed: true }).then((line) => together(line, writing('a')))],
   },
 )
+
+const OTHER_RULES = ['Bash(other)', 'Read(other)', 'Edit(other)', 'WebFetch(domain:other.test)', 'Skill(other)']
+
+test.each([
+  ['a read', reading('/away/a')],
+  ['a write', writing('a')],
+  ['a fetch', fetching('example.com')],
+  ['a skill', skill('a')],
+  ['a line', 'make >a'],
+])('rules about other things, and about whole other tools, change nothing for %s', async (_, given) => {
+  const call = await toCall(given)
+  const rules = [...OTHER_RULES, ...['Read', 'Edit', 'Glob', 'Bash'].filter((tool) => tool !== call.tool)]
+  for (const behavior of ['allow', 'ask', 'deny']) {
+    expect(decide(call, makePolicy({ [behavior]: rules }))).toEqual(decide(call, makePolicy()))
+  }
+})
+
+test('a question about a fetch names the host', () => {
+  expect(decide(fetching('example.com'), makePolicy()).message).toMatch(/^Fetching from example.com/)
+})

@@ -106,6 +106,7 @@ testVerdicts(
         npm run dep$A
         find . -exec {} \;
         true >&a
+        a[1+$(b)]=1
         a[$(b)]=1`,
       `${'env '.repeat(9)}rm a`,
       'r\\\nm2 a',
@@ -125,11 +126,13 @@ testVerdicts(
         env git
         echo rm a
         git lo$A
+        git pul$A
         git p*
         npm test $A
         npm run build$A
         find . -name rm
-        find . -exec echo rm a \;
+        find . -exec echo a+ +a -exec rm a \;
+        find a-exec rm a
         find . -exec true \; rm a
         sh rm
         bash --norc -e rm
@@ -155,7 +158,8 @@ testVerdicts(
       ...lines`
         cat $A
         cat ~root/a
-        cat a=~
+        cat ab=~
+        cd -P; cat a
         touch *
         cp $A b
         cat loop
@@ -289,3 +293,56 @@ testVerdicts(
 test('trouble with the host is an error, and never a verdict', async () => {
   await expect(running('cat offline')).rejects.toThrow('offline')
 })
+
+testVerdicts(
+  'a rule for a wrapper approves what it starts, and words are compared one by one',
+  { allow: ['Bash(sudo make)', "Bash(say 'a b')", String.raw`Bash(say 'it'\\''s')`] },
+  { allow: ['sudo make', 'say "a b"', `say "it's"`], ask: ['make', 'say "a c"', 'say a b', 'say its'] },
+)
+
+testVerdicts(
+  'a cd is a read of where it leads',
+  { mode: 'plan' },
+  { allow: ['cd sub'], ask: ['cd', 'cd exit', 'cd /away'] },
+)
+
+testVerdicts(
+  'rules about other things raise no question about a line',
+  { mode: 'bypassPermissions', deny: ['Edit(sub/a)', 'Read', 'Skill(a)', 'WebFetch'] },
+  { allow: ['cat $A', 'rg a sub', 'make $A'] },
+)
+
+testVerdicts(
+  'what is partly unknown counts as unknown',
+  { mode: 'bypassPermissions', deny: ['Edit(sub/key)', 'Read(sub/key)', 'Bash(git push:*)', 'Bash(make all)'] },
+  {
+    ask: lines`
+      cat "a$A"
+      git p*$A
+      git ~root
+      cd -; cd sub && cat a
+      cd -; true && cat a
+      cd - || cd /w; cat a
+      cp a $A /w/p/sub`,
+    deny: ['env make all -i; timeout 5 make all', 'sudo git -C sub push', 'cat /w/p/sub/key'],
+    allow: ['make -C x all', 'git log -- push', 'sudo -u'],
+  },
+)
+
+testVerdicts(
+  'a link may not be replaced under any path that climbs',
+  { mode: 'acceptEdits' },
+  { ask: ['rm a >b; cat c sub/../d', 'cd sub/..; rm a; cat b'] },
+)
+
+testVerdicts(
+  'git outside any repository, or in one, is judged by where its files are',
+  { directories: ['/away'], deny: ['Read(//w/other)'] },
+  { allow: ['git diff', 'cd /away && git diff'], ask: ['git remote -l a'] },
+)
+
+testVerdicts(
+  'a Bash rule is read without the space around it, and with its escapes',
+  { allow: ['Bash( echo $A )', String.raw`Bash(echo $\(a\))`] },
+  { allow: ['echo $A', 'echo $(a)'] },
+)
