@@ -134,6 +134,13 @@ describe('a narrower mode or rule', () => {
     )
   })
 
+  test('in bypassPermissions, a server that is set to auto has its calls judged', async () => {
+    const replies = [act('a'), says('{"verdict": "deny"}'), says('ok')]
+    const chat = project().chat(replies, { ...probes(), allowedTools: [], permissionMode: 'bypassPermissions' })
+    await chat.query.setMcpPermissionModeOverride('probe', 'auto')
+    expect((await chat.turn('go')).result.permission_denials).toHaveLength(1)
+  })
+
   test.for([
     ['acceptEdits', {}, true],
     ['acceptEdits', { permissionMode: 'plan' }, false],

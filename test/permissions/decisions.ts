@@ -4,11 +4,10 @@ import { expect, test } from 'vitest'
 import { createPolicy, decide } from '../../src/permissions/index.js'
 import { shellFacts } from '../../src/permissions/shell/index.js'
 
-const FOLDERS = new Set(
-  '/ /w /w/p /w/p/.git /w/p/sub /w/p/bare/objects /w/p/bare/refs /w/p/half/objects /w/p/linked/commondir /h /away'.split(
-    ' ',
-  ),
-)
+const FOLDERS = new Set([
+  ...['/', '/h', '/away', '/w', '/w/p', '/w/p/.git', '/w/p/sub'],
+  ...['/w/p/bare/objects', '/w/p/bare/refs', '/w/p/bare/clone/.git', '/w/p/half/objects', '/w/p/linked/commondir'],
+])
 
 /** The project is /w/p, home is /h, and the link /w/p/exit leads to /away. */
 export const place = {

@@ -251,6 +251,7 @@ test.each([
   ["printf -v 'b[0]' x", 'has an array subscript'],
   ['eval ls', 'runs a text as shell code'],
   ['ls 1<a', 'has a redirect that cannot be followed'],
+  ['ls 1<>a', 'has a redirect that cannot be followed'],
   ['ls <&1', 'has a redirect that cannot be followed'],
   ['ls >&3', 'has a redirect that cannot be followed'],
   ['ls >&12', 'has a redirect that cannot be followed'],
@@ -297,7 +298,7 @@ test('trouble with the host is an error, and never a verdict', async () => {
 testVerdicts(
   'a rule for a wrapper approves what it starts, and words are compared one by one',
   { allow: ['Bash(sudo make)', "Bash(say 'a b')", String.raw`Bash(say 'it'\\''s')`] },
-  { allow: ['sudo make', 'say "a b"', `say "it's"`], ask: ['make', 'say "a c"', 'say a b', 'say its'] },
+  { allow: ['sudo make; ls', 'say "a b"', `say "it's"`], ask: ['make', 'say "a c"', 'say a b', 'say its'] },
 )
 
 testVerdicts(
@@ -314,7 +315,7 @@ testVerdicts(
 
 testVerdicts(
   'what is partly unknown counts as unknown',
-  { mode: 'bypassPermissions', deny: ['Edit(sub/key)', 'Read(sub/key)', 'Bash(git push:*)', 'Bash(make all)'] },
+  { mode: 'bypassPermissions', deny: ['Edit(sub/key)', 'Read(sub/key)', 'Bash(git push:*)', 'Bash(make -B all)'] },
   {
     ask: lines`
       cat "a$A"
@@ -324,8 +325,8 @@ testVerdicts(
       cd -; true && cat a
       cd - || cd /w; cat a
       cp a $A /w/p/sub`,
-    deny: ['env make all -i; timeout 5 make all', 'sudo git -C sub push', 'cat /w/p/sub/key'],
-    allow: ['make -C x all', 'git log -- push', 'sudo -u'],
+    deny: ['sudo make -B all', 'sudo git -C sub push', 'cat /w/p/sub/key'],
+    allow: ['make -C x -B all', 'git log -- push', 'sudo -u'],
   },
 )
 
@@ -338,7 +339,7 @@ testVerdicts(
 testVerdicts(
   'git outside any repository, or in one, is judged by where its files are',
   { directories: ['/away'], deny: ['Read(//w/other)'] },
-  { allow: ['git diff', 'cd /away && git diff'], ask: ['git remote -l a'] },
+  { allow: ['git diff', 'cd /away && git diff'], ask: ['git remote -l a', 'cd /h && git diff'] },
 )
 
 testVerdicts(

@@ -85,6 +85,7 @@ testVerdicts(
         git tag -n
         git remote -v
         git --no-pager log
+        cd bare/clone && git status
         cd half && git status`,
     ],
     ask: lines`
@@ -169,6 +170,7 @@ test.each([
   ['sha256sum a', 'read a'],
   ['sort -o', ''],
   ['sort -ob a', 'read a, write b'],
+  ['sort -ro b a', 'read a, write b'],
   ['sort --output=b a', 'read a, write b'],
   ['uniq a b', 'read a, write b'],
   ['uniq a b -f 1', 'read a, write b, write 1'],
