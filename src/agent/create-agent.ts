@@ -14,7 +14,7 @@ import type { MessageDraft } from '../ports/emit.js'
 import type { Hooks } from '../ports/hooks.js'
 import type { Journal } from '../ports/journal.js'
 import type { SubagentJob, SubagentOutput, Tasks } from '../ports/tasks.js'
-import type { AgentFileState, SessionState } from '../ports/tool.js'
+import type { AgentFileState, SessionValues } from '../ports/tool.js'
 import { aboutAgents, aboutDeferredTools, aboutEnvironment, aboutPlanMode, aboutSkills } from '../prompt/briefing.js'
 import type { Transcript } from '../transcript/transcript.js'
 import type { ExtensionRegistry } from './extensions.js'
@@ -44,7 +44,7 @@ interface AgentOptions {
   maxTurns: number | undefined
   system: readonly string[]
   transcript: Transcript
-  state: SessionState
+  state: SessionValues
   files: AgentFileState
   ownServers?: McpServers
   /** Ends its background commands. */
@@ -94,7 +94,7 @@ class ConfiguredAgent implements SessionAgent {
   readonly maxTurns: number | undefined
   readonly system: readonly string[]
   readonly transcript: Transcript
-  readonly state: SessionState
+  readonly state: SessionValues
   readonly files: AgentFileState
   readonly ownPermissions: AgentPermissions
   readonly tools: ToolSet

@@ -3,7 +3,7 @@ import { AgentKernelError } from '../api/errors.js'
 import type { ModelUsage, Options } from '../api/index.js'
 import type { CostTotals } from '../loop/model/cost-ledger.js'
 import type { Journal } from '../ports/journal.js'
-import type { FileReadState, SessionState } from '../ports/tool.js'
+import type { FileReadState, SessionValues } from '../ports/tool.js'
 import { chainOf } from '../transcript/chain.js'
 import { type Entry, isPrompt, type StateEntry, type TreeEntry } from '../transcript/entries.js'
 import { isRecord } from '../util/objects.js'
@@ -12,7 +12,7 @@ import { isRecord } from '../util/objects.js'
 export type PromptLog = Map<string, 'recorded' | 'dropped'>
 
 /** Values that are written to the transcript as they are set. */
-export class JournaledState implements SessionState {
+export class JournaledValues implements SessionValues {
   readonly #journal: Journal
   readonly #sessionId: string
   readonly #values = new Map<string, unknown>()

@@ -15,7 +15,7 @@ import type { ExtensionRegistry } from './extensions.js'
 import type { LiveConfig } from './live-config.js'
 import {
   createCostEntry,
-  JournaledState,
+  JournaledValues,
   type PromptLog,
   restoreChain,
   restoreCostTotals,
@@ -134,7 +134,7 @@ export class SessionFactory {
       maxTurns: config.options.maxTurns ?? definition?.maxTurns,
       system: chooseSystemPrompt(config.options, definition, transcript),
       transcript,
-      state: new JournaledState(journal, id, entries),
+      state: new JournaledValues(journal, id, entries),
       files: { cwd: workspace.root, seen },
       signal: caller.signal,
       spawn,

@@ -19,7 +19,7 @@ import type { CreateAgent, SessionAgent, SpawnSubagent } from './create-agent.js
 import type { ExtensionRegistry } from './extensions.js'
 import type { LiveConfig } from './live-config.js'
 import type { McpServerManager } from './servers.js'
-import { JournaledState } from './session-state.js'
+import { JournaledValues } from './session-state.js'
 import { renderSkill } from './skills.js'
 import { describeTaskEnd, type TaskManager } from './tasks.js'
 
@@ -183,7 +183,7 @@ class SubagentRun {
       maxTurns: this.#definition.maxTurns,
       system: subagentPromptOf(this.#definition.prompt),
       transcript: this.#transcript,
-      state: new JournaledState(this.#transcript.journal, parent.session.id),
+      state: new JournaledValues(this.#transcript.journal, parent.session.id),
       files: { cwd: parent.files.cwd, seen: new Map() },
       ownServers,
       signal,

@@ -6,7 +6,7 @@ import { STRUCTURED_OUTPUT, structuredOutputTool } from '../loop/structured-outp
 import { ToolSet } from '../loop/tool-set.js'
 import type { McpServers } from '../mcp/servers.js'
 import { isRemoved, namedTools, type Policy, parseRule } from '../permissions/index.js'
-import type { SessionState, Tool } from '../ports/tool.js'
+import type { SessionValues, Tool } from '../ports/tool.js'
 import { toolSearch } from '../tools/tool-search.js'
 import { nearest } from '../util/text.js'
 import { type BuiltInToolDeps, createBuiltInTools } from './built-in-tools.js'
@@ -21,7 +21,7 @@ interface ToolRegistryDeps extends BuiltInToolDeps {
   /** Servers that only this agent has. */
   ownServers: McpServers | undefined
   contextWindow: number
-  state: SessionState
+  state: SessionValues
   warn(text: string): void
 }
 

@@ -7,7 +7,7 @@ import type { Hooks } from '../ports/hooks.js'
 import type { RequestOptions } from '../ports/request-options.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import type { SubagentJob, SubagentOutput, Tasks } from '../ports/tasks.js'
-import type { AgentFileState, SessionState, Workspace } from '../ports/tool.js'
+import type { AgentFileState, SessionValues, Workspace } from '../ports/tool.js'
 import type { Transcript } from '../transcript/transcript.js'
 import type { ReplyAssembler } from './model/assembler.js'
 import type { CostLedger } from './model/cost-ledger.js'
@@ -31,7 +31,7 @@ export interface Agent {
   readonly reminders: SystemReminders
   readonly ownPermissions: AgentPermissions
   readonly files: AgentFileState
-  readonly state: SessionState
+  readonly state: SessionValues
   readonly hooks: Hooks
   readonly tasks: Tasks
   /** Passes a message on once all that has been recorded so far is saved. */

@@ -1,6 +1,6 @@
 import { LEGACY_TOOL_NAME_ALIASES } from '../api/constants.js'
 import type { ToolSpec } from '../api/wire.js'
-import type { SessionState, Tool } from '../ports/tool.js'
+import type { SessionValues, Tool } from '../ports/tool.js'
 import { tokensInSpecs } from '../transcript/tokens.js'
 
 const LOADED_KEY = 'loadedTools'
@@ -15,7 +15,7 @@ export interface ToolSetDeps {
   /** Makes the ToolSearch tool. Absent if a rule removes that. */
   searchTool: ((tools: ToolSet) => Tool) | undefined
   contextWindow: number
-  state: SessionState
+  state: SessionValues
   warn(text: string): void
 }
 

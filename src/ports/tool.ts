@@ -50,7 +50,7 @@ export interface ToolContext {
   readonly agent: AgentFileState
   readonly hooks: Hooks
   readonly tasks: Tasks
-  readonly state: SessionState
+  readonly state: SessionValues
   /** The most text that a result should hold, which is less for a small model. The loop spills what is over it. */
   readonly maxResultChars: number
   /** Whether a deny rule covers reading this path, so that a search must leave it out. */
@@ -107,7 +107,7 @@ export interface FileReadState {
 }
 
 /** Small JSON values that are saved with the session, and so outlive compaction and resume. */
-export interface SessionState {
+export interface SessionValues {
   get<Value>(key: string): Value | undefined
   set(key: string, value: unknown): void
 }

@@ -1,6 +1,6 @@
 import type { ToolSpec } from '../api/wire.js'
 import type { Fact } from '../ports/facts.js'
-import { defineTool, type SessionState, type Tool, type ToolContext, ToolError } from '../ports/tool.js'
+import { defineTool, type SessionValues, type Tool, type ToolContext, ToolError } from '../ports/tool.js'
 
 type Status = 'pending' | 'in_progress' | 'completed'
 
@@ -41,11 +41,11 @@ type FullView = Summary & { description: string; blocks: string[] }
 const LAST_ID = 'tasks.lastId'
 const keyOf = (id: string): string => `tasks.byId.${id}`
 
-function find(state: SessionState, id: string): ListedTask | undefined {
+function find(state: SessionValues, id: string): ListedTask | undefined {
   return state.get<ListedTask | null>(keyOf(id)) ?? undefined
 }
 
-function allTasks(state: SessionState): ListedTask[] {
+function allTasks(state: SessionValues): ListedTask[] {
   const ids = Array.from({ length: state.get<number>(LAST_ID) ?? 0 }, (_, index) => String(index + 1))
   return ids.flatMap((id) => find(state, id) ?? [])
 }
@@ -161,7 +161,7 @@ const taskUpdate = defineTool<Update, Updated>({
     error ?? `Updated task ${taskId}: ${updatedFields.join(', ') || 'nothing changed'}.`,
 })
 
-function faultOf({ taskId, addBlocks = [], addBlockedBy = [] }: Update, state: SessionState): string | undefined {
+function faultOf({ taskId, addBlocks = [], addBlockedBy = [] }: Update, state: SessionValues): string | undefined {
   const linked = [...addBlocks, ...addBlockedBy]
   const unknown = [taskId, ...linked].find((id) => !find(state, id))
   if (unknown !== undefined) return `There is no task ${unknown}.`
@@ -174,7 +174,7 @@ async function objectionToCompleting(update: Update, context: ToolContext): Prom
   return completes ? objection('TaskCompleted', task, context) : undefined
 }
 
-function apply(update: Update, task: ListedTask, state: SessionState): Updated {
+function apply(update: Update, task: ListedTask, state: SessionValues): Updated {
   const { taskId, status, metadata, addBlocks = [], addBlockedBy = [] } = update
   const statusChange = status && status !== task.status && { statusChange: { from: task.status, to: status } }
   if (status === 'deleted') {

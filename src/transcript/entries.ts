@@ -74,7 +74,7 @@ export type BoundaryEntry = Link & {
 
 export type TreeEntry = UserEntry | AssistantEntry | AttachmentEntry | BoundaryEntry
 
-/** A value of `SessionState`. It is outside the tree, and the last for a key wins. */
+/** A value of `SessionValues`. It is outside the tree, and the last for a key wins. */
 export type StateEntry = { type: 'agent-kernel-state'; sessionId: string; key: string; value: unknown }
 
 export type Entry = SessionStoreEntry
