@@ -33,6 +33,8 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
           cache: npm
+      - if: runner.os == 'macOS'
+        run: brew install coreutils # The tests use timeout.
       - run: npm test
 
   everything:

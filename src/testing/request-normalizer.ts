@@ -19,6 +19,8 @@ export class RequestNormalizer {
   readonly #masks: Masks
   readonly #comparedTools: readonly string[]
   readonly #rewrites: Rewrite[]
+  /** Each request repeats the whole conversation. */
+  readonly #rewritten = new Map<string, string>()
 
   /** A built-in tool that is not among `comparedTools` is newer than the recording, and is passed over. */
   constructor(masks: Masks, comparedTools: readonly string[]) {
@@ -78,7 +80,9 @@ export class RequestNormalizer {
   }
 
   #replaceWording(text: string): string {
-    return this.#rewrites.reduce((rest, rewrite) => rewrite(rest), text)
+    const result = this.#rewritten.get(text) ?? this.#rewrites.reduce((rest, rewrite) => rewrite(rest), text)
+    this.#rewritten.set(text, result)
+    return result
   }
 }
 

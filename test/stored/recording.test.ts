@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path'
 import * as kernel from 'agent-kernel'
 import * as testing from 'agent-kernel/testing'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
-import { project } from '../support/index.js'
+import { drain, project } from '../support/index.js'
 import { FILES, runTour, tourModel } from './samples.mjs'
 import { samplePath } from './support.js'
 
@@ -144,4 +144,21 @@ test('a built-in tool that is newer than the recording is passed over', async ()
 test('patterns that also match built-in texts do not tie a recording to them', async () => {
   const masks = { ignore: [/\d+/, /\bthe\b/] }
   expect(await replay(await record(masks), { release: reworded, masks })).toBe('Buy more.')
+})
+
+test("a recording does not hold auto mode's prompt, and replays", async () => {
+  const { options, path, read } = project()
+  async function run(model) {
+    const all = { ...options, ...model.options, permissionMode: 'auto' }
+    return (await drain(kernel.query({ prompt: 'Tidy up.', options: all }))).result.result
+  }
+  const { calls, says, scriptedModel } = testing
+  const real = scriptedModel([calls('Bash', { command: 'make clean' }), says('No verdict.'), says('Refused.')])
+  const recorder = testing.recordModel(path('~/auto.json'), real.options)
+  await run(recorder)
+  await recorder.save()
+
+  const [{ text: prompt }] = real.requests[1].body.system
+  expect(read('~/auto.json')).not.toContain(prompt.slice(0, 40))
+  expect(await run(await testing.replayModel(path('~/auto.json')))).toBe('Refused.')
 })
