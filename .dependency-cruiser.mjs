@@ -6,7 +6,7 @@ const LAYERS = [
   ['util'],
   ['ports', 'presentation'],
   ['permissions', 'transcript', 'prompt', 'hooks'],
-  ['config', 'settings'],
+  ['config'],
   ['loop', 'tools', 'mcp', 'providers', 'hosts', 'stores'],
   ['sessions'],
   ['agent'],
