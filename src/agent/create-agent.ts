@@ -1,7 +1,7 @@
 // Builds what the loop works on: the main agent, or a subagent.
 import type { AgentDefinition, BaseHookInput } from '../api/index.js'
 import type { ModelSpec } from '../api/provider.js'
-import { resolveThinking } from '../config/index.js'
+import { resolveEffort, resolveThinking } from '../config/index.js'
 import type { HookRegistry } from '../hooks/registry.js'
 import type { Agent, RunContext } from '../loop/agent.js'
 import { SystemReminders } from '../loop/reminders.js'
@@ -15,7 +15,14 @@ import type { Hooks } from '../ports/hooks.js'
 import type { Journal } from '../ports/journal.js'
 import type { SubagentJob, SubagentOutput, Tasks } from '../ports/tasks.js'
 import type { AgentFileState, SessionValues } from '../ports/tool.js'
-import { aboutAgents, aboutDeferredTools, aboutEnvironment, aboutPlanMode, aboutSkills } from '../prompt/briefing.js'
+import {
+  aboutAgents,
+  aboutDeferredTools,
+  aboutEnvironment,
+  aboutPlanMode,
+  aboutPreferences,
+  aboutSkills,
+} from '../prompt/briefing.js'
 import type { Transcript } from '../transcript/transcript.js'
 import type { ExtensionRegistry } from './extensions.js'
 import type { LiveConfig } from './live-config.js'
@@ -118,7 +125,7 @@ class ConfiguredAgent implements SessionAgent {
     this.definitions = definitions
     this.model = options.model
     this.thinking = subagent ? subagent.root.thinking : resolveThinking(config)
-    this.effort = ownEffort ?? subagent?.root.effort ?? config.options.effort ?? config.settings.effective.effortLevel
+    this.effort = resolveEffort(config, ownEffort ?? subagent?.root.effort)
     this.maxTurns = options.maxTurns
     this.system = options.system
     this.transcript = transcript
@@ -192,11 +199,12 @@ class ConfiguredAgent implements SessionAgent {
   /** The keys are stored in transcripts, as the topics of the reminders. */
   #describeSurroundings(): Record<string, string> {
     const { extensions, servers } = this.#deps
-    const { options, hostInfo } = this.#deps.config.current
+    const { options, hostInfo, settings } = this.#deps.config.current
     const { policy } = this.run.permissions
     const { tools } = this
     return {
       'your surroundings': aboutEnvironment(policy.directories, hostInfo.platform, new Date()),
+      "the user's preferences": aboutPreferences(settings.effective.language, settings.effective.attribution),
       subagents: tools.has('Agent') ? aboutAgents(extensions.agents) : '',
       skills: tools.has('Skill') ? aboutSkills(extensions.modelSkills) : '',
       'MCP servers': `${servers.shared?.briefing ?? ''}\n${this.#options.ownServers?.briefing ?? ''}`.trim(),

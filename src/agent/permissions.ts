@@ -5,16 +5,12 @@ import { type Approver, PermissionManager } from '../loop/tool-call/permission-m
 import type { Caller } from '../ports/caller.js'
 import type { McpServerManager } from './servers.js'
 
-/** Throws if the settings forbid the mode that the query is to start in. */
 export function createPermissionManager(config: Config, servers: McpServerManager, caller: Caller): PermissionManager {
   const { options, paths, policy } = config
-  const forbiddenModes = findForbiddenModes(config)
-  const reason = forbiddenModes[policy.mode]
-  if (reason) throw new AgentKernelError('invalid_option', `permissionMode cannot be ${policy.mode}: ${reason}`)
-
+  checkStartingMode(config)
   return new PermissionManager({
     policy,
-    forbiddenModes,
+    forbiddenModes: findForbiddenModes(config),
     approver: chooseApprover(config, servers),
     asksWhenClassifierFails: options.askWhenAutoModeCannotCheck ?? false,
     emit: caller.emit,
@@ -23,6 +19,13 @@ export function createPermissionManager(config: Config, servers: McpServerManage
     realPath: (path) => resolveFolder(paths, path),
     onWaiting: (isWaiting) => caller.reportState(isWaiting ? 'requires_action' : 'running'),
   })
+}
+
+/** Throws if the settings forbid the mode that the query is to start in. */
+export function checkStartingMode(config: Config): void {
+  const { mode } = config.policy
+  const reason = findForbiddenModes(config)[mode]
+  if (reason) throw new AgentKernelError('invalid_option', `permissionMode cannot be ${mode}: ${reason}`)
 }
 
 /** Each with the reason why. */

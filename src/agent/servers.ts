@@ -47,14 +47,14 @@ export class McpServerManager {
 
   /** An empty set of servers, which ends with the query at the latest. */
   async createGroup(hooks: Hooks): Promise<McpServers> {
-    const { paths, options, settings, commandEnv, env } = this.#config.current
+    const { paths, options, settings, commandEnv, variables } = this.#config.current
     const { McpServers } = await import('../mcp/servers.js')
     const servers = new McpServers({
       host: paths.host,
       local: paths.local,
       cwd: paths.cwd,
       environment: { inherited: commandEnv, env: settings.env },
-      env,
+      variables,
       hooks,
       onElicitation: options.onElicitation,
       emit: this.#caller.emit,

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import type { AgentDefinition } from '../api/index.js'
-import { resolveModel } from '../config/index.js'
+import { chooseSubagentModel } from '../config/index.js'
 import { EndTurnError, type TurnOutcome } from '../loop/outcome.js'
 import { recordPrompt } from '../loop/record.js'
 import { CALL_MODEL, type FirstStep, runTurn } from '../loop/run-turn.js'
@@ -174,12 +174,11 @@ class SubagentRun {
     const parent = this.#parent
     const { id, toolUseId } = this.#task
     const root = parent.subagent?.root ?? parent
-    const modelName = this.#job.model ?? this.#definition.model ?? 'inherit'
     return this.#deps.createAgent({
       session: parent.session,
       subagent: { id, toolUseId, type: this.#job.subagent_type, depth: this.#depth, root },
       definitions: [...parent.definitions, this.#definition],
-      model: modelName === 'inherit' ? parent.model : resolveModel(this.#deps.config.current, modelName),
+      model: chooseSubagentModel(this.#deps.config.current, this.#definition, this.#job.model, parent.model),
       maxTurns: this.#definition.maxTurns,
       system: subagentPromptOf(this.#definition.prompt),
       transcript: this.#transcript,

@@ -63,6 +63,8 @@ export interface ModelRequest {
   /** As the user gave it; the provider finds the nearest form that the model takes. */
   readonly thinking?: ThinkingConfig
   readonly effort?: EffortLevel
+  /** The user's limit. `effort` is within it already; a model's default must be lowered to it too. */
+  readonly maxEffort?: EffortLevel
   readonly betas?: readonly string[]
   /** Tokens that the model should plan to spend on the whole task. */
   readonly taskBudget?: number

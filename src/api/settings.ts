@@ -154,6 +154,7 @@ export interface Settings {
   /** Globs of instruction files that are not to be loaded. */
   claudeMdExcludes?: string[]
   outputStyle?: string
+  /** The language that the model is told to answer in. */
   language?: string
   includeGitInstructions?: boolean
   skillOverrides?: Record<string, 'on' | 'name-only' | 'user-invocable-only' | 'off'>

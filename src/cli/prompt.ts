@@ -1,12 +1,11 @@
 // What the program does when no command is named: one query, over flags, stdin and stdout.
+
 import type { Options } from '../api/index.js'
 import { withFlags } from '../config/flags/flags.js'
+import { readProcessVariables } from '../config/index.js'
 import { onAbort } from '../util/abort.js'
-import { isOn } from '../util/objects.js'
 import { parseArguments } from './arguments.js'
 import { warn } from './output.js'
-
-const PREVIEW_FORMATS = ['markdown', 'html'] as const
 
 export async function run(args: string[], signal: AbortSignal): Promise<number> {
   const invocation = parseArguments(args.length === 0 && process.stdin.isTTY ? ['--help'] : args)
@@ -14,13 +13,13 @@ export async function run(args: string[], signal: AbortSignal): Promise<number> 
 
   const abortController = new AbortController()
   onAbort(signal, () => abortController.abort())
-  const previewFormat = PREVIEW_FORMATS.find((format) => format === process.env.CLAUDE_CODE_QUESTION_PREVIEW_FORMAT)
+  const variables = readProcessVariables()
   const defaults: Options = {
     abortController,
     stderr: warn,
     systemPrompt: { type: 'preset', preset: 'claude_code' },
-    enableFileCheckpointing: isOn(process.env.CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING),
-    toolConfig: { askUserQuestion: { previewFormat } },
+    enableFileCheckpointing: variables.CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING ?? false,
+    toolConfig: { askUserQuestion: { previewFormat: variables.CLAUDE_CODE_QUESTION_PREVIEW_FORMAT } },
   }
   const options = await withFlags(defaults, invocation.flags)
   try {

@@ -1,6 +1,13 @@
 export { type Config, type ConfigDeps, loadConfig, reloadConfig } from './load.js'
-export { chooseModelName, resolveModel, resolveThinking, thinkingWithin } from './models.js'
-export { checkOptions, withoutAbsent } from './options.js'
+export {
+  chooseModelName,
+  chooseSubagentModel,
+  resolveEffort,
+  resolveModel,
+  resolveThinking,
+  thinkingWithin,
+} from './models.js'
+export { checkOptions, withoutAbsent } from './options/check.js'
 export type { ConfigPaths } from './paths.js'
 export { resolveFolder } from './policy.js'
 export { loadExtensions, loadInstructions } from './project/index.js'
@@ -8,4 +15,6 @@ export { matchDeniedModels } from './settings/denied-models.js'
 export { type LoadedSettings, loadSettings, saveSettings, saveUpdate } from './settings/index.js'
 export { filterEscalatingDefaultMode } from './settings/modes.js'
 export { isServerAllowed } from './settings/server-policy.js'
-export { readVariables, type Variables } from './variables/index.js'
+export { findConfigDir, findHome } from './variables/folders.js'
+export { readProcessVariables, readVariables, type Variables } from './variables/index.js'
+export { withoutSecrets } from './variables/secrets.js'

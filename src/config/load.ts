@@ -5,14 +5,15 @@ import type { ApiKeySource, Options } from '../api/index.js'
 import type { Provider } from '../api/provider.js'
 import type { Policy } from '../permissions/index.js'
 import type { RequestOptions } from '../ports/request-options.js'
-import { configDirOf, homeOf } from '../util/folders.js'
 import type { Environment } from '../util/objects.js'
-import { withoutSecrets } from '../util/secrets.js'
 import { resolveRequestOptions } from './models.js'
 import type { ConfigPaths } from './paths.js'
 import { loadPolicy } from './policy.js'
 import { type LoadedSettings, loadSettings } from './settings/index.js'
+import { findConfigDir, findHome } from './variables/folders.js'
 import { readVariables, type Variables } from './variables/index.js'
+import { withoutSecrets } from './variables/secrets.js'
+import { reportWarning } from './warn.js'
 
 /** What a query's options, settings files and environment come to. It is frozen: `reloadConfig` makes a new one. */
 export interface Config {
@@ -40,7 +41,7 @@ export interface ConfigDeps {
   /** Absolute. */
   cwd: string
   localHost: Host
-  createProvider(config: Pick<Config, 'env' | 'variables' | 'options' | 'settings'>): Provider
+  createProvider(config: Pick<Config, 'env' | 'variables' | 'options' | 'settings' | 'paths'>): Provider
   warn(text: string): void
 }
 
@@ -48,13 +49,13 @@ export interface ConfigDeps {
 export async function loadConfig(options: Options, deps: ConfigDeps): Promise<Config> {
   const host = options.host ?? deps.localHost
   const [hostInfo, cwd] = await Promise.all([host.describe(), resolveCwd(deps.cwd, host)])
-  const home = homeOf(deps.env)
+  const home = findHome(deps.env)
   const paths: ConfigPaths = {
     cwd,
     projectRoot: resolve(cwd, options.projectConfigRoot ?? '.'),
     host,
     local: deps.localHost,
-    configDir: configDirOf(deps.env),
+    configDir: findConfigDir(deps.env),
     home,
     hostHome: hostInfo.home ?? home,
     env: deps.env,
@@ -64,8 +65,11 @@ export async function loadConfig(options: Options, deps: ConfigDeps): Promise<Co
   }
   const settings = await loadSettings(paths, options)
   const env = { ...deps.env, ...settings.providerEnv }
-  const variables = readVariables(env)
-  const provider = options.provider ?? deps.createProvider({ env, variables, options, settings })
+  // These are no faults in a file, so they go to the log only, and not into the conversation's messages.
+  const warn = (text: string): void => reportWarning(options, text)
+  for (const text of settings.unsupported) warn(text)
+  const variables = readVariables(env, { strict: !options.provider, warn })
+  const provider = options.provider ?? deps.createProvider({ env, variables, options, settings, paths })
   return Object.freeze({
     options,
     paths,
@@ -75,13 +79,15 @@ export async function loadConfig(options: Options, deps: ConfigDeps): Promise<Co
     env,
     commandEnv: withoutSecrets(env),
     provider,
-    apiKeySource: !options.provider && variables.ANTHROPIC_API_KEY ? 'ANTHROPIC_API_KEY' : 'none',
+    apiKeySource: options.provider ? 'none' : findApiKeySource(variables, settings),
     request: resolveRequestOptions({ options, settings, variables, provider }),
     policy: await loadPolicy(options, settings, paths),
   })
 }
 
-/** Reads the settings again, with changes to the options. The provider, variables and request options stay. */
+const PROVIDER_SETTINGS = ['apiKeyHelper', 'modelOverrides'] as const
+
+/** Reads the settings again, with changes to the options. The provider and the variables stay. */
 export async function reloadConfig(
   config: Config,
   changes: Pick<Options, 'settings' | 'plugins'> = {},
@@ -89,7 +95,24 @@ export async function reloadConfig(
   const options = { ...config.options, ...changes }
   const settings = await loadSettings(config.paths, options)
   const policy = await loadPolicy(options, settings, config.paths)
-  return Object.freeze({ ...config, options, settings, policy })
+  const request = resolveRequestOptions({ ...config, options, settings })
+  const warnings = [
+    ...settings.unsupported.filter((text) => !config.settings.unsupported.includes(text)),
+    ...PROVIDER_SETTINGS.filter((key) => !isSame(settings.effective[key], config.settings.effective[key])).map(
+      (key) => `A change to the setting ${key} takes effect only in a new query.`,
+    ),
+  ]
+  for (const text of warnings) reportWarning(options, text)
+  return Object.freeze({ ...config, options, settings, policy, request })
+}
+
+function isSame(one: unknown, other: unknown): boolean {
+  return JSON.stringify(one) === JSON.stringify(other)
+}
+
+function findApiKeySource(variables: Variables, settings: LoadedSettings): ApiKeySource {
+  if (variables.ANTHROPIC_API_KEY) return 'ANTHROPIC_API_KEY'
+  return settings.effective.apiKeyHelper ? 'apiKeyHelper' : 'none'
 }
 
 async function resolveCwd(cwd: string, host: Host): Promise<string> {

@@ -1,5 +1,5 @@
 import { AgentKernelError } from '../api/errors.js'
-import type { AgentDefinition, ModelPriceSettings, ThinkingConfig } from '../api/index.js'
+import type { AgentDefinition, EffortLevel, ModelPriceSettings, ThinkingConfig } from '../api/index.js'
 import type { ModelPrice, ModelSpec, TokenRates } from '../api/provider.js'
 import type { RequestOptions } from '../ports/request-options.js'
 import type { Config } from './load.js'
@@ -24,26 +24,27 @@ export function resolveModel(
   name: string | undefined,
 ): ModelSpec {
   const model = provider.model(name === 'default' ? undefined : name || undefined)
-  const { availableModels, deniedModels, modelPricing } = settings.effective
-  const isAvailable =
-    availableModels?.some((each) => provider.model(each).id === model.id || model.id.includes(each)) ?? true
+  const { availableModels, availableModelsMatch, deniedModels, modelPricing } = settings.effective
+  const namesModel = (entry: string): boolean =>
+    provider.model(entry).id === model.id || (availableModelsMatch !== 'exact' && model.id.includes(entry))
+  const isAvailable = availableModels?.some(namesModel) ?? true
   if (!isAvailable || isModelDenied(model.id, deniedModels)) {
     throw new AgentKernelError('invalid_option', `The settings do not allow the model ${model.id}. Choose another.`)
   }
   if (!modelPricing) return model
 
   const override = modelPricing.overrides?.[model.id] ?? modelPricing.overrides?.[name ?? '']
-  const price = override ? priceOf(override) : model.price
-  return { ...model, price: price && scaled(price, modelPricing.multiplier ?? 1) }
+  const price = override ? completePrice(override) : model.price
+  return { ...model, price: price && scalePrice(price, modelPricing.multiplier ?? 1) }
 }
 
-function priceOf(given: ModelPriceSettings): ModelPrice {
+function completePrice(given: ModelPriceSettings): ModelPrice {
   const { input, output, cacheRead = input, cacheWrite, longPrompt } = given
   const { cacheWrite5m = cacheWrite ?? input * 1.25, cacheWrite1h = cacheWrite ?? input * 2 } = given
   return { input, output, cacheRead, cacheWrite5m, cacheWrite1h, longPrompt }
 }
 
-function scaled(price: ModelPrice, factor: number): ModelPrice {
+function scalePrice(price: ModelPrice, factor: number): ModelPrice {
   const scale = (rates: TokenRates): TokenRates => ({
     input: rates.input * factor,
     output: rates.output * factor,
@@ -54,8 +55,30 @@ function scaled(price: ModelPrice, factor: number): ModelPrice {
   return { ...scale(price), longPrompt: price.longPrompt && { ...price.longPrompt, ...scale(price.longPrompt) } }
 }
 
-export function resolveThinking({ options, settings }: Config): ThinkingConfig | undefined {
-  if (options.thinking) return options.thinking
+/** `requested` is the model that the Agent call names, if any. */
+export function chooseSubagentModel(
+  config: Config,
+  definition: AgentDefinition,
+  requested: string | undefined,
+  parent: ModelSpec,
+): ModelSpec {
+  const name = requested ?? definition.model ?? config.variables.CLAUDE_CODE_SUBAGENT_MODEL ?? 'inherit'
+  return name === 'inherit' ? parent : resolveModel(config, name)
+}
+
+/** `own` is the effort of the agent's definition, or the one that it inherits. `undefined` leaves it to the model. */
+export function resolveEffort({ options, settings, variables }: Config, own?: EffortLevel): EffortLevel | undefined {
+  const effort = variables.CLAUDE_CODE_EFFORT_LEVEL ?? own ?? options.effort ?? settings.effective.effortLevel
+  return effort === 'auto' ? undefined : effort
+}
+
+export function resolveThinking({ options, settings, variables }: Config): ThinkingConfig | undefined {
+  const { thinking } = options
+  const budgetTokens = variables.MAX_THINKING_TOKENS
+  if (thinking?.type === 'disabled') return thinking
+  if (budgetTokens) return { ...thinking, type: 'enabled', budgetTokens }
+  if (budgetTokens === 0) return { type: 'disabled' }
+  if (thinking) return thinking
   if (options.maxThinkingTokens !== undefined) return thinkingWithin(options.maxThinkingTokens)
   return settings.effective.alwaysThinkingEnabled === false ? { type: 'disabled' } : undefined
 }
@@ -74,7 +97,8 @@ export function resolveRequestOptions(
     maxRetries: variables.CLAUDE_CODE_MAX_RETRIES ?? DEFAULT_RETRIES,
     fallbackModels: fallbacks.filter((name) => name.trim()).map((name) => resolveModel(config, name.trim())),
     maxOutputTokens: variables.CLAUDE_CODE_MAX_OUTPUT_TOKENS || undefined,
-    betas: options.betas,
+    betas: variables.ANTHROPIC_BETAS ? [...(options.betas ?? []), ...variables.ANTHROPIC_BETAS] : options.betas,
+    maxEffort: settings.maxEffortLevel,
     taskBudget: options.taskBudget?.total,
     partialMessages: options.includePartialMessages ?? false,
     autoCompact: {

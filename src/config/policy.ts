@@ -7,7 +7,7 @@ import type { LoadedSettings } from './settings/index.js'
 
 /** The mode, rules and folders that the options and the settings give, before anything is approved in a session. */
 export async function loadPolicy(options: Options, settings: LoadedSettings, paths: ConfigPaths): Promise<Policy> {
-  const { permissions = {}, sandbox } = settings.effective
+  const { permissions = {}, sandbox, autoMode } = settings.effective
   const folders = [...(options.additionalDirectories ?? []), ...(permissions.additionalDirectories ?? [])]
   const fromOptions = (behavior: RuleSet['behavior'], rules: readonly string[] = []): RuleSet => ({
     behavior,
@@ -27,10 +27,20 @@ export async function loadPolicy(options: Options, settings: LoadedSettings, pat
     directories: await Promise.all(folders.map((folder) => resolveFolder(paths, folder))),
     rules: [...settings.rules, fromOptions('allow', allowed), fromOptions('deny', options.disallowedTools)],
     blockReadsOutside: permissions.blockReadsOutsideWorkingDirectories ?? false,
+    blockReadsExempt: await resolveExemptPaths(permissions.blockReadsExemptPaths ?? [], paths),
+    autoMode,
     blockWritesOutside: permissions.blockWritesOutsideWorkingDirectories ?? false,
     autoAllowSandboxed: options.sandbox?.autoAllowBashIfSandboxed ?? sandbox?.autoAllowBashIfSandboxed ?? true,
   }
   return createPolicy(input, paths.warn)
+}
+
+function resolveExemptPaths(given: readonly string[], paths: ConfigPaths): Promise<string[]> {
+  const plain = given.map((path) => path.replace(/\/\*\*$/, '')).filter((path) => path.trim() !== '')
+  for (const path of plain.filter((each) => /[*?]/.test(each))) {
+    paths.warn(`permissions.blockReadsExemptPaths takes files and folders, so the pattern ${path} exempts nothing.`)
+  }
+  return Promise.all(plain.map((path) => resolveFolder(paths, path)))
 }
 
 /** The real path on the host of a folder as a user writes it: relative to `cwd`, or to `~`. */

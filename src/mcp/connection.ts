@@ -4,7 +4,7 @@ import type { McpServerStatus } from '../api/index.js'
 import type { McpServerEntry } from '../ports/project.js'
 import { unlessAborted } from '../util/abort.js'
 import { withDeadline } from '../util/deadline.js'
-import { isRecord, numberIn } from '../util/objects.js'
+import { isRecord } from '../util/objects.js'
 import { messageOf } from '../util/text.js'
 import { elicit } from './elicitation.js'
 import {
@@ -113,7 +113,7 @@ export class Connection {
     if (!link) throw new Error(`The MCP server ${this.name} is not connected. ${this.error ?? 'It is disabled.'}`)
 
     const { type, timeout } = this.entry.config
-    const ms = timeout || numberIn(this.#setting.env.MCP_TOOL_TIMEOUT) || (type === 'sdk' ? undefined : OUTSIDE_CALL_MS)
+    const ms = timeout || this.#setting.variables.MCP_TOOL_TIMEOUT || (type === 'sdk' ? undefined : OUTSIDE_CALL_MS)
     const message = `The call timed out: the MCP server ${this.name} did not answer within ${ms} ms.`
     return withDeadline({ ms, message, signals: [caller, attempt.ending.signal] }, (signal) =>
       request(link, signal).catch((error) => {
@@ -202,7 +202,7 @@ export class Connection {
   }
 
   #withinStartTime<Value>(attempt: Attempt, work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
-    const ms = numberIn(this.#setting.env.MCP_TIMEOUT) || START_MS
+    const ms = this.#setting.variables.MCP_TIMEOUT || START_MS
     const message = `It timed out after ${ms} ms (MCP_TIMEOUT)`
     return withDeadline({ ms, message, signals: [attempt.ending.signal] }, work)
   }

@@ -1,10 +1,11 @@
 import type { Host } from '../api/host.js'
 import type { McpServerInstance, McpStdioServerConfig, OnElicitation } from '../api/index.js'
+import type { Variables } from '../config/index.js'
 import type { Emit } from '../ports/emit.js'
 import type { Hooks } from '../ports/hooks.js'
 import type { McpServerEntry } from '../ports/project.js'
 import type { Workspace } from '../ports/tool.js'
-import { type Environment, environmentOf, isRecord } from '../util/objects.js'
+import { environmentOf, isRecord } from '../util/objects.js'
 import { directLink } from './direct-link.js'
 import type { Link, LinkEvents } from './link.js'
 import { sdkServerBehind } from './sdk-server.js'
@@ -18,7 +19,7 @@ export interface McpSetting {
   cwd: string
   environment: Workspace['environment']
   /** For `MCP_TIMEOUT` and the like. */
-  env: Environment
+  variables: Variables
   hooks: Hooks
   onElicitation?: OnElicitation
   emit: Emit

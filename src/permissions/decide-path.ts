@@ -45,6 +45,7 @@ export function blockedPath(fact: ShellPath, policy: Policy): Decision | undefin
     return { verdict: 'deny', reason: { kind: 'safetyCheck' }, message, blockedPath: fact.path }
   }
   if (!blocksOutside(fact.kind, policy) || fact.below === 'tracked' || isAtHand(fact, policy)) return undefined
+  if (fact.kind === 'read' && policy.blockReadsExempt?.some((path) => isWithin(fact.real, path))) return undefined
   const message = `${fact.path} is outside the working directories, where ${DOING[fact.kind]} files is blocked.`
   return { verdict: 'deny', reason: { kind: 'workingDir' }, message, blockedPath: fact.path }
 }

@@ -37,7 +37,9 @@ function question(call: Call, policy: Policy): Decision | undefined {
 function approval(call: Call, policy: Policy): Decision {
   const { mode } = policy
   if (mode === 'bypassPermissions') return byMode('allow', mode, 'The mode allows whatever no rule restricts.')
-  if (policy.autoAllowSandboxed && isSandboxed(call)) return allow('other', 'The command runs in the sandbox.')
+  const judgesEveryCommand = mode === 'auto' && policy.autoMode?.classifyAllShell && call.tool === 'Bash'
+  if (policy.autoAllowSandboxed && isSandboxed(call) && !judgesEveryCommand)
+    return allow('other', 'The command runs in the sandbox.')
   const guarded = firstOf(pathsOf(call), (path) => protectedWrite(path, policy))
   if (guarded) return guarded
   if (call.hook === 'allow') return allow('hook', `A hook allows this use of ${call.tool}.`)
@@ -48,6 +50,7 @@ function approval(call: Call, policy: Policy): Decision {
 
   const decisions = call.facts.map((fact) => approveFact(fact, call.tool, policy))
   const open = decisions.find(({ verdict }) => verdict !== 'allow')
+  if (!open && judgesEveryCommand) return { ...ask('other', 'Every command is judged here.'), verdict: 'classify' }
   if (!open) return decisions[0] ?? allow('other', `${call.tool} needs no approval.`)
   const needsPerson = decisions.find(({ reason }) => reason.kind === 'safetyCheck')
   return needsPerson ?? (mode === 'auto' ? { ...open, verdict: 'classify' } : open)

@@ -1,5 +1,5 @@
 import { posix } from 'node:path'
-import { ANY, fits, type Wildcard } from './wildcard.js'
+import { ANY, fits, segmentPattern, type Wildcard } from './wildcard.js'
 
 /** The content of a `Read(…)` or `Edit(…)` rule. Paths are absolute and normalised; `directories` has cwd first. */
 export interface PathPattern {
@@ -37,7 +37,7 @@ export function pathPattern(content: string, anchors: Anchors, restricts: boolea
   const isOneName = names.length === 1 || (restricts && names.length === 2 && names[1] === '**')
   const floats = relative && (isOneName || names[0] === '**')
   const wholeNames = floats && names[0] !== '**' ? ['**', ...names] : names
-  const steps: Wildcard<string> = [...wholeNames, '**'].map((name) => nameStep(fold(name)))
+  const steps: Wildcard<string> = [...wholeNames, '**'].map((name) => segmentPattern(fold(name)))
   const ownRoot = [fold(root)]
   const rootsOf = (directories: readonly string[]): string[] => (floats && restricts ? directories.map(fold) : ownRoot)
 
@@ -70,21 +70,4 @@ function anchor(pattern: string, anchors: Anchors): { root: string; names: strin
 
 function namesOf(path: string): string[] {
   return path.split('/').filter((name) => name !== '' && name !== '.')
-}
-
-function nameStep(name: string): Wildcard<string>[number] {
-  if (name === '**') return ANY
-  if (!/[\\*?[]/.test(name)) return (other) => other === name
-  const steps = (name.match(/\\.|\[[!^]?[^\]]+\]|./gs) ?? []).map(characterStep)
-  // A folder such as `[id]` is more often meant than the class of `i` and `d`.
-  return (other) => (other === name && !/[\\*?]/.test(name)) || fits(steps, other)
-}
-
-function characterStep(token: string): Wildcard<string>[number] {
-  if (token === '*') return ANY
-  if (token === '?') return () => true
-  if (token.length <= 2) return (character) => character === token.at(-1)
-  const negated = /^\[[!^]/.test(token)
-  const ranges = token.slice(negated ? 2 : 1, -1).match(/.-.|./gs) ?? []
-  return (character) => negated !== ranges.some((range) => range.charAt(0) <= character && character <= range.slice(-1))
 }

@@ -1,5 +1,6 @@
 import { posix } from 'node:path'
 import type { PermissionBehavior, PermissionMode, PermissionUpdate } from '../api/permissions.js'
+import type { Settings } from '../api/settings.js'
 import type { RuleSet } from '../ports/project.js'
 import { holdsProcessSecrets } from './guarded-paths.js'
 import { formatRule } from './rule-text.js'
@@ -16,8 +17,11 @@ export interface Policy {
   readonly scratch: readonly string[]
   readonly rules: Readonly<Record<PermissionBehavior, readonly Rule[]>>
   readonly blockReadsOutside: boolean
+  /** Real paths that `blockReadsOutside` leaves to the rules and the mode. */
+  readonly blockReadsExempt?: readonly string[]
   readonly blockWritesOutside: boolean
   readonly autoAllowSandboxed?: boolean
+  readonly autoMode?: Settings['autoMode']
 }
 
 type PolicyInput = Omit<Policy, 'rules' | 'scratch'> & { rules: readonly RuleSet[] }
@@ -104,10 +108,15 @@ export function isHidden(policy: Policy, absolutePath: string): boolean {
 }
 
 /** What a sandbox must deny, as absolute paths or globs. It takes `/` for all outside the working directories. */
-export function deniedPaths({ rules, directories, blockReadsOutside }: Policy): { read: string[]; write: string[] } {
+export function deniedPaths(policy: Policy): { read: string[]; write: string[]; exempt: readonly string[] } {
+  const { rules, directories, blockReadsOutside, blockReadsExempt = [] } = policy
   const globsOf = (tools: string[]): string[] =>
     rules.deny.flatMap(({ toolName, scope }) => (tools.includes(toolName) && scope?.path?.globs(directories)) || [])
-  return { read: [...globsOf(['Read']), ...(blockReadsOutside ? ['/'] : [])], write: globsOf(['Edit', 'Write']) }
+  return {
+    exempt: blockReadsOutside ? blockReadsExempt : [],
+    read: [...globsOf(['Read']), ...(blockReadsOutside ? ['/'] : [])],
+    write: globsOf(['Edit', 'Write']),
+  }
 }
 
 /** The single tools that rules mention: no patterns, and no servers. */

@@ -39,3 +39,26 @@ export function textPattern(pattern: string): (text: string) => boolean {
 export function literally(text: string): string {
   return text.replaceAll('*', '\\*')
 }
+
+/** One segment of a path's glob. It understands `**`, `*`, `?`, `[a-z]` and a backslash before any of them. */
+export function segmentPattern(segment: string): Wildcard<string>[number] {
+  if (segment === '**') return ANY
+  if (!/[\\*?[]/.test(segment)) return (name) => name === segment
+  // The bound keeps a long run of open brackets from taking quadratic time.
+  const steps = (segment.match(/\\.|\[[!^]?[^\]]{1,256}\]|./gsu) ?? []).map(characterPattern)
+  // A folder such as `[id]` is more often meant than the class of `i` and `d`.
+  const mayBeLiteral = !/[\\*?]/.test(segment)
+  return (name) => (mayBeLiteral && name === segment) || fits(steps, [...name])
+}
+
+function characterPattern(token: string): Wildcard<string>[number] {
+  if (token === '*') return ANY
+  if (token === '?') return () => true
+  if (token === '[' || !token.startsWith('[')) {
+    const literal = [...token].at(-1)
+    return (character) => character === literal
+  }
+  const negated = /^\[[!^]/.test(token)
+  const ranges = [...token.slice(negated ? 2 : 1, -1).matchAll(/(.)(?:-(.))?/gsu)]
+  return (character) => negated !== ranges.some(([, from = '', to = from]) => from <= character && character <= to)
+}

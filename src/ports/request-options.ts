@@ -1,3 +1,4 @@
+import type { EffortLevel } from '../api/models.js'
 import type { ModelSpec } from '../api/provider.js'
 
 /** How the model requests of a query are made, whichever of its agents makes them. */
@@ -6,6 +7,7 @@ export interface RequestOptions {
   readonly fallbackModels: readonly ModelSpec[]
   readonly maxOutputTokens: number | undefined
   readonly betas: readonly string[] | undefined
+  readonly maxEffort: EffortLevel | undefined
   readonly taskBudget: number | undefined
   readonly partialMessages: boolean
   readonly autoCompact: { readonly enabled: boolean; readonly window?: number; readonly percent?: number }

@@ -1,6 +1,8 @@
 // The system reminders that the model gets beside the conversation. Each is sent again only when its text changes.
+
 import type { AgentDefinition } from '../api/index.js'
 import type { InstructionFile, Skill } from '../ports/project.js'
+import { isRecord } from '../util/objects.js'
 import { head } from '../util/text.js'
 
 const MAX_LISTED_DESCRIPTION = 1024
@@ -33,6 +35,17 @@ export function aboutInstructions(files: readonly InstructionFile[]): string {
     'Follow these instructions from the user and the project. Where they differ, the later one holds.',
     ...bodies,
   ].join('\n\n')
+}
+
+export function aboutPreferences(language: string | undefined, attribution: unknown): string {
+  const lines = language?.trim() ? [`Write to the user in this language: ${language.trim()}`] : []
+  const endings = attribution === false ? { commit: '', pr: '' } : isRecord(attribution) ? attribution : {}
+  for (const [key, subject] of Object.entries({ commit: 'commit message', pr: 'pull request description' })) {
+    const ending = endings[key]
+    if (ending) lines.push(`End each ${subject} that you write with:\n${ending}`)
+    else if (ending === '') lines.push(`Put no attribution to yourself in a ${subject}.`)
+  }
+  return lines.join('\n')
 }
 
 export function aboutPlanMode(instructions: string | undefined, canExit: boolean): string {

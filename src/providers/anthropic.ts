@@ -1,10 +1,9 @@
 import { ProviderError } from '../api/errors.js'
 import type { ModelRequest, Provider } from '../api/provider.js'
-import type { Environment } from '../util/objects.js'
 import { catalog, type ModelOptions } from './catalog.js'
 import type { Service } from './failures.js'
 import { post } from './http.js'
-import { type LinkOptions, linkOf, secretsOf, shownUrl, urlUnder } from './link.js'
+import { createLink, type LinkOptions, type ProviderContext, secretsOf, shownUrl, urlUnder } from './link.js'
 import type { Dialect } from './messages/dialects.js'
 import { messageEvents } from './messages/events.js'
 import { mended } from './messages/mend.js'
@@ -31,10 +30,11 @@ const ANTHROPIC = 'https://api.anthropic.com'
 const NO_KEY =
   'There is no API key. Set ANTHROPIC_API_KEY (keys are made at https://platform.claude.com), or choose another provider.'
 
-/** `mainModel` is the one that the query starts with, which decides the tools that it can be offered. */
-export function anthropicProvider(options: AnthropicOptions, env: Environment, mainModel?: string): Provider {
+/** The model that the query starts with decides which tools it can be offered. */
+export function anthropicProvider(options: AnthropicOptions, context: ProviderContext): Provider {
+  const { mainModel } = context
   const url = urlUnder(options.baseURL ?? ANTHROPIC, '/v1/messages')
-  const link = linkOf(options, env)
+  const link = createLink(options, context)
   const { apiKey, authToken, profile } = options
   const isFirstParty = url.origin === ANTHROPIC
   const isPlain = (id: string): boolean => (profile ? profile === 'plain' : !isFirstParty && !isClaude(id))
@@ -58,7 +58,7 @@ export function anthropicProvider(options: AnthropicOptions, env: Environment, m
     const dialect = isPlain(model.id) ? 'plain' : 'claude'
     if (dialect === 'claude' && !mayBeSignedIn) throw new ProviderError('authentication', NO_KEY)
     const headers = Object.assign(versionHeaders(request, dialect, link), credentials)
-    const body = encodeRequest(request, dialect, { model: model.id, stream: true })
+    const body = encodeRequest(request, dialect, { model: link.modelId(model), stream: true })
     const handle = messageEvents(service, model.id, dialect === 'plain' ? mended(messages, service, onEvent) : onEvent)
     return post({ url, headers, body, model: model.id, signal, service, link }, new EventReader(service, handle))
   }

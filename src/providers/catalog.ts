@@ -1,6 +1,7 @@
 import { AgentKernelError } from '../api/errors.js'
 import type { ModelInfo } from '../api/models.js'
 import type { ModelSpec, Provider } from '../api/provider.js'
+import type { Variables } from '../config/index.js'
 import { ALIASES, type Alias, claudeModel, DEFAULT_ALIAS, LONG_WINDOW, rates } from './models.js'
 
 /** What a provider is told about its models. */
@@ -15,6 +16,21 @@ export interface ModelOptions {
   maxOutputTokens?: number
   /** Dollars per million tokens of `model` and `aliases`, if they have no list price, so that `maxBudgetUsd` can be kept. */
   price?: { input: number; output: number; cacheRead?: number }
+}
+
+export function readModelOptions(variables: Variables): ModelOptions {
+  return {
+    model: variables.AGENT_KERNEL_MODEL ?? variables.ANTHROPIC_MODEL,
+    aliases: {
+      opus: variables.ANTHROPIC_DEFAULT_OPUS_MODEL,
+      sonnet: variables.ANTHROPIC_DEFAULT_SONNET_MODEL,
+      haiku: variables.ANTHROPIC_DEFAULT_HAIKU_MODEL,
+      fable: variables.ANTHROPIC_DEFAULT_FABLE_MODEL,
+    },
+    contextWindow: variables.AGENT_KERNEL_CONTEXT_WINDOW,
+    maxOutputTokens: variables.CLAUDE_CODE_MAX_OUTPUT_TOKENS,
+    price: variables.AGENT_KERNEL_PRICE,
+  }
 }
 
 export interface Naming {

@@ -1,62 +1,86 @@
+import { AgentKernelError } from '../api/errors.js'
 import type { Provider } from '../api/provider.js'
-import { type Environment, isOn } from '../util/objects.js'
+import { type Config, readVariables } from '../config/index.js'
+import { PROTOCOLS } from '../config/variables/providers.js'
+import type { Environment } from '../util/objects.js'
 import { anthropicProvider } from './anthropic.js'
-import { type CloudName, cloudProvider } from './clouds/index.js'
+import { type ApiKeyHelper, withApiKeyHelper } from './api-key-helper.js'
+import { readModelOptions } from './catalog.js'
+import { cloudProvider } from './clouds/index.js'
+import type { ProviderContext } from './link.js'
 import { openAIProvider } from './openai/index.js'
-import { choiceIn, headersIn, invalid, modelOptionsIn, textIn } from './variables.js'
 
-const CLOUD_SWITCHES: readonly [CloudName, string][] = [
+const CLOUD_SWITCHES = [
   ['bedrock', 'CLAUDE_CODE_USE_BEDROCK'],
   ['vertex', 'CLAUDE_CODE_USE_VERTEX'],
   ['foundry', 'CLAUDE_CODE_USE_FOUNDRY'],
-]
+] as const
 
-const PROTOCOLS = ['openai-compatible', 'anthropic-compatible'] as const
+/** The provider that a query's variables and settings ask for. */
+export function providerFromConfig(
+  config: Pick<Config, 'env' | 'variables' | 'options' | 'settings' | 'paths'>,
+): Provider {
+  const { env, variables, options, paths } = config
+  const { model, modelOverrides, apiKeyHelper: command } = config.settings.effective
+  const ttlMs = variables.CLAUDE_CODE_API_KEY_HELPER_TTL_MS
+  const helper = command ? { command, host: paths.local, home: paths.home, env, ttlMs } : undefined
+  return createProvider({ variables, mainModel: options.model ?? model, modelOverrides }, helper)
+}
 
-/**
- * The provider that an environment asks for. `mainModel` is the query's `model`: on a server without Claude it is
- * also what the aliases stand for.
- */
+/** The provider that an environment asks for by itself. */
 export function providerFromEnv(env: Environment, mainModel?: string): Provider {
-  const provider = chosenIn(env, mainModel)
-  if (!isOn(env.DISABLE_PROMPT_CACHING)) return provider
+  return createProvider({ variables: readVariables(env, { strict: true }), mainModel })
+}
+
+function createProvider(context: ProviderContext, helper?: ApiKeyHelper): Provider {
+  const provider = chooseProvider(context, helper)
+  if (!context.variables.DISABLE_PROMPT_CACHING) return provider
   return { ...provider, stream: (request, onEvent) => provider.stream({ ...request, cache: false }, onEvent) }
 }
 
-function chosenIn(env: Environment, mainModel: string | undefined): Provider {
-  const protocol = choiceIn(env, 'AGENT_KERNEL_PROVIDER', PROTOCOLS)
-  if (protocol) return compatibleServer(protocol, env, mainModel)
-  if (textIn(env.AGENT_KERNEL_BASE_URL)) {
+function chooseProvider(context: ProviderContext, helper: ApiKeyHelper | undefined): Provider {
+  const { variables } = context
+  if (variables.AGENT_KERNEL_PROVIDER) return compatibleServer(context)
+  if (variables.AGENT_KERNEL_BASE_URL) {
     throw invalid(`AGENT_KERNEL_BASE_URL is set, so set AGENT_KERNEL_PROVIDER too: ${PROTOCOLS.join(' or ')}.`)
   }
 
-  const [cloud, another] = CLOUD_SWITCHES.filter(([, variable]) => isOn(env[variable]))
+  const [cloud, another] = CLOUD_SWITCHES.filter(([, variable]) => variables[variable])
   if (cloud && another) throw invalid(`Both ${cloud[1]} and ${another[1]} are set. Unset one of them.`)
-  if (cloud) return cloudProvider(cloud[0], env)
+  if (cloud) return cloudProvider(cloud[0], context)
 
-  const options = {
-    baseURL: textIn(env.ANTHROPIC_BASE_URL),
-    apiKey: textIn(env.ANTHROPIC_API_KEY),
-    authToken: textIn(env.ANTHROPIC_AUTH_TOKEN),
-    headers: headersIn(env, 'ANTHROPIC_CUSTOM_HEADERS'),
-    profile: choiceIn(env, 'AGENT_KERNEL_PROFILE', ['claude', 'plain']),
-    ...modelOptionsIn(env),
+  // A helper's key fills whichever header the variables leave empty, since gateways look in one or the other.
+  function signedInWith(key?: string): Provider {
+    const options = {
+      baseURL: variables.ANTHROPIC_BASE_URL,
+      apiKey: variables.ANTHROPIC_API_KEY ?? key,
+      authToken: variables.ANTHROPIC_AUTH_TOKEN ?? key,
+      headers: variables.ANTHROPIC_CUSTOM_HEADERS,
+      profile: variables.AGENT_KERNEL_PROFILE,
+      ...readModelOptions(variables),
+    }
+    return anthropicProvider(options, context)
   }
-  return anthropicProvider(options, env, mainModel)
+  return helper ? withApiKeyHelper(helper, signedInWith) : signedInWith()
 }
 
 /** It has variables of its own, so that a key meant for Anthropic never goes to it. */
-function compatibleServer(protocol: (typeof PROTOCOLS)[number], env: Environment, mainModel?: string): Provider {
-  const baseURL = textIn(env.AGENT_KERNEL_BASE_URL)
+function compatibleServer(context: ProviderContext): Provider {
+  const { variables, mainModel } = context
+  const baseURL = variables.AGENT_KERNEL_BASE_URL
   if (!baseURL) throw invalid("AGENT_KERNEL_PROVIDER is set, so set AGENT_KERNEL_BASE_URL to the server's address too.")
   const options = {
-    ...modelOptionsIn(env),
+    ...readModelOptions(variables),
     baseURL,
-    model: textIn(env.AGENT_KERNEL_MODEL) ?? mainModel ?? '',
-    apiKey: textIn(env.AGENT_KERNEL_API_KEY),
-    headers: headersIn(env, 'AGENT_KERNEL_HEADERS'),
+    model: variables.AGENT_KERNEL_MODEL ?? mainModel ?? '',
+    apiKey: variables.AGENT_KERNEL_API_KEY,
+    headers: variables.AGENT_KERNEL_HEADERS,
   }
-  if (protocol === 'openai-compatible') return openAIProvider(options, env)
+  if (variables.AGENT_KERNEL_PROVIDER === 'openai-compatible') return openAIProvider(options, context)
   // Such servers look for the key in one header or the other.
-  return anthropicProvider({ ...options, authToken: options.apiKey, profile: 'plain' }, env, mainModel)
+  return anthropicProvider({ ...options, authToken: options.apiKey, profile: 'plain' }, context)
+}
+
+function invalid(message: string): AgentKernelError {
+  return new AgentKernelError('invalid_option', message)
 }

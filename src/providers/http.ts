@@ -35,7 +35,8 @@ function headersOf({ headers, link }: Call): Record<string, string> {
 
 async function overPool(call: Call, exchange: Exchange): Promise<void> {
   const { url, link } = call
-  const agent = (await proxyAgentFor(url, link.env)) ?? (url.protocol === 'http:' ? plainPool : await securePool())
+  const agent =
+    (await proxyAgentFor(url, link.variables)) ?? (url.protocol === 'http:' ? plainPool : await securePool())
   send(call, exchange, agent, true)
 }
 

@@ -1,6 +1,8 @@
 import { AgentKernelError } from '../api/errors.js'
+import type { ModelSpec } from '../api/provider.js'
+import type { Variables } from '../config/index.js'
 import { LONGEST_TIMER_MS } from '../util/deadline.js'
-import { type Environment, numberIn } from '../util/objects.js'
+import { claudeName } from './models.js'
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>
 
@@ -23,23 +25,41 @@ export interface Link {
   readonly fetch?: Fetch
   readonly timeoutMs: number
   readonly idleTimeoutMs: number
-  /** For the proxy variables. */
-  readonly env: Environment
+  readonly variables: Variables
+  /** The id to send for a model, which the setting `modelOverrides` may have replaced. */
+  modelId(model: ModelSpec): string
 }
 
-export function linkOf(options: LinkOptions, env: Environment): Link {
-  const limit = (given: number | undefined, variable: string, usual: number): number =>
-    Math.min(given || numberIn(env[variable]) || usual, LONGEST_TIMER_MS)
+/** What a provider takes from the configuration around it. */
+export interface ProviderContext {
+  readonly variables: Variables
+  /** The query's model. On a server without Claude it is also what the aliases stand for. */
+  readonly mainModel?: string
+  readonly modelOverrides?: Readonly<Record<string, string>>
+}
+
+export function createLink(options: LinkOptions, { variables, modelOverrides = {} }: ProviderContext): Link {
+  const timeoutMs = options.timeoutMs || variables.API_TIMEOUT_MS || 600_000
+  const idleTimeoutMs = options.idleTimeoutMs || variables.CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS || 300_000
   const given = Object.entries(options.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value] as const)
   const { 'anthropic-beta': betas, ...headers } = Object.fromEntries(given)
   return {
     headers,
     betas: betas?.match(/[^\s,]+/g) ?? [],
     fetch: options.fetch,
-    timeoutMs: limit(options.timeoutMs, 'API_TIMEOUT_MS', 600_000),
-    idleTimeoutMs: limit(options.idleTimeoutMs, 'CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS', 300_000),
-    env,
+    timeoutMs: Math.min(timeoutMs, LONGEST_TIMER_MS),
+    idleTimeoutMs: Math.min(idleTimeoutMs, LONGEST_TIMER_MS),
+    variables,
+    modelId: ({ id }) => findOverride(id, modelOverrides) ?? id,
   }
+}
+
+/** A key names a Claude model in any spelling: with or without its date, or as a cloud writes it. */
+function findOverride(id: string, overrides: Readonly<Record<string, string>>): string | undefined {
+  const keys = Object.keys(overrides)
+  const isSameClaude = (key: string): boolean => claudeName(key) !== undefined && claudeName(key) === claudeName(id)
+  const key = keys.find((each) => each === id) ?? keys.find(isSameClaude)
+  return key && overrides[key]
 }
 
 /** A path under a base URL, whose query is kept. */

@@ -108,7 +108,12 @@ export function isClaude(id: string): boolean {
   return CLAUDE_NAME.test(id)
 }
 
+/** The model's name, without the date or a cloud's additions. */
+export function claudeName(id: string): string | undefined {
+  return CLAUDE_NAME.exec(id)?.[0].toLowerCase().replace('.', '-')
+}
+
 export function claudeModel(id: string): ClaudeModel {
-  const name = CLAUDE_NAME.exec(id)?.[0].toLowerCase().replace('.', '-')
+  const name = claudeName(id)
   return (name && MODELS[name]) || UNLISTED
 }

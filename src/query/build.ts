@@ -60,7 +60,7 @@ export async function buildQuery(caller: QueryChannel, given: BuildOptions): Pro
     notices.push(text)
   }
   const config = { current: await loadQueryConfig(options, { env, cwd, warn: warnOfFile }) }
-  const { provider, request, apiKeySource } = config.current
+  const { provider, apiKeySource } = config.current
   const servers = new McpServerManager(config, caller)
   const permissions = createPermissionManager(config.current, servers, caller)
 
@@ -84,7 +84,9 @@ export async function buildQuery(caller: QueryChannel, given: BuildOptions): Pro
     permissions,
     ledger,
     supervisor,
-    requestOptions: request,
+    get requestOptions() {
+      return config.current.request
+    },
     denials: [],
     tracer: await createTracer(config.current),
     waitForReader: (stop) => caller.output.waitForReader(stop),

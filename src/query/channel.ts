@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto'
 import type { Options, SDKMessage } from '../api/index.js'
+import { readVariables } from '../config/index.js'
 import type { ActivityState, Caller } from '../ports/caller.js'
 import type { MessageDraft } from '../ports/emit.js'
 import { abortScope } from '../util/abort.js'
-import { type Environment, isOn } from '../util/objects.js'
+import type { Environment } from '../util/objects.js'
 import { messageOf } from '../util/text.js'
 import { createDiagnostics, type Diagnostics } from './diagnostics.js'
 import { InputQueue } from './input-queue.js'
@@ -26,7 +27,7 @@ export class QueryChannel implements Caller {
   constructor(options: Options, env: Environment) {
     this.sessionId = options.resume ?? ''
     this.#diagnostics = createDiagnostics(options)
-    this.#reportsState = isOn(env.CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS)
+    this.#reportsState = readVariables(env).CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS ?? false
   }
 
   get signal(): AbortSignal {

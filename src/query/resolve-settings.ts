@@ -1,8 +1,8 @@
 import { resolve } from 'node:path'
 import type { ResolvedSettings, ResolveSettingsOptions, Settings } from '../api/index.js'
 import type { ConfigPaths } from '../config/index.js'
+import { findConfigDir, findHome } from '../config/variables/folders.js'
 import { localHost } from '../hosts/local.js'
-import { configDirOf, homeOf } from '../util/folders.js'
 import { environmentOf } from '../util/objects.js'
 
 /**
@@ -19,9 +19,9 @@ export async function resolveSettings(options: ResolveSettingsOptions = {}): Pro
     projectRoot: cwd,
     host,
     local: host,
-    configDir: configDirOf(env),
-    home: homeOf(env),
-    hostHome: homeOf(env),
+    configDir: findConfigDir(env),
+    home: findHome(env),
+    hostHome: findHome(env),
     env,
     sources: options.settingSources ?? ['user', 'project', 'local'],
     trustProject: undefined,

@@ -2,10 +2,10 @@ import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import { AgentKernelError } from '../api/errors.js'
 import type { ListSessionsOptions, SessionKey, SessionStore } from '../api/sessions.js'
+import { findConfigDir } from '../config/variables/folders.js'
 import { FileStore } from '../stores/file.js'
 import { checkProjectKey, isSessionId, projectKeyOf } from '../stores/layout.js'
 import type { Entry } from '../transcript/entries.js'
-import { configDirOf } from '../util/folders.js'
 import type { Project } from './listing.js'
 import { sessionNotFound } from './resume.js'
 import { callStore, DEFAULT_TIMEOUT_MS, nextBatch } from './store-calls.js'
@@ -20,7 +20,7 @@ export class Library {
 
   constructor(options: ListSessionsOptions) {
     this.#options = options
-    this.store = options.sessionStore ?? new FileStore(configDirOf(options.env ?? process.env))
+    this.store = options.sessionStore ?? new FileStore(findConfigDir(options.env ?? process.env))
     this.files = this.store instanceof FileStore ? this.store : undefined
   }
 

@@ -2,9 +2,9 @@
 import type { ProviderFault } from '../api/errors.js'
 import type { ModelSpec, ProviderFeatures } from '../api/provider.js'
 import type { Block, StreamEvent, ToolSpec } from '../api/wire.js'
+import { withoutSecrets } from '../config/variables/secrets.js'
 import type { Environment } from '../util/objects.js'
 import { isRecord } from '../util/objects.js'
-import { withoutSecrets } from '../util/secrets.js'
 
 /** Version 1 stored requests as they were sent. Version 2 leaves out the built-in wording. */
 export const CASSETTE_VERSION = 2

@@ -40,12 +40,7 @@ export function environmentOf(source: Record<string, string | undefined>): Envir
   return env
 }
 
-/** Reads a switch such as `DISABLE_AUTO_COMPACT=1`. */
-export function isOn(value: string | undefined): boolean {
-  return value !== undefined && /^(1|true|yes|on)$/i.test(value.trim())
-}
-
-/** Reads a variable such as `MCP_TIMEOUT=5000`. */
+/** Reads a number that is not negative, such as a header's. */
 export function numberIn(value: string | undefined): number | undefined {
   const number = value?.trim() ? Number(value) : Number.NaN
   return Number.isFinite(number) && number >= 0 ? number : undefined

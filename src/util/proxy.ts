@@ -1,5 +1,7 @@
 import type { Agent } from 'node:http'
-import type { Environment } from './objects.js'
+
+type ProxyVariable = 'HTTPS_PROXY' | 'HTTP_PROXY' | 'NO_PROXY'
+type ProxyVariables = { readonly [Name in ProxyVariable | Lowercase<ProxyVariable>]?: string }
 
 const LOOPBACK = /(^|\/\/|@)(localhost|127(\.\d+){3}|\[::1\])(:\d+)?\/?$/
 const MOST_POOLS = 64
@@ -8,8 +10,8 @@ const MOST_POOLS = 64
 const pools = new Map<string, Agent>()
 
 /** The agent for node:http(s) that goes through the environment's proxy, if this address needs one. */
-export async function proxyAgentFor(url: URL, env: Environment): Promise<Agent | undefined> {
-  const proxy = proxyFor(url, env)
+export async function proxyAgentFor(url: URL, variables: ProxyVariables): Promise<Agent | undefined> {
+  const proxy = proxyFor(url, variables)
   if (!proxy) return undefined
   const { HttpsProxyAgent } = await import('https-proxy-agent')
   const route = `${url.protocol} ${proxy}`
@@ -24,13 +26,15 @@ export async function proxyAgentFor(url: URL, env: Environment): Promise<Agent |
 }
 
 /** The proxy that `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` choose for an address. */
-export function proxyFor(url: URL, env: Environment): string | undefined {
+export function proxyFor(url: URL, variables: ProxyVariables): string | undefined {
   const isSecure = url.protocol === 'https:'
-  const proxy = (isSecure ? env.https_proxy || env.HTTPS_PROXY : env.http_proxy || env.HTTP_PROXY)?.trim()
+  const proxy = (
+    isSecure ? variables.https_proxy || variables.HTTPS_PROXY : variables.http_proxy || variables.HTTP_PROXY
+  )?.trim()
   // A proxy on another machine cannot reach this one's loopback.
   if (!proxy || (LOOPBACK.test(url.hostname) && !LOOPBACK.test(proxy))) return undefined
   const port = url.port || (isSecure ? '443' : '80')
-  const exceptions = (env.no_proxy || env.NO_PROXY || '').toLowerCase().split(/[\s,]+/)
+  const exceptions = (variables.no_proxy || variables.NO_PROXY || '').toLowerCase().split(/[\s,]+/)
   if (exceptions.some((entry) => covers(entry, url.hostname, port))) return undefined
   return proxy.includes('://') ? proxy : `http://${proxy}`
 }

@@ -1,7 +1,7 @@
 import { anthropic, openaiCompatible } from 'agent-kernel/providers'
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { withoutSecrets } from '../../src/config/variables/secrets.js'
 import { providerFromEnv } from '../../src/providers/from-env.js'
-import { withoutSecrets } from '../../src/util/secrets.js'
 import { attempt, failureOf } from './run.js'
 import { answer, KEY, SSE, server, sse } from './servers.js'
 

@@ -1,16 +1,16 @@
 import { access, constants } from 'node:fs/promises'
 import { delimiter, dirname, resolve } from 'node:path'
 import { PassThrough } from 'node:stream'
-import { isServerAllowed } from '../../config/index.js'
+import { type Config, isServerAllowed, type Variables } from '../../config/index.js'
 import { type McpServerConfig, type McpServerStatus, type Options, query } from '../../index.js'
 import { anthropic } from '../../providers/index.js'
 import { isClaude } from '../../providers/models.js'
-import { type Setup, setupOf } from '../../query/setup.js'
 import { capture } from '../../review/scope/capture.js'
 import { onAbort } from '../../util/abort.js'
 import { codeOf, messageOf, plural } from '../../util/text.js'
 import { VERSION } from '../../util/version.js'
 import { redactorFor } from './doctor-secrets.js'
+import { loadSetup, type Setup } from './doctor-setup.js'
 
 export interface Check {
   status: 'ok' | 'note' | 'fail'
@@ -24,7 +24,7 @@ type Given = Options & { cwd: string }
 const ANSWER_TIMEOUT_MS = '60000'
 
 /** The variable with the provider's address, and those that can sign it in. */
-const VARIABLES: Record<string, [address: string, ...credentials: string[]]> = {
+const VARIABLES: Record<string, [address: keyof Variables, ...credentials: (keyof Variables)[]]> = {
   anthropic: ['ANTHROPIC_BASE_URL', 'ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'ANTHROPIC_CUSTOM_HEADERS'],
   compatible: ['AGENT_KERNEL_BASE_URL', 'AGENT_KERNEL_API_KEY', 'AGENT_KERNEL_HEADERS'],
   bedrock: ['ANTHROPIC_BEDROCK_BASE_URL', 'AWS_BEARER_TOKEN_BEDROCK', 'AWS_ACCESS_KEY_ID', 'AWS_PROFILE'],
@@ -43,32 +43,33 @@ export async function examine(given: Given, connect: boolean, signal: AbortSigna
   let options = quiet
   let setup: Setup | undefined
   try {
-    setup = await setupOf(options)
+    setup = await loadSetup(options)
     checks.push(providerCheck(setup), modelCheck(setup))
     if (connect && checks.every(({ status }) => status !== 'fail')) checks.push(await answerCheck(options, signal))
   } catch (error) {
     checks.push(fail('Set-up', messageOf(error), 'No query can start until that is mended.'))
     // The rest can still be checked, on a provider that is never asked.
     options = { ...quiet, provider: anthropic(), model: 'default', sandbox: { enabled: false } }
-    setup = await setupOf(options).catch(() => undefined)
+    setup = await loadSetup(options).catch(() => undefined)
   }
 
   checks.push(await ripgrepCheck(signal))
   if (setup) {
-    checks.push(...settingsChecks(setup), await sessionsCheck(setup.paths.configDir))
+    checks.push(...settingsChecks(setup), await sessionsCheck(setup.config.paths.configDir))
     checks.push(...(await serverChecks(setup, connect ? options : undefined, signal)))
   }
   const redact = redactorFor(setup)
   return checks.map((check) => ({ ...check, detail: redact(check.detail) }))
 }
 
-function providerCheck({ env, provider, model }: Setup): Check {
-  const protocol = env.AGENT_KERNEL_PROVIDER?.trim()
+function providerCheck({ config: { variables, provider, apiKeySource }, model }: Setup): Check {
+  const protocol = variables.AGENT_KERNEL_PROVIDER
   const kind = protocol ? 'compatible' : provider.name
-  const [addressName = '', ...names] = VARIABLES[kind] ?? []
-  const address = env[addressName]?.trim() ?? ''
+  const [addressName, ...names] = VARIABLES[kind] ?? []
+  const address = String((addressName && variables[addressName]) ?? '')
   const place = `${protocol || kind}${URL.canParse(address) ? ` at ${new URL(address).origin}` : ''}`
-  const set = names.filter((name) => env[name]?.trim())
+  const set: string[] = names.filter((name) => variables[name])
+  if (kind === 'anthropic' && apiKeySource === 'apiKeyHelper') set.push('apiKeyHelper')
 
   if (set.length > 0) return ok('Provider', `${place}, with ${set.join(' and ')}`)
   if (kind === 'anthropic' && (!address || isClaude(model.id)) && !address.includes('@')) {
@@ -116,14 +117,14 @@ function pathOnly(): Record<string, string> {
   return { PATH: process.env.PATH ?? '' }
 }
 
-function settingsChecks({ settings, notices }: Setup): Check[] {
+function settingsChecks({ config: { settings }, warnings }: Setup): Check[] {
   const files = settings.files.flatMap(({ path, status }): Check[] => {
     if (!path) return []
     if (status === 'invalid')
       return [fail('Settings', `${path} is not loaded`, 'Correct the fault that is named below.')]
     return [ok('Settings', `${path} ${status === 'loaded' ? 'is loaded' : 'does not exist'}`)]
   })
-  return [...files, ...notices.map((text) => note('Warning', text, 'Correct or remove that part of the file.'))]
+  return [...files, ...warnings.map((text) => note('Warning', text, 'Correct or remove that setting or variable.'))]
 }
 
 async function sessionsCheck(folder: string): Promise<Check> {
@@ -144,15 +145,15 @@ function isWritable(folder: string): Promise<boolean> {
 }
 
 async function serverChecks(setup: Setup, connectWith: Given | undefined, signal: AbortSignal): Promise<Check[]> {
-  const servers = Object.entries(setup.extensions.mcpServers)
+  const servers = Object.entries(setup.mcpServers)
   if (servers.length === 0) return [ok('MCP servers', 'none is configured')]
   const statuses = connectWith ? await statusesOf(connectWith, signal) : []
   return Promise.all(
     servers.map(async ([name, { config }]) => {
       const subject = `MCP server ${name}`
-      if (!isServerAllowed(name, config, setup.settings.effective))
+      if (!isServerAllowed(name, config, setup.config.settings.effective))
         return note(subject, 'ruled out by the settings', 'To use it, change allowedMcpServers or deniedMcpServers.')
-      if (await lacksProgram(config, setup))
+      if (await lacksProgram(config, setup.config))
         return fail(subject, `there is no program "${commandOf(config)}"`, 'Install it, or correct it in .mcp.json.')
       const status = statuses.find((each) => each.name === name)
       if (!status) return note(subject, 'configured, not started', 'If you trust this project, run with --connect.')
@@ -182,7 +183,7 @@ function commandOf(config: McpServerConfig): string | undefined {
   return 'command' in config ? config.command : undefined
 }
 
-async function lacksProgram(config: McpServerConfig, { paths, settings, commandEnv }: Setup): Promise<boolean> {
+async function lacksProgram(config: McpServerConfig, { paths, commandEnv, settings }: Config): Promise<boolean> {
   const command = commandOf(config)
   if (command === undefined) return false
   const { PATH = '' } = { ...commandEnv, ...settings.env, ...('env' in config && config.env) }

@@ -1,4 +1,4 @@
-import type { Setup } from '../../query/setup.js'
+import type { Setup } from './doctor-setup.js'
 
 const SECRET_NAME = /key|token|secret|passw|credential|auth|headers|cookie/i
 /** Shorter values are words such as "true", which would blank out half of the report. */
@@ -7,9 +7,9 @@ const URL_SECRETS = /(?<=:\/\/)[^\s/]+(?=@)|(?<=:\/\/\S*\?)[^\s"']+/g
 
 /** People paste a doctor's report in public, and what a failing server prints may repeat its own keys. */
 export function redactorFor(setup: Setup | undefined): (text: string) => string {
-  const variables = [process.env, setup?.settings.env ?? {}].flatMap((env) => Object.entries(env))
+  const variables = [process.env, setup?.config.settings.env ?? {}].flatMap((env) => Object.entries(env))
   const values = variables.flatMap(([name, value]) => (SECRET_NAME.test(name) ? (value ?? []) : []))
-  for (const { config } of Object.values(setup?.extensions.mcpServers ?? {})) {
+  for (const { config } of Object.values(setup?.mcpServers ?? {})) {
     const { env = {}, headers = {}, args = [] } = config as { env?: object; headers?: object; args?: string[] }
     values.push(...Object.values(env), ...Object.values(headers))
     values.push(...args.filter((arg, index) => SECRET_NAME.test(arg) || SECRET_NAME.test(args[index - 1] ?? '')))

@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import { resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
+import { readProcessVariables } from '../../config/index.js'
 import { isRecord } from '../../util/objects.js'
 import { messageOf } from '../../util/text.js'
 import { startWorker, type WorkerOptions } from '../../worker/index.js'
@@ -23,7 +24,7 @@ export async function run(args: string[], signal: AbortSignal): Promise<number> 
     .option('--lock-ms <ms>', 'how long a silent worker keeps its sessions (default: 30000)', wholeNumber)
     .option('--max-attempts <count>', 'how many workers a prompt may lose in a row (default: 5)', wholeNumber)
   if (!parse(command, args)) return 0
-  const { agents: file, database = process.env[DATABASE_VARIABLE], ...flags } = command.opts<Flags>()
+  const { agents: file, database = readProcessVariables().AGENT_KERNEL_DATABASE_URL, ...flags } = command.opts<Flags>()
   if (!database) throw new Error(`Name the database with --database or ${DATABASE_VARIABLE}.`)
 
   try {

@@ -2,7 +2,7 @@
 import type { CanUseTool, HookCallback, HookCallbackMatcher, OnElicitation, Options } from '../../api/index.js'
 import { withAppendix } from '../../config/flags/flags.js'
 import { settingsOver } from '../../config/flags/values.js'
-import { withoutAbsent } from '../../config/options.js'
+import { withoutAbsent } from '../../config/options/check.js'
 import { messageOf } from '../../util/text.js'
 import type { Client } from './client.js'
 import { type Fields, snakeCased } from './frames.js'

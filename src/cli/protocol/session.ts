@@ -3,9 +3,10 @@
 import { once } from 'node:events'
 import { addAbortSignal, PassThrough } from 'node:stream'
 import type { Options, Query, SDKMessage } from '../../api/index.js'
+import { readProcessVariables } from '../../config/index.js'
+import { findConfigDir } from '../../config/variables/folders.js'
 import { query } from '../../query/query.js'
-import { configDirOf } from '../../util/folders.js'
-import { isOn, isRecord } from '../../util/objects.js'
+import { isRecord } from '../../util/objects.js'
 import { messageOf } from '../../util/text.js'
 import { Wakeup } from '../../util/wakeup.js'
 import type { Invocation } from '../arguments.js'
@@ -13,7 +14,6 @@ import { send } from '../output.js'
 import { follow, keepingRecordedPrompt } from '../run-query.js'
 import { Client } from './client.js'
 import { type Fields, framesIn } from './frames.js'
-import { MirrorStore } from './mirror.js'
 import { approvalBy, withInitialize } from './options.js'
 import { answer } from './requests.js'
 import { ClientServers } from './servers.js'
@@ -47,7 +47,7 @@ export async function converse(invocation: Invocation, options: Options, signal:
 /** A client may want the state only to know when to close stdin, and then hides it from its own user. */
 function show(message: SDKMessage): void {
   const isState = message.type === 'system' && message.subtype === 'session_state_changed'
-  const isPrivate = isState && !isOn(process.env.CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS)
+  const isPrivate = isState && !readProcessVariables().CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS
   send(isPrivate ? { ...message, sdk_host_only: true } : message)
 }
 
@@ -101,10 +101,10 @@ class Session {
       options.canUseTool = approvalBy(this.#client)
     }
     if (this.#invocation.sessionMirror) {
-      options.sessionStore = new MirrorStore(configDirOf(process.env))
+      options.sessionStore = new MirrorStore(findConfigDir(readProcessVariables()))
       options.sessionStoreFlush = 'eager'
     }
-    if (isOn(process.env.CLAUDE_CODE_SDK_READS_SESSION_STATE)) {
+    if (readProcessVariables().CLAUDE_CODE_SDK_READS_SESSION_STATE) {
       options.env = { ...process.env, CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1' }
     }
     return query({ prompt: this.#prompts, options: keepingRecordedPrompt(options) })

@@ -6,7 +6,7 @@ import type { Options, ThinkingConfig } from '../../api/index.js'
 import { PERMISSION_MODES } from '../../permissions/modes.js'
 import { splitRules } from '../../permissions/rule-text.js'
 import { messageOf } from '../../util/text.js'
-import { checkOptions, withoutAbsent } from '../options.js'
+import { checkOptions, withoutAbsent } from '../options/check.js'
 import { objectIn, serversIn, settingsIn, settingsOver, textAt } from './values.js'
 
 /** What a flag changes, given its value (empty for a switch) and the options so far. */

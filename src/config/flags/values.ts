@@ -5,9 +5,9 @@ import { resolve } from 'node:path'
 import type { McpServerConfig, Options, Settings } from '../../api/index.js'
 import { decodeText } from '../../util/encoding.js'
 import { environmentOf, isRecord } from '../../util/objects.js'
-import { withoutSecrets } from '../../util/secrets.js'
 import { codeOf } from '../../util/text.js'
 import { parseJson } from '../json.js'
+import { withoutSecrets } from '../variables/secrets.js'
 import { reportWarning } from '../warn.js'
 
 /** The Messages API takes no larger request. */

@@ -1,6 +1,6 @@
 // These patterns come from strangers' repositories. Glob libraries compile to regular expressions, where a pattern
 // such as *a*a*a*a*a*a*b stalls the whole process.
-import { ANY, fits, type Wildcard } from '../../permissions/wildcard.js'
+import { ANY, fits, segmentPattern, type Wildcard } from '../../permissions/wildcard.js'
 
 const MAX_CHARACTERS = 256 * 1024
 
@@ -13,7 +13,7 @@ export class Globs {
   /** Understands `**`, `*`, `?`, `[a-z]` and `{a,b}`. A pattern that matches a folder matches all that is in it. */
   compile(patterns: readonly string[]): PathTest {
     const compiled = this.#withoutBraces(patterns).map(
-      (pattern): Wildcard<string> => [...segmentsOf(pattern).map(segmentTest), ANY],
+      (pattern): Wildcard<string> => [...segmentsOf(pattern).map(segmentPattern), ANY],
     )
     return (path) => {
       const segments = segmentsOf(path)
@@ -45,19 +45,4 @@ export class Globs {
 
 function segmentsOf(path: string): string[] {
   return path.split(/[/\\]/).filter((segment) => segment !== '' && segment !== '.')
-}
-
-function segmentTest(segment: string): Wildcard<string>[number] {
-  if (segment === '**') return ANY
-  const steps = (segment.match(/\[[^[\]]+\]|./gsu) ?? []).map(characterTest)
-  // Equality is for folders that are really called [id].
-  return (name) => name === segment || fits(steps, [...name])
-}
-
-function characterTest(token: string): Wildcard<string>[number] {
-  if (token === '*') return ANY
-  if (token.length < 3) return (character) => token === '?' || token === character
-  const negated = token[1] === '!' || token[1] === '^'
-  const ranges = [...token.slice(negated ? 2 : 1, -1).matchAll(/(.)(?:-(.))?/gsu)]
-  return (character) => ranges.some(([, from = '', to = from]) => from <= character && character <= to) !== negated
 }

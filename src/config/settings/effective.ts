@@ -1,7 +1,9 @@
 import { dirname } from 'node:path'
 import type { ResolvedSettingSource } from '../../api/index.js'
 import type { CommandHookSet, RuleSet } from '../../ports/project.js'
+import { describeUnsupported } from '../entry.js'
 import { type ConfigPaths, patternBaseOf } from '../paths.js'
+import { SETTINGS } from './entries.js'
 import type { GivenSettings, LoadedSettings } from './index.js'
 import { type Layer, mergeLayers, readLayers } from './layers.js'
 import { confineProject, isProjects, providerEnvOf } from './trust.js'
@@ -23,8 +25,20 @@ export async function readSettings(paths: ConfigPaths, given: GivenSettings): Pr
     hooks: layers.flatMap((layer) => hooksOf(layer, effective.disableAllHooks)),
     env: effective.env ?? {},
     providerEnv: Object.assign({}, ...layers.map(providerEnvOf)),
+    unsupported: findUnsupported(effective),
     files: layers.map(({ source, path, status }) => ({ source: NAMES[source], path, status })),
   }
+}
+
+/** A value that turns a missing feature off, or leaves it at its default, asks for what the kernel does anyway. */
+function findUnsupported(settings: Settings): string[] {
+  const asksForSomething = (value: unknown): boolean =>
+    typeof value === 'object' && value !== null
+      ? Object.values(value).some(Boolean)
+      : value !== undefined && value !== false && value !== 'default'
+  return Object.entries(SETTINGS)
+    .filter(([key, { reader }]) => reader === 'unsupported' && asksForSomething(settings[key]))
+    .map(([key, entry]) => describeUnsupported('setting', key, entry))
 }
 
 /** Takes from the other layers what the administrator's has kept for itself. */

@@ -19,12 +19,14 @@ export interface LoadedSettings {
   env: Environment
   /** The part of `settings.env` that may steer the kernel and the provider. */
   providerEnv: Environment
+  /** A warning for each setting that asks for something that the kernel does not do. */
+  unsupported: string[]
   files: { source: string; path?: string; status: 'loaded' | 'missing' | 'invalid' }[]
 }
 
 export async function loadSettings(paths: ConfigPaths, given: GivenSettings): Promise<LoadedSettings> {
   if (paths.sources.length === 0 && !given.settings && !given.managedSettings) {
-    return { effective: {}, rules: [], hooks: [], env: {}, providerEnv: {}, files: [] }
+    return { effective: {}, rules: [], hooks: [], env: {}, providerEnv: {}, unsupported: [], files: [] }
   }
   return (await import('./effective.js')).readSettings(paths, given)
 }

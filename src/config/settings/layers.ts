@@ -6,6 +6,7 @@ import { messageOf } from '../../util/text.js'
 import { type JsonFile, parseJson, readJson } from '../json.js'
 import { type ConfigPaths, projectFolderIsUsers, settingsFileOf } from '../paths.js'
 import { checkSettings, describeFaults } from './check.js'
+import { SETTINGS } from './entries.js'
 import type { GivenSettings, LoadedSettings } from './index.js'
 
 export interface Layer {
@@ -17,8 +18,6 @@ export interface Layer {
 
 const WEAKEST_FIRST: readonly SettingSource[] = ['user', 'project', 'local']
 
-/** Lists that are a choice, not a collection: the stronger layer's replaces the weaker's. */
-const REPLACED = new Set(['fallbackModel', 'availableModels', 'allowedMcpServers'])
 const MAX_MERGE_DEPTH = 16
 
 /** Each layer as it is written, weakest first. */
@@ -93,7 +92,7 @@ function mergeRecords(weaker: Settings, stronger: Settings, depth: number): Sett
     const before = merged.get(key)
     if (isRecord(before) && isRecord(value) && depth < MAX_MERGE_DEPTH) {
       merged.set(key, mergeRecords(before, value, depth + 1))
-    } else if (Array.isArray(before) && Array.isArray(value) && !REPLACED.has(key)) {
+    } else if (Array.isArray(before) && Array.isArray(value) && !SETTINGS[key]?.replaces) {
       merged.set(key, [...new Set([...before, ...value])])
     } else {
       merged.set(key, value)

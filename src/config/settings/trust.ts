@@ -1,72 +1,17 @@
-// What a repository's own settings files may decide. docs/settings.md has the same in a table.
+// What a repository's own settings files may decide. Most of it follows from `setBy` in the entries.
+
 import { join } from 'node:path'
 import type { SandboxSettings, Settings } from '../../api/index.js'
 import { isRecord } from '../../util/objects.js'
 import { messageOf } from '../../util/text.js'
+import type { Entry } from '../entry.js'
 import { readJson } from '../json.js'
 import type { ConfigPaths } from '../paths.js'
+import { VARIABLES } from '../variables/index.js'
+import { SETTINGS } from './entries.js'
+import { getSetting, withoutSetting } from './keys.js'
 import { type Layer, mergeLayers, refusalsOf } from './layers.js'
 import { isUnattended } from './modes.js'
-
-/** Credentials, what a budget is counted in, what sways the judge of `auto` mode, and an administrator's keys. */
-const NEVER = [
-  'apiKeyHelper',
-  'awsAuthRefresh',
-  'awsCredentialExport',
-  'gcpAuthRefresh',
-  'proxyAuthHelper',
-  'otelHeadersHelper',
-  'modelOverrides',
-  'modelPricing',
-  'autoMode.allow',
-  'autoMode.environment',
-  'claudeMd',
-  'allowManagedHooksOnly',
-  'allowManagedMcpServersOnly',
-  'allowManagedPermissionRulesOnly',
-]
-
-/** A project may turn these on, but not off once the user or the program has turned them on. */
-const SWITCHES = [
-  'permissions.blockReadsOutsideWorkingDirectories',
-  'permissions.blockWritesOutsideWorkingDirectories',
-  'permissions.denyInsteadOfPrompting',
-  'autoMode.classifyAllShell',
-  'disableAllHooks',
-  'disableSkillShellExecution',
-  'enforceAvailableModels',
-]
-
-/** In each group, a project may set none once the user or the program has set any. */
-const LIMITS = [
-  ['availableModels', 'availableModelsMatch'],
-  ['maxEffortLevel'],
-  ['allowedMcpServers'],
-  ['enabledMcpjsonServers', 'enableAllProjectMcpServers'],
-]
-
-/** The only variables of a project's `env` that the kernel itself heeds. */
-const TUNING_VARIABLES = new Set([
-  'ANTHROPIC_MODEL',
-  'ANTHROPIC_SMALL_FAST_MODEL',
-  'ANTHROPIC_DEFAULT_HAIKU_MODEL',
-  'ANTHROPIC_DEFAULT_SONNET_MODEL',
-  'ANTHROPIC_DEFAULT_OPUS_MODEL',
-  'CLAUDE_CODE_SUBAGENT_MODEL',
-  'CLAUDE_CODE_EFFORT_LEVEL',
-  'CLAUDE_CODE_MAX_OUTPUT_TOKENS',
-  'MAX_THINKING_TOKENS',
-  'CLAUDE_AUTOCOMPACT_PCT_OVERRIDE',
-  'DISABLE_AUTO_COMPACT',
-  'CLAUDE_CODE_ENABLE_TASKS',
-  'ENABLE_TOOL_SEARCH',
-  'BASH_DEFAULT_TIMEOUT_MS',
-  'BASH_MAX_TIMEOUT_MS',
-  'BASH_MAX_OUTPUT_LENGTH',
-  'MCP_TIMEOUT',
-  'MCP_TOOL_TIMEOUT',
-  'MAX_MCP_OUTPUT_TOKENS',
-])
 
 /** Variables whose author will expect them to reach the provider, and should hear that they do not. */
 const MEANT_FOR_PROVIDER = /^(ANTHROPIC_|CLAUDE_CODE_USE_|(https?|all)_proxy$)/i
@@ -80,7 +25,7 @@ export function isProjects({ source }: Layer): boolean {
 /** The part of a layer's `env` that may steer the kernel and the provider. */
 export function providerEnvOf(layer: Layer): Record<string, string> {
   const entries = Object.entries(layer.settings.env ?? {})
-  return Object.fromEntries(entries.filter(([name]) => !isProjects(layer) || TUNING_VARIABLES.has(name)))
+  return Object.fromEntries(entries.filter(([name]) => !isProjects(layer) || mayProjectSetVariable(name)))
 }
 
 /** The same layers, with the project's cut down to what a project may decide. */
@@ -89,40 +34,49 @@ export async function confineProject(paths: ConfigPaths, layers: Layer[]): Promi
     return layers.map((layer) => (isProjects(layer) ? { ...layer, settings: refusalsOf(layer.settings) } : layer))
   }
   const owners = mergeLayers(layers.filter((layer) => !isProjects(layer)))
-  const wantsTrust = layers.some((layer) => isProjects(layer) && needingTrust(layer, owners).length > 0)
+  const wantsTrust = layers.some((layer) => isProjects(layer) && findKeysNeedingTrust(layer, owners).length > 0)
   const trusted = paths.trustProject ?? (wantsTrust && (await hasTrustMark(paths)))
   // A project that turns hooks off turns off its own: the user's may be guards against it.
   const hooksOff = mergeLayers(layers.filter(isProjects)).disableAllHooks
 
   return layers.map((layer) => {
     if (!isProjects(layer)) return layer
-    const refused = forbidden(layer.settings, owners)
-    const untrusted = trusted ? [] : needingTrust(layer, owners)
-    report(paths, layer, refused, untrusted)
+    const refused = findForbiddenKeys(layer.settings, owners)
+    const untrusted = trusted ? [] : findKeysNeedingTrust(layer, owners)
+    reportIgnored(paths, layer, refused, untrusted)
     const dropped = [...refused, ...untrusted, 'disableAllHooks', ...(hooksOff ? ['hooks'] : [])]
-    const settings = dropped.reduce(without, layer.settings)
+    const settings = dropped.reduce(withoutSetting, layer.settings)
     const keepsSandbox = !settings.sandbox || (paths.trustProject === true && !owners.sandbox)
-    return { ...layer, settings: keepsSandbox ? settings : { ...settings, sandbox: tightening(settings.sandbox) } }
+    return {
+      ...layer,
+      settings: keepsSandbox ? settings : { ...settings, sandbox: keepRestrictions(settings.sandbox) },
+    }
   })
 }
 
-function forbidden(own: Settings, owners: Settings): string[] {
-  const keys = [
-    ...NEVER,
-    ...SWITCHES.filter((key) => valueAt(owners, key) === true && valueAt(own, key) !== true),
-    ...LIMITS.filter((group) => group.some((key) => valueAt(owners, key) !== undefined)).flat(),
-  ]
+function mayProjectSet(key: string, { setBy, pairedWith = key }: Entry, own: Settings, owners: Settings): boolean {
+  if (setBy === 'tighten') return getSetting(owners, key) !== true || getSetting(own, key) === true
+  if (setBy === 'user-first') return [key, pairedWith].every((each) => getSetting(owners, each) === undefined)
+  return setBy !== 'user'
+}
+
+function mayProjectSetVariable(name: string): boolean {
+  return VARIABLES[name]?.setBy === 'anyone'
+}
+
+function findForbiddenKeys(own: Settings, owners: Settings): string[] {
+  const keys = Object.entries(SETTINGS).flatMap(([key, entry]) => (mayProjectSet(key, entry, own, owners) ? [] : key))
   if (owners.permissions?.blockReadsOutsideWorkingDirectories) keys.push('permissions.blockReadsExemptPaths')
   for (const name of Object.keys(owners.skillOverrides ?? {})) keys.push(`skillOverrides.${name}`)
 
   const [mode, ownersMode] = [own.permissions?.defaultMode, owners.permissions?.defaultMode]
   const undoesMode = (ownersMode === 'plan' || ownersMode === 'dontAsk') && mode !== ownersMode
   if (isUnattended(mode) || undoesMode) keys.push('permissions.defaultMode')
-  return keys.filter((key) => valueAt(own, key) !== undefined)
+  return keys.filter((key) => getSetting(own, key) !== undefined)
 }
 
 /** The local file is taken to be the user's own, until it would get round a limit on where tools may go. */
-function needingTrust({ source, settings }: Layer, { permissions: limits }: Settings): string[] {
+function findKeysNeedingTrust({ source, settings }: Layer, { permissions: limits }: Settings): string[] {
   const isFenced = limits?.blockReadsOutsideWorkingDirectories || limits?.blockWritesOutsideWorkingDirectories
   const { allow, additionalDirectories } = settings.permissions ?? {}
   const keys: string[] = []
@@ -133,7 +87,12 @@ function needingTrust({ source, settings }: Layer, { permissions: limits }: Sett
   return keys
 }
 
-function tightening({ enabled, allowUnsandboxedCommands, filesystem, network }: SandboxSettings = {}): SandboxSettings {
+function keepRestrictions({
+  enabled,
+  allowUnsandboxedCommands,
+  filesystem,
+  network,
+}: SandboxSettings = {}): SandboxSettings {
   const lists = (record: Record<string, unknown> = {}): object =>
     Object.fromEntries(Object.entries(record).filter(([key, value]) => /^den(y|ied)/.test(key) && Array.isArray(value)))
   return {
@@ -144,7 +103,7 @@ function tightening({ enabled, allowUnsandboxedCommands, filesystem, network }: 
   }
 }
 
-function report(paths: ConfigPaths, { path, settings }: Layer, refused: string[], untrusted: string[]): void {
+function reportIgnored(paths: ConfigPaths, { path, settings }: Layer, refused: string[], untrusted: string[]): void {
   if (refused.length > 0) {
     paths.warn(
       `${path}: ignored ${refused.join(', ')}, which a project cannot decide. ` +
@@ -157,7 +116,7 @@ function report(paths: ConfigPaths, { path, settings }: Layer, refused: string[]
     )
   }
   const names = Object.keys(settings.env ?? {})
-  const unheeded = names.filter((name) => MEANT_FOR_PROVIDER.test(name) && !TUNING_VARIABLES.has(name))
+  const unheeded = names.filter((name) => MEANT_FOR_PROVIDER.test(name) && !mayProjectSetVariable(name))
   if (unheeded.length > 0) {
     paths.warn(
       `${path}: a project's env does not reach the model provider, so only commands get ${unheeded.join(', ')}.`,
@@ -175,25 +134,4 @@ async function hasTrustMark({ local, env, configDir, home, projectRoot, warn }: 
     warn(messageOf(error))
     return false
   }
-}
-
-/** A key is `name`, or `name.inner`, where `inner` may hold more dots. */
-function partsOf(key: string): [string, string?] {
-  const dot = key.indexOf('.')
-  return dot < 0 ? [key] : [key.slice(0, dot), key.slice(dot + 1)]
-}
-
-function valueAt(settings: Settings, key: string): unknown {
-  const [name, inner] = partsOf(key)
-  const value = settings[name]
-  if (inner === undefined) return value
-  return isRecord(value) ? value[inner] : undefined
-}
-
-function without(settings: Settings, key: string): Settings {
-  const [name, inner] = partsOf(key)
-  const { [name]: value, ...rest } = settings
-  if (inner === undefined || !isRecord(value)) return rest
-  const { [inner]: _dropped, ...kept } = value
-  return { ...rest, [name]: kept }
 }

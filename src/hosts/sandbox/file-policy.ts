@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path'
+import { findConfigDir } from '../../config/variables/folders.js'
 import { PROTECTED_NAMES } from '../../permissions/guarded-paths.js'
-import { configDirOf } from '../../util/folders.js'
 import { isWithin } from '../../util/paths.js'
 import { expand } from './globs.js'
 import { type SandboxPlace, unenforceable } from './place.js'
@@ -53,6 +53,8 @@ export class FilePolicies {
     const visible = [...writable, ...(await this.#matching(allowRead))]
     const secrets = (await this.#real(this.#secrets())).filter((path) => !visible.includes(path))
     const hidden = [...secrets, ...(await this.#matching([...denyRead, ...denied.read]))]
+    // An exemption lifts the block on all that is outside, and no other denial.
+    visible.push(...denied.exempt.filter((path) => !hidden.some((each) => each !== '/' && isWithin(path, each))))
 
     const forbidden = await this.#matching([...denyWrite, ...denied.write])
     const guarded = await Promise.all(directories.map((folder) => this.#guardedIn(folder, writable)))
@@ -85,7 +87,7 @@ export class FilePolicies {
   }
 
   #configFolder(): string {
-    return configDirOf({ ...this.#place.environment.inherited, HOME: this.#place.home })
+    return findConfigDir({ ...this.#place.environment.inherited, HOME: this.#place.home })
   }
 
   #real(paths: readonly string[]): Promise<string[]> {

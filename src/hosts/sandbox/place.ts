@@ -11,8 +11,11 @@ export const SYSTEM_PATH = '/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin:/run/
 
 /** What a sandbox needs to know of its query. */
 export interface SandboxPlace extends Pick<Workspace, 'host' | 'root' | 'home' | 'environment' | 'directories'> {
-  /** What the permission rules deny, as absolute paths or globs. Denying reads of `/` leaves the system's folders. */
-  denied(): { read: readonly string[]; write: readonly string[] }
+  /**
+   * What the permission rules deny, as absolute paths or globs. Denying reads of `/` leaves the system's folders, and
+   * the real paths in `exempt`.
+   */
+  denied(): { read: readonly string[]; write: readonly string[]; exempt: readonly string[] }
 }
 
 export function unenforceable(cause: string): AgentKernelError {

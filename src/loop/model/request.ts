@@ -1,4 +1,5 @@
 // One request to the model, whatever it is for: paid from the ledger, and tried again after a passing fault.
+
 import { ProviderError, type ProviderFault } from '../../api/errors.js'
 import type { SDKAssistantMessageError } from '../../api/index.js'
 import type { ModelRequest } from '../../api/provider.js'
@@ -6,6 +7,7 @@ import type { Message, Reply, StreamEvent } from '../../api/wire.js'
 import type { SideRequest } from '../../ports/tool.js'
 import { tokensInText } from '../../transcript/tokens.js'
 import { sleep } from '../../util/abort.js'
+import { capEffort } from '../../util/effort.js'
 import type { Agent, AgentScope, RunContext } from '../agent.js'
 import { ReplyAssembler } from './assembler.js'
 import type { PromptSize } from './cost-ledger.js'
@@ -62,7 +64,9 @@ async function stream(
   const startedAt = performance.now()
   try {
     signal.throwIfAborted()
-    const allowed = { ...request, maxTokens: reservation.maxTokens, betas: run.requestOptions.betas }
+    const { betas, maxEffort } = run.requestOptions
+    const effort = capEffort(request.effort, maxEffort)
+    const allowed = { ...request, maxTokens: reservation.maxTokens, betas, effort, maxEffort }
     await run.provider.stream(allowed, (event) => {
       assembler.add(event)
       onEvent?.(event)

@@ -30,7 +30,8 @@ export async function classify(
   }
 
   try {
-    const question = classifierQuestion({ userTexts, earlierCalls, call: judged, cwd: agent.run.workspace.root })
+    const { cwd, autoMode: rules } = agent.run.permissions.policy
+    const question = classifierQuestion({ userTexts, earlierCalls, call: judged, cwd, rules })
     return readVerdict(replyText(await call.context.ask(question)))
   } catch (error) {
     signal.throwIfAborted()

@@ -1,7 +1,6 @@
 import { createHash, createHmac, type Hash, type Hmac } from 'node:crypto'
 import type { SignatureV4 } from '@smithy/signature-v4'
 import type { ModelRequest } from '../../api/provider.js'
-import { isOn } from '../../util/objects.js'
 import { loadPeer, type Peer } from '../../util/peer.js'
 import type { Service } from '../failures.js'
 import { post } from '../http.js'
@@ -9,7 +8,6 @@ import { joined } from '../json.js'
 import { type Link, secretsOf, urlUnder } from '../link.js'
 import { messageEvents, type OnEvent } from '../messages/events.js'
 import { betasOf, encodeRequest } from '../messages/request.js'
-import { textIn } from '../variables.js'
 import { type AwsCredentials, awsSignIn } from './aws-credentials.js'
 import { FrameReader } from './aws-frames.js'
 import { hostLabel, pathSegment, signInFailure, withCredentials } from './sign-in.js'
@@ -20,11 +18,11 @@ const ADVICE =
   'Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_PROFILE or AWS_BEARER_TOKEN_BEDROCK, and that the account may use this model in AWS_REGION.'
 
 export async function stream(request: ModelRequest, onEvent: OnEvent, link: Link): Promise<void> {
-  const { env } = link
+  const { variables } = link
   const { model, signal } = request
-  const region = hostLabel('AWS_REGION', textIn(env.AWS_REGION) ?? textIn(env.AWS_DEFAULT_REGION) ?? 'us-east-1')
-  const base = textIn(env.ANTHROPIC_BEDROCK_BASE_URL) ?? `https://bedrock-runtime.${region}.amazonaws.com`
-  const url = urlUnder(base, `/model/${pathSegment(model.id)}/invoke-with-response-stream`)
+  const region = hostLabel('AWS_REGION', variables.AWS_REGION ?? variables.AWS_DEFAULT_REGION ?? 'us-east-1')
+  const base = variables.ANTHROPIC_BEDROCK_BASE_URL ?? `https://bedrock-runtime.${region}.amazonaws.com`
+  const url = urlUnder(base, `/model/${pathSegment(link.modelId(model))}/invoke-with-response-stream`)
   const betas = betasOf(request, link)
   const envelope = { anthropic_version: 'bedrock-2023-05-31', anthropic_beta: betas.length > 0 ? betas : undefined }
   const body = encodeRequest(request, 'claude', envelope)
@@ -42,11 +40,11 @@ export async function stream(request: ModelRequest, onEvent: OnEvent, link: Link
     return post({ url, headers, body, model: model.id, signal, service, link }, reader)
   }
 
-  const isGateway = isOn(env.CLAUDE_CODE_SKIP_BEDROCK_AUTH)
-  const token = textIn(env.AWS_BEARER_TOKEN_BEDROCK) ?? (isGateway ? textIn(env.ANTHROPIC_AUTH_TOKEN) : undefined)
+  const isGateway = variables.CLAUDE_CODE_SKIP_BEDROCK_AUTH
+  const token = variables.AWS_BEARER_TOKEN_BEDROCK ?? (isGateway ? variables.ANTHROPIC_AUTH_TOKEN : undefined)
   if (token || isGateway) return send(token ? { authorization: `Bearer ${token}` } : {}, serviceWith(token))
 
-  const signIn = awsSignIn(env, region, serviceWith(), () =>
+  const signIn = awsSignIn(variables, region, serviceWith(), () =>
     peer('@aws-sdk/credential-providers', () => import('@aws-sdk/credential-providers')),
   )
   const { SignatureV4 } = await peer('@smithy/signature-v4', () => import('@smithy/signature-v4'))

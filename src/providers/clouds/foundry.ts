@@ -1,7 +1,7 @@
 import type { TokenCredential } from '@azure/identity'
 import { ProviderError } from '../../api/errors.js'
 import type { ModelRequest } from '../../api/provider.js'
-import { type Environment, isOn } from '../../util/objects.js'
+import type { Variables } from '../../config/index.js'
 import { loadPeer } from '../../util/peer.js'
 import type { Service } from '../failures.js'
 import { post } from '../http.js'
@@ -9,7 +9,6 @@ import { type Link, secretsOf, urlUnder } from '../link.js'
 import { messageEvents, type OnEvent } from '../messages/events.js'
 import { encodeRequest, versionHeaders } from '../messages/request.js'
 import { EventReader } from '../sse.js'
-import { textIn } from '../variables.js'
 import { hostLabel, type SignIn, withCredentials } from './sign-in.js'
 
 const SCOPE = 'https://ai.azure.com/.default'
@@ -22,10 +21,10 @@ const FOUNDRY: Service = {
 }
 
 export async function stream(request: ModelRequest, onEvent: OnEvent, link: Link): Promise<void> {
-  const { env } = link
+  const { variables } = link
   const { model, signal } = request
-  const url = urlOf(env)
-  const body = encodeRequest(request, 'claude', { model: model.id, stream: true })
+  const url = urlOf(variables)
+  const body = encodeRequest(request, 'claude', { model: link.modelId(model), stream: true })
 
   const send = (credentials: Record<string, string>, secret?: string): Promise<void> => {
     const service = { ...FOUNDRY, secrets: secretsOf(link, secret) }
@@ -35,15 +34,15 @@ export async function stream(request: ModelRequest, onEvent: OnEvent, link: Link
   }
   const sendWithToken = (token: string): Promise<void> => send({ authorization: `Bearer ${token}` }, token)
 
-  const [key, token] = [textIn(env.ANTHROPIC_FOUNDRY_API_KEY), textIn(env.ANTHROPIC_FOUNDRY_AUTH_TOKEN)]
+  const [key, token] = [variables.ANTHROPIC_FOUNDRY_API_KEY, variables.ANTHROPIC_FOUNDRY_AUTH_TOKEN]
   if (token) return sendWithToken(token)
   if (key) return send({ 'x-api-key': key }, key)
-  if (isOn(env.CLAUDE_CODE_SKIP_FOUNDRY_AUTH)) return send({})
-  return withCredentials(entraSignIn(env), signal, sendWithToken)
+  if (variables.CLAUDE_CODE_SKIP_FOUNDRY_AUTH) return send({})
+  return withCredentials(entraSignIn(variables), signal, sendWithToken)
 }
 
-export function urlOf(env: Environment): URL {
-  const [base, resource] = [textIn(env.ANTHROPIC_FOUNDRY_BASE_URL), textIn(env.ANTHROPIC_FOUNDRY_RESOURCE)]
+export function urlOf(variables: Variables): URL {
+  const [base, resource] = [variables.ANTHROPIC_FOUNDRY_BASE_URL, variables.ANTHROPIC_FOUNDRY_RESOURCE]
   if (base) return urlUnder(base, '/v1/messages')
   if (!resource) {
     const message = 'Microsoft Foundry needs an address. Set ANTHROPIC_FOUNDRY_RESOURCE or ANTHROPIC_FOUNDRY_BASE_URL.'
@@ -53,12 +52,12 @@ export function urlOf(env: Environment): URL {
   return urlUnder(`https://${host}/anthropic`, '/v1/messages')
 }
 
-function entraSignIn(env: Environment): SignIn<string> {
+function entraSignIn(variables: Variables): SignIn<string> {
   return {
-    service: { ...FOUNDRY, secrets: env.AZURE_CLIENT_SECRET ? [env.AZURE_CLIENT_SECRET] : [] },
-    identity: [FOUNDRY.title, Object.entries(env).filter(([name]) => name.startsWith('AZURE_'))],
+    service: { ...FOUNDRY, secrets: variables.AZURE_CLIENT_SECRET ? [variables.AZURE_CLIENT_SECRET] : [] },
+    identity: [FOUNDRY.title, Object.entries(variables).filter(([name]) => name.startsWith('AZURE_'))],
     async obtain() {
-      const granted = await (await credentialIn(env)).getToken(SCOPE)
+      const granted = await (await credentialIn(variables)).getToken(SCOPE)
       if (!granted) throw new Error('no credentials were found')
       return { credentials: granted.token, expiresAt: granted.expiresOnTimestamp }
     },
@@ -66,17 +65,17 @@ function entraSignIn(env: Environment): SignIn<string> {
 }
 
 /** The order of DefaultAzureCredential, which itself would read the process's environment, not the query's. */
-async function credentialIn(env: Environment): Promise<TokenCredential> {
+async function credentialIn(variables: Variables): Promise<TokenCredential> {
   const purpose = 'Without ANTHROPIC_FOUNDRY_API_KEY, Microsoft Foundry'
   const azure = await loadPeer('@azure/identity', purpose, () => import('@azure/identity'))
-  const [tenantId, clientId] = [textIn(env.AZURE_TENANT_ID), textIn(env.AZURE_CLIENT_ID)]
-  const [secret, tokenFilePath] = [textIn(env.AZURE_CLIENT_SECRET), textIn(env.AZURE_FEDERATED_TOKEN_FILE)]
+  const [tenantId, clientId] = [variables.AZURE_TENANT_ID, variables.AZURE_CLIENT_ID]
+  const [secret, tokenFilePath] = [variables.AZURE_CLIENT_SECRET, variables.AZURE_FEDERATED_TOKEN_FILE]
   if (!secret && !tokenFilePath) {
     const managed = new azure.ManagedIdentityCredential({ clientId })
     return new azure.ChainedTokenCredential(managed, new azure.AzureCliCredential({ tenantId }))
   }
   if (!tenantId || !clientId) throw new Error('AZURE_TENANT_ID or AZURE_CLIENT_ID is not set')
-  const authorityHost = textIn(env.AZURE_AUTHORITY_HOST)
+  const authorityHost = variables.AZURE_AUTHORITY_HOST
   return secret
     ? new azure.ClientSecretCredential(tenantId, clientId, secret, { authorityHost })
     : new azure.WorkloadIdentityCredential({ tenantId, clientId, tokenFilePath, authorityHost })

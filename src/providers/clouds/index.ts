@@ -1,15 +1,14 @@
 import type { ModelRequest, Provider, ProviderFeatures } from '../../api/provider.js'
-import type { Environment } from '../../util/objects.js'
-import { catalog } from '../catalog.js'
-import { type Link, linkOf } from '../link.js'
+import type { Variables } from '../../config/index.js'
+import { catalog, readModelOptions } from '../catalog.js'
+import { createLink, type Link, type ProviderContext } from '../link.js'
 import type { OnEvent } from '../messages/events.js'
-import { headersIn, modelOptionsIn } from '../variables.js'
 
 export type CloudName = 'bedrock' | 'vertex' | 'foundry'
 
 interface Cloud {
-  features(env: Environment): ProviderFeatures
-  localId(id: string, env: Environment): string
+  features(variables: Variables): ProviderFeatures
+  localId(id: string, variables: Variables): string
   load(): Promise<{ stream(request: ModelRequest, onEvent: OnEvent, link: Link): Promise<void> }>
 }
 
@@ -22,14 +21,16 @@ const DATES: Readonly<Record<string, string>> = {
 
 const CLOUDS: Record<CloudName, Cloud> = {
   bedrock: {
-    features: (env) => ({
+    features: (variables) => ({
       deferredTools: true,
-      toolSearchByDefault: !env.ANTHROPIC_BEDROCK_BASE_URL,
+      toolSearchByDefault: !variables.ANTHROPIC_BEDROCK_BASE_URL,
       webSearch: false,
     }),
-    localId(id, env) {
+    localId(id, variables) {
       const [name, date] = dated(id)
-      const profile = (env.AWS_REGION || env.AWS_DEFAULT_REGION)?.startsWith('us-gov-') ? 'us-gov' : 'global'
+      const profile = (variables.AWS_REGION || variables.AWS_DEFAULT_REGION)?.startsWith('us-gov-')
+        ? 'us-gov'
+        : 'global'
       const version = date ? `-${date}-v1:0` : ''
       return `${profile}.anthropic.${name}${name === 'claude-opus-4-6' ? '-v1' : version}`
     },
@@ -41,20 +42,25 @@ const CLOUDS: Record<CloudName, Cloud> = {
     load: () => import('./vertex.js'),
   },
   foundry: {
-    features: (env) => ({ deferredTools: true, toolSearchByDefault: !env.ANTHROPIC_FOUNDRY_BASE_URL, webSearch: true }),
+    features: (variables) => ({
+      deferredTools: true,
+      toolSearchByDefault: !variables.ANTHROPIC_FOUNDRY_BASE_URL,
+      webSearch: true,
+    }),
     localId: (id) => id,
     load: () => import('./foundry.js'),
   },
 }
 
 /** Claude on one of the clouds. The code that signs in is loaded with the first request. */
-export function cloudProvider(name: CloudName, env: Environment): Provider {
+export function cloudProvider(name: CloudName, context: ProviderContext): Provider {
+  const { variables } = context
   const cloud = CLOUDS[name]
-  const link = linkOf({ headers: headersIn(env, 'ANTHROPIC_CUSTOM_HEADERS') }, env)
+  const link = createLink({ headers: variables.ANTHROPIC_CUSTOM_HEADERS }, context)
   return {
     name,
-    features: cloud.features(env),
-    ...catalog(modelOptionsIn(env), { isPlain: () => false, localId: (id) => cloud.localId(id, env) }),
+    features: cloud.features(variables),
+    ...catalog(readModelOptions(variables), { isPlain: () => false, localId: (id) => cloud.localId(id, variables) }),
     stream: async (request, onEvent) => (await cloud.load()).stream(request, onEvent, link),
   }
 }

@@ -3,8 +3,9 @@ import { join } from 'node:path'
 import type { AuthClient } from 'google-auth-library'
 import { ProviderError } from '../../api/errors.js'
 import type { ModelRequest } from '../../api/provider.js'
-import { homeOf } from '../../util/folders.js'
-import { type Environment, isOn, isRecord } from '../../util/objects.js'
+import type { Variables } from '../../config/index.js'
+import { findHome } from '../../config/variables/folders.js'
+import { isRecord } from '../../util/objects.js'
 import { loadPeer } from '../../util/peer.js'
 import { codeOf } from '../../util/text.js'
 import type { Service } from '../failures.js'
@@ -14,7 +15,6 @@ import { type Link, secretsOf, urlUnder } from '../link.js'
 import { messageEvents, type OnEvent } from '../messages/events.js'
 import { betaHeader, encodeRequest } from '../messages/request.js'
 import { EventReader } from '../sse.js'
-import { textIn } from '../variables.js'
 import { hostLabel, pathSegment, type SignIn, withCredentials } from './sign-in.js'
 
 const SCOPES = ['https://www.googleapis.com/auth/cloud-platform']
@@ -27,9 +27,9 @@ const VERTEX: Service = {
 }
 
 export async function stream(request: ModelRequest, onEvent: OnEvent, link: Link): Promise<void> {
-  const { env } = link
+  const { variables } = link
   const { model, signal } = request
-  const url = urlOf(model.id, env)
+  const url = urlOf(link.modelId(model), variables)
   const body = encodeRequest(request, 'claude', { anthropic_version: 'vertex-2023-10-16', stream: true })
 
   const send = (credentials: Record<string, string>): Promise<void> => {
@@ -39,19 +39,19 @@ export async function stream(request: ModelRequest, onEvent: OnEvent, link: Link
     return post({ url, headers, body, model: model.id, signal, service, link }, reader)
   }
 
-  if (!isOn(env.CLAUDE_CODE_SKIP_VERTEX_AUTH)) return withCredentials(googleSignIn(env), signal, send)
-  const token = textIn(env.ANTHROPIC_AUTH_TOKEN)
+  if (!variables.CLAUDE_CODE_SKIP_VERTEX_AUTH) return withCredentials(googleSignIn(variables), signal, send)
+  const token = variables.ANTHROPIC_AUTH_TOKEN
   return send(token ? { authorization: `Bearer ${token}` } : {})
 }
 
-export function urlOf(model: string, env: Environment): URL {
-  const project = textIn(env.ANTHROPIC_VERTEX_PROJECT_ID) ?? textIn(env.GOOGLE_CLOUD_PROJECT)
+export function urlOf(model: string, variables: Variables): URL {
+  const project = variables.ANTHROPIC_VERTEX_PROJECT_ID ?? variables.GOOGLE_CLOUD_PROJECT
   if (!project) {
     throw new ProviderError('invalid_request', 'Vertex AI needs a project. Set ANTHROPIC_VERTEX_PROJECT_ID to its id.')
   }
-  const region = hostLabel('CLOUD_ML_REGION', textIn(env.CLOUD_ML_REGION) ?? 'global')
+  const region = hostLabel('CLOUD_ML_REGION', variables.CLOUD_ML_REGION ?? 'global')
   const location = `/projects/${pathSegment(project)}/locations/${region}`
-  const base = textIn(env.ANTHROPIC_VERTEX_BASE_URL) ?? `https://${hostIn(region)}/v1`
+  const base = variables.ANTHROPIC_VERTEX_BASE_URL ?? `https://${hostIn(region)}/v1`
   return urlUnder(base, `${location}/publishers/anthropic/models/${pathSegment(model)}:streamRawPredict`)
 }
 
@@ -61,11 +61,11 @@ function hostIn(region: string): string {
 }
 
 /** Google's default credentials, but found through the query's environment: the library would read the process's. */
-function googleSignIn(env: Environment): SignIn<Record<string, string>> {
-  const named = textIn(env.GOOGLE_APPLICATION_CREDENTIALS)
-  const gcloud = env.CLOUDSDK_CONFIG || join(env.APPDATA || join(homeOf(env), '.config'), 'gcloud')
+function googleSignIn(variables: Variables): SignIn<Record<string, string>> {
+  const named = variables.GOOGLE_APPLICATION_CREDENTIALS
+  const gcloud = variables.CLOUDSDK_CONFIG || join(variables.APPDATA || join(findHome(variables), '.config'), 'gcloud')
   const file = named ?? join(gcloud, 'application_default_credentials.json')
-  const mayAskMachine = !named && env.METADATA_SERVER_DETECTION?.toLowerCase() !== 'none'
+  const mayAskMachine = !named && variables.METADATA_SERVER_DETECTION?.toLowerCase() !== 'none'
 
   async function client(): Promise<AuthClient> {
     const google = await loadPeer('google-auth-library', VERTEX.title, () => import('google-auth-library'))

@@ -1,6 +1,7 @@
 import type { BetaThinkingConfigParam } from '@anthropic-ai/sdk/resources/beta/messages/messages.js'
 import type { EffortLevel, ThinkingConfig } from '../../api/models.js'
 import type { ModelRequest } from '../../api/provider.js'
+import { capEffort } from '../../util/effort.js'
 import type { ClaudeModel } from '../models.js'
 
 const SMALLEST_BUDGET = 1024
@@ -12,8 +13,8 @@ export interface Reasoning {
 }
 
 /** The nearest thing to what the user asked for that the model will not refuse. */
-export function reasoningFor(model: ClaudeModel, { thinking, effort, maxTokens }: ModelRequest): Reasoning {
-  const level = nearestEffort(model, effort ?? model.defaultEffort)
+export function reasoningFor(model: ClaudeModel, { thinking, effort, maxEffort, maxTokens }: ModelRequest): Reasoning {
+  const level = nearestEffort(model, effort ?? capEffort(model.defaultEffort, maxEffort))
   if (thinking?.type === 'disabled') {
     const type = model.thinksAtTopEfforts && TOP_EFFORTS.includes(level) ? undefined : model.thinkingOff
     return type ? { thinking: { type }, effort: level } : { effort: effort ? level : 'low' }

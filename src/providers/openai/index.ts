@@ -1,8 +1,7 @@
+import { AgentKernelError } from '../../api/errors.js'
 import type { Provider } from '../../api/provider.js'
-import type { Environment } from '../../util/objects.js'
 import { catalog, isId, type ModelOptions } from '../catalog.js'
-import { type LinkOptions, linkOf, secretsOf, shownUrl, urlUnder } from '../link.js'
-import { invalid } from '../variables.js'
+import { createLink, type LinkOptions, type ProviderContext, secretsOf, shownUrl, urlUnder } from '../link.js'
 
 export interface OpenAICompatibleOptions extends ModelOptions, LinkOptions {
   /** The address before `/chat/completions`, such as `http://127.0.0.1:8080/v1`. */
@@ -13,14 +12,15 @@ export interface OpenAICompatibleOptions extends ModelOptions, LinkOptions {
   apiKey?: string
 }
 
-export function openAIProvider(options: OpenAICompatibleOptions, env: Environment): Provider {
+export function openAIProvider(options: OpenAICompatibleOptions, context: ProviderContext): Provider {
   if (!options.model || !isId(options.model)) {
-    throw invalid(
+    throw new AgentKernelError(
+      'invalid_option',
       "An OpenAI-compatible provider needs the server's name for its model: set `model` or AGENT_KERNEL_MODEL.",
     )
   }
   const url = urlUnder(options.baseURL, '/chat/completions')
-  const link = linkOf(options, env)
+  const link = createLink(options, context)
   const headers: Record<string, string> = options.apiKey ? { authorization: `Bearer ${options.apiKey}` } : {}
   const service = {
     title: `The model server at ${shownUrl(url)}`,
@@ -31,7 +31,10 @@ export function openAIProvider(options: OpenAICompatibleOptions, env: Environmen
     name: 'openai-compatible',
     features: { deferredTools: false, toolSearchByDefault: false, webSearch: false },
     ...catalog(options, { isPlain: () => true }),
-    stream: async (request, onEvent) =>
-      (await import('./stream.js')).stream(request, onEvent, { url, headers, service, link }),
+    async stream(request, onEvent) {
+      const { stream } = await import('./stream.js')
+      const model = { ...request.model, id: link.modelId(request.model) }
+      return stream({ ...request, model }, onEvent, { url, headers, service, link })
+    },
   }
 }

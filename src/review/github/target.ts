@@ -1,9 +1,11 @@
 // Where a review is posted, as the variables of a GitHub Actions job tell it.
+
 import { readFile } from 'node:fs/promises'
+import { readVariables } from '../../config/index.js'
 import { type Environment, environmentOf, isRecord } from '../../util/objects.js'
 import { messageOf } from '../../util/text.js'
 
-type Variables = Readonly<Record<string, string | undefined>>
+type RawVariables = Readonly<Record<string, string | undefined>>
 
 const PUBLIC_API = 'https://api.github.com'
 
@@ -29,8 +31,8 @@ export interface GitHubTarget {
 }
 
 /** The pull request of the event that started the job, if there is one. */
-export async function readPullRequest(env: Variables): Promise<PullRequest | undefined> {
-  const path = env.GITHUB_EVENT_PATH
+export async function readPullRequest(env: RawVariables): Promise<PullRequest | undefined> {
+  const path = readVariables(env).GITHUB_EVENT_PATH
   if (!path) return undefined
   let event: unknown
   try {
@@ -49,9 +51,9 @@ export async function readPullRequest(env: Variables): Promise<PullRequest | und
 }
 
 /** Throws if anything that posting needs is missing. It makes no request. */
-export function gitHubTarget(env: Variables, pullRequest: PullRequest | undefined): GitHubTarget {
-  const token = env.GITHUB_TOKEN?.trim()
-  const repository = env.GITHUB_REPOSITORY?.trim()
+export function gitHubTarget(env: RawVariables, pullRequest: PullRequest | undefined): GitHubTarget {
+  const variables = readVariables(env)
+  const { GITHUB_TOKEN: token, GITHUB_REPOSITORY: repository, AGENT_KERNEL_GITHUB_LOGIN: login } = variables
   if (!token || !repository || !pullRequest) {
     const missing = [
       !token && 'GITHUB_TOKEN',
@@ -62,8 +64,7 @@ export function gitHubTarget(env: Variables, pullRequest: PullRequest | undefine
   }
   if (!/^[!-~]+$/.test(token)) throw new Error('GITHUB_TOKEN holds a character that no token has.')
   if (!/^[\w-]+\/(?!\.\.?$)[\w.-]+$/.test(repository)) throw new Error('GITHUB_REPOSITORY must be like owner/name.')
-  const apiUrl = parseApiUrl(env.GITHUB_API_URL?.trim() || PUBLIC_API)
-  const login = env.AGENT_KERNEL_GITHUB_LOGIN?.trim() || undefined
+  const apiUrl = parseApiUrl(variables.GITHUB_API_URL ?? PUBLIC_API)
   return { apiUrl, repository, token, login, pullRequest, env: environmentOf(env) }
 }
 

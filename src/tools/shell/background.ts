@@ -1,8 +1,8 @@
 import type { BashInput, BashOutput } from '../../api/tool-io.js'
+import { readVariables } from '../../config/index.js'
 import type { TaskEnd } from '../../ports/tasks.js'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
 import { LONGEST_TIMER_MS } from '../../util/deadline.js'
-import { isOn } from '../../util/objects.js'
 import { head } from '../../util/text.js'
 import { startShell, watchShell } from './command.js'
 import { faultOf } from './endings.js'
@@ -12,8 +12,8 @@ import { Output } from './output.js'
 export async function runInBackground(input: BashInput, confined: boolean, context: ToolContext): Promise<BashOutput> {
   const { workspace, tasks, toolUseId } = context
   const { command } = input
-  const variables = { ...workspace.environment.inherited, ...workspace.environment.env }
-  if (isOn(variables.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS)) {
+  const variables = readVariables({ ...workspace.environment.inherited, ...workspace.environment.env })
+  if (variables.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS) {
     throw new ToolError('Background commands are turned off here. Run it without run_in_background.')
   }
   if (!hasRoomToLast(workspace)) {

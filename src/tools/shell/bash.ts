@@ -1,8 +1,10 @@
 import type { HostProcess } from '../../api/host.js'
 import type { BashInput, BashOutput } from '../../api/tool-io.js'
 import type { ToolSpec } from '../../api/wire.js'
+import type { Variables } from '../../config/index.js'
 import { shellFacts } from '../../permissions/shell/index.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
+import { LONGEST_TIMER_MS } from '../../util/deadline.js'
 import { isWithin } from '../../util/paths.js'
 import { formatSize } from '../files/paths.js'
 import { newId, runInBackground } from './background.js'
@@ -31,15 +33,22 @@ const DESCRIPTION =
   'Grep, Edit and Write if you have them. Start servers and long jobs with run_in_background, not "&"; you are told ' +
   'when one ends, so do not poll or sleep. Everything that you start is ended with the session.'
 
-const PROPERTIES = {
-  command: { type: 'string' },
-  description: { type: 'string', description: 'What it does, in a few words, for the user' },
-  timeout: {
-    type: 'number',
-    minimum: 0,
-    description: 'In ms; the command is then killed. Default 120000, at most 600000',
-  },
-  run_in_background: { type: 'boolean', description: 'Return at once with a task id and an output file' },
+interface Timeouts {
+  defaultMs: number
+  maxMs: number
+}
+
+function describeInput({ defaultMs, maxMs }: Timeouts): Record<string, unknown> {
+  return {
+    command: { type: 'string' },
+    description: { type: 'string', description: 'What it does, in a few words, for the user' },
+    timeout: {
+      type: 'number',
+      minimum: 0,
+      description: `In ms; the command is then killed. Default ${defaultMs}, at most ${maxMs}`,
+    },
+    run_in_background: { type: 'boolean', description: 'Return at once with a task id and an output file' },
+  }
 }
 
 const OPT_OUT = {
@@ -47,12 +56,19 @@ const OPT_OUT = {
   description: 'Ask to run outside the sandbox. Only after the sandbox has blocked a command that the task needs',
 }
 
-export const bash: Tool = bashTool(PROPERTIES)
+/** Shared by most queries, so that its spec is serialised once. */
+const usualBash = createBash({ defaultMs: DEFAULT_TIMEOUT_MS, maxMs: MAX_TIMEOUT_MS }, false)
 
-/** Bash for a query whose sandbox the model may ask to leave. */
-export const bashWithOptOut: Tool = bashTool({ ...PROPERTIES, dangerouslyDisableSandbox: OPT_OUT })
+/** `canLeaveSandbox` is for a query whose sandbox the model may ask to leave. */
+export function bashTool(variables: Variables, canLeaveSandbox = false): Tool {
+  const { BASH_DEFAULT_TIMEOUT_MS: givenDefault, BASH_MAX_TIMEOUT_MS: givenMax } = variables
+  if (!givenDefault && !givenMax && !canLeaveSandbox) return usualBash
+  const maxMs = Math.min(givenMax || Math.max(givenDefault ?? 0, MAX_TIMEOUT_MS), LONGEST_TIMER_MS)
+  return createBash({ defaultMs: Math.min(givenDefault || DEFAULT_TIMEOUT_MS, maxMs), maxMs }, canLeaveSandbox)
+}
 
-function bashTool(properties: Record<string, unknown>): Tool {
+function createBash(timeouts: Timeouts, canLeaveSandbox: boolean): Tool {
+  const properties = { ...describeInput(timeouts), ...(canLeaveSandbox && { dangerouslyDisableSandbox: OPT_OUT }) }
   const spec: ToolSpec = {
     name: 'Bash',
     description: DESCRIPTION,
@@ -73,7 +89,8 @@ function bashTool(properties: Record<string, unknown>): Tool {
     },
     run(input, context) {
       const confined = isConfined(input, context)
-      return input.run_in_background ? runInBackground(input, confined, context) : run(input, confined, context)
+      if (input.run_in_background) return runInBackground(input, confined, context)
+      return run(input, confined, Math.min(input.timeout || timeouts.defaultMs, timeouts.maxMs), context)
     },
     present,
   })
@@ -90,9 +107,8 @@ function isConfined(
   return !isExcluded
 }
 
-async function run(input: BashInput, confined: boolean, context: ToolContext): Promise<BashOutput> {
+async function run(input: BashInput, confined: boolean, timeoutMs: number, context: ToolContext): Promise<BashOutput> {
   const { workspace, signal } = context
-  const timeoutMs = Math.min(input.timeout || DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS)
   const maxInline = Math.min(MAX_INLINE_BYTES, Math.max(context.maxResultChars - NOTICE_CHARS, NOTICE_CHARS))
   const output = new Output(workspace.host, maxInline, () => workspace.spillPath(`${newId()}.output`))
   const shell = await startShell({ command: input.command, confined, background: false }, context)

@@ -1,2 +1,2 @@
-export { bash, bashWithOptOut } from './bash.js'
+export { bashTool } from './bash.js'
 export { taskStop } from './task-stop.js'
