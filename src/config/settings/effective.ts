@@ -1,5 +1,5 @@
 import { dirname } from 'node:path'
-import type { ResolvedSettingSource } from '../../api/index.js'
+import type { ResolvedSettingSource, Settings } from '../../api/index.js'
 import type { CommandHookSet, RuleSet } from '../../ports/project.js'
 import { describeUnsupported } from '../entry.js'
 import { type ConfigPaths, patternBaseOf } from '../paths.js'
