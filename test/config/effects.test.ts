@@ -118,5 +118,7 @@ test("auto mode's judge is given the user's rules, and with classifyAllShell see
   const replies = [calls('Bash', { command: 'ls' }), says('{"reason": "ruled out", "verdict": "deny"}')]
   const { model, failed } = await project().play(replies, { permissionMode: 'auto', settings: { autoMode } })
   expect(failed).toEqual([true])
-  expect(JSON.stringify(model.requests[1].system)).toMatch(/Also refuse.*SOFT_RULE.*Always refuse these.*HARD_RULE/)
+  expect(JSON.stringify(model.requests[1].body.system)).toMatch(
+    /Also refuse.*SOFT_RULE.*Always refuse these.*HARD_RULE/,
+  )
 })

@@ -98,8 +98,8 @@ test('a policy says what is removed, hidden, named and denied to a sandbox', () 
   expect(['Edit', 'Read', 'mcp__f__g'].filter((tool) => isRemoved(policy, tool))).toEqual(['Edit', 'mcp__f__g'])
   expect(['/w/p/a', '/d', '/proc/1/mem'].filter((path) => isHidden(policy, path))).toEqual(['/w/p/a', '/proc/1/mem'])
   expect(namedTools(policy)).toEqual(['Glob', 'Grep', 'Read', 'Edit', 'Write', 'Bash'])
-  expect(deniedPaths(policy)).toEqual({ read: ['/w/p/**/a', '/more/**/a'], write: ['/w/p/b/c', '/d'] })
-  expect(deniedPaths(makePolicy({ blockReadsOutside: true }))).toEqual({ read: ['/'], write: [] })
+  expect(deniedPaths(policy)).toEqual({ exempt: [], read: ['/w/p/**/a', '/more/**/a'], write: ['/w/p/b/c', '/d'] })
+  expect(deniedPaths(makePolicy({ blockReadsOutside: true }))).toEqual({ exempt: [], read: ['/'], write: [] })
 })
 
 test('every spill folder may be read', () => {

@@ -79,7 +79,7 @@ test('a path rule covers what the same line of a .gitignore would', () => {
 
 test('the sandbox is given the denied paths in absolute form', () => {
   const policy = policyOf('default', [set('deny', 'Read(.env) Read(~/.ssh/**) Edit(/a/b) Bash(rm *)')])
-  expect(deniedPaths(policy)).toEqual({ read: ['/p/**/.env', '/h/.ssh/**'], write: ['/p/a/b'] })
+  expect(deniedPaths(policy)).toEqual({ exempt: [], read: ['/p/**/.env', '/h/.ssh/**'], write: ['/p/a/b'] })
 })
 
 test('suggestions stop their question, and no question about something else', async () => {

@@ -80,11 +80,11 @@ describe('Chat Completions replies', () => {
     [[{ choices: [] }, chunk({ content: [{ type: 'text', text: 'a' }] }, 'stop')], 'end_turn'],
   ])('%j stops with %s', async (chunks, reason) => {
     const { reply } = await exchange(chunks)
-    expect([reply.isWhole, reply.text, reply.head.stop_reason]).toEqual([true, 'a', reason])
+    expect([reply.isComplete, reply.text, reply.head.stop_reason]).toEqual([true, 'a', reason])
   })
 
   test('a stream that just ends is not whole', async () => {
-    expect((await exchange([chunk({ content: 'a' })])).reply.isWhole).toBe(false)
+    expect((await exchange([chunk({ content: 'a' })])).reply.isComplete).toBe(false)
   })
 
   test('usage is estimated when the server gives none', async () => {

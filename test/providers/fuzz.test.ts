@@ -89,7 +89,7 @@ describe.each([
     const fetch = async () => new Response(ReadableStream.from(pieces), { headers: SSE })
     const reply = new ReplyAssembler()
     for (const event of await attempt(create({ baseURL: 'http://127.0.0.1:1', model: 'm', fetch }))) reply.add(event)
-    return reply.isWhole ? reply : undefined
+    return reply.isComplete ? reply : undefined
   }
 
   test('reads the same in any pieces', async () => {
