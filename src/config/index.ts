@@ -1,4 +1,5 @@
-export { type Config, type ConfigDeps, loadConfig, reloadConfig } from './load.js'
+export type { Config } from './config.js'
+export { type ConfigDeps, loadConfig, reloadConfig } from './load.js'
 export {
   chooseModelName,
   chooseSubagentModel,
@@ -12,9 +13,10 @@ export type { ConfigPaths } from './paths.js'
 export { resolveFolder } from './policy.js'
 export { loadExtensions, loadInstructions } from './project/index.js'
 export { matchDeniedModels } from './settings/denied-models.js'
-export { type LoadedSettings, loadSettings, saveSettings, saveUpdate } from './settings/index.js'
+export { loadSettings, saveSettings, saveUpdate } from './settings/index.js'
 export { filterEscalatingDefaultMode } from './settings/modes.js'
 export { isServerAllowed } from './settings/server-policy.js'
+export type { LoadedSettings } from './settings/types.js'
 export { findConfigDir, findHome } from './variables/folders.js'
 export { readProcessVariables, readVariables, type Variables } from './variables/index.js'
 export { withoutSecrets } from './variables/secrets.js'

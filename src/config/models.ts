@@ -2,7 +2,7 @@ import { AgentKernelError } from '../api/errors.js'
 import type { AgentDefinition, EffortLevel, ModelPriceSettings, ThinkingConfig } from '../api/index.js'
 import type { ModelPrice, ModelSpec, TokenRates } from '../api/provider.js'
 import type { RequestOptions } from '../ports/request-options.js'
-import type { Config } from './load.js'
+import type { Config } from './config.js'
 import { isModelDenied } from './settings/denied-models.js'
 
 const DEFAULT_RETRIES = 10

@@ -3,7 +3,7 @@ import type { Options } from '../api/index.js'
 import { createPolicy, type Policy } from '../permissions/index.js'
 import type { RuleSet } from '../ports/project.js'
 import type { ConfigPaths } from './paths.js'
-import type { LoadedSettings } from './settings/index.js'
+import type { LoadedSettings } from './settings/types.js'
 
 /** The mode, rules and folders that the options and the settings give, before anything is approved in a session. */
 export async function loadPolicy(options: Options, settings: LoadedSettings, paths: ConfigPaths): Promise<Policy> {

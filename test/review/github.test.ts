@@ -12,13 +12,17 @@ const FILES = /GET .*files/
 /** Waits are recorded, not made. */
 async function post(github, findings = [sampleFinding()], { env, options, ...more } = {}) {
   const [log, warnings, waits] = [[], [], []]
-  const ok = await publish(sampleReport({ findings, ...more }), gitHubTarget({ ...github.env, ...env }, PULL), {
-    signal: new AbortController().signal,
-    log: (line) => log.push(line),
-    warn: (text) => warnings.push(text),
-    sleep: async (ms) => void waits.push(ms),
-    ...options,
-  })
+  const ok = await publish(
+    sampleReport({ findings, ...more }),
+    gitHubTarget({ ...github.env, ...env }, PULL, { ...github.env, ...env }),
+    {
+      signal: new AbortController().signal,
+      log: (line) => log.push(line),
+      warn: (text) => warnings.push(text),
+      sleep: async (ms) => void waits.push(ms),
+      ...options,
+    },
+  )
   return { ok, log, warnings: warnings.join('\n'), waits, summary: github.comments.at(-1)?.body }
 }
 

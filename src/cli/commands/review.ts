@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import { readProcessVariables } from '../../config/index.js'
 import { jsonOf } from '../../presentation/plain.js'
 import { Screen } from '../../presentation/screen.js'
 import { parseSeverity } from '../../review/claims.js'
@@ -64,9 +65,9 @@ async function runReview(args: string[], signal: AbortSignal): Promise<number> {
   const [output, log] = [new Screen(process.stdout), new Screen(process.stderr)]
   const progress = new Progress(log)
   const warn = (text: string): void => progress.warn(text)
-  const env = environmentOf(process.env)
-  const pullRequest = github || flags.diff !== undefined ? await readPullRequest(env) : undefined
-  const target = github ? gitHubTarget(env, pullRequest) : undefined
+  const variables = readProcessVariables()
+  const pullRequest = github || flags.diff !== undefined ? await readPullRequest(variables) : undefined
+  const target = github ? gitHubTarget(variables, pullRequest, environmentOf(process.env)) : undefined
   const diff = flags.diff ?? pullRequest?.baseSha
   const expectedHead = github ? pullRequest?.headSha : undefined
   const plan = await planReview({ ...flags, diff, pullRequest, expectedHead, globs, paths: command.args }, warn, signal)

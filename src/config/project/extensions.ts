@@ -1,16 +1,24 @@
 import { join } from 'node:path'
+import type { SdkPluginConfig } from '../../api/index.js'
 import type { Extensions, Skill } from '../../ports/project.js'
 import type { Environment } from '../../util/objects.js'
 import { type ConfigPaths, projectFolderIsUsers } from '../paths.js'
 import { Reader } from '../reader.js'
-import type { LoadedSettings } from '../settings/index.js'
+import type { LoadedSettings } from '../settings/types.js'
 import { withoutSecrets } from '../variables/secrets.js'
 import { readAgents } from './agents.js'
-import type { GivenExtensions } from './index.js'
 import { readServerFile } from './mcp-servers.js'
 import type { Origin } from './origin.js'
 import { readPlugin } from './plugins.js'
 import { readCommands, readSkills } from './skills.js'
+
+export interface GivenExtensions {
+  plugins?: SdkPluginConfig[]
+  strictMcpConfig?: boolean
+  settings: LoadedSettings
+  /** Whether a deny rule covers reading a path, so that a project's skill cannot be a link to it. */
+  isHidden?(path: string): boolean
+}
 
 const NOTHING: Readonly<Partial<Extensions>> = {}
 

@@ -1,16 +1,8 @@
 // Every query starts through here, so the code that reads files is loaded only when there is something to read.
-import type { SdkPluginConfig, Settings } from '../../api/index.js'
+import type { Settings } from '../../api/index.js'
 import type { Extensions, Instructions } from '../../ports/project.js'
 import type { ConfigPaths } from '../paths.js'
-import type { LoadedSettings } from '../settings/index.js'
-
-export interface GivenExtensions {
-  plugins?: SdkPluginConfig[]
-  strictMcpConfig?: boolean
-  settings: LoadedSettings
-  /** Whether a deny rule covers reading a path, so that a project's skill cannot be a link to it. */
-  isHidden?(path: string): boolean
-}
+import type { GivenExtensions } from './extensions.js'
 
 /** `isHidden` says whether a deny rule covers reading a path, so that a project cannot import it either. */
 export function loadInstructions(

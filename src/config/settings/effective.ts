@@ -4,9 +4,9 @@ import type { CommandHookSet, RuleSet } from '../../ports/project.js'
 import { describeUnsupported } from '../entry.js'
 import { type ConfigPaths, patternBaseOf } from '../paths.js'
 import { SETTINGS } from './entries.js'
-import type { GivenSettings, LoadedSettings } from './index.js'
 import { type Layer, mergeLayers, readLayers } from './layers.js'
 import { confineProject, isProjects, providerEnvOf } from './trust.js'
+import type { GivenSettings, LoadedSettings } from './types.js'
 
 const NAMES: Record<ResolvedSettingSource, string> = {
   user: 'userSettings',

@@ -1,28 +1,7 @@
 // Every query starts through here, so the code that reads files is loaded only when there is something to read.
-import type { PermissionUpdate, Settings } from '../../api/index.js'
-import type { CommandHookSet, RuleSet } from '../../ports/project.js'
-import type { Environment } from '../../util/objects.js'
+import type { PermissionUpdate } from '../../api/index.js'
 import type { ConfigPaths } from '../paths.js'
-
-export interface GivenSettings {
-  /** The settings themselves, their JSON text, or the path of a file. */
-  settings?: string | Settings
-  managedSettings?: Settings
-}
-
-export interface LoadedSettings {
-  /** All layers merged, less what a project may not set. */
-  effective: Settings
-  rules: RuleSet[]
-  hooks: CommandHookSet[]
-  /** `settings.env`, for children. */
-  env: Environment
-  /** The part of `settings.env` that may steer the kernel and the provider. */
-  providerEnv: Environment
-  /** A warning for each setting that asks for something that the kernel does not do. */
-  unsupported: string[]
-  files: { source: string; path?: string; status: 'loaded' | 'missing' | 'invalid' }[]
-}
+import type { GivenSettings, LoadedSettings } from './types.js'
 
 export async function loadSettings(paths: ConfigPaths, given: GivenSettings): Promise<LoadedSettings> {
   if (paths.sources.length === 0 && !given.settings && !given.managedSettings) {

@@ -7,7 +7,7 @@ import { type JsonFile, parseJson, readJson } from '../json.js'
 import { type ConfigPaths, projectFolderIsUsers, settingsFileOf } from '../paths.js'
 import { checkSettings, describeFaults } from './check.js'
 import { SETTINGS } from './entries.js'
-import type { GivenSettings, LoadedSettings } from './index.js'
+import type { GivenSettings, LoadedSettings } from './types.js'
 
 export interface Layer {
   source: ResolvedSettingSource

@@ -1,11 +1,16 @@
 // Where a review is posted, as the variables of a GitHub Actions job tell it.
 
 import { readFile } from 'node:fs/promises'
-import { readVariables } from '../../config/index.js'
-import { type Environment, environmentOf, isRecord } from '../../util/objects.js'
+import { type Environment, isRecord } from '../../util/objects.js'
 import { messageOf } from '../../util/text.js'
 
-type RawVariables = Readonly<Record<string, string | undefined>>
+interface JobVariables {
+  GITHUB_EVENT_PATH?: string
+  GITHUB_TOKEN?: string
+  GITHUB_REPOSITORY?: string
+  GITHUB_API_URL?: string
+  AGENT_KERNEL_GITHUB_LOGIN?: string
+}
 
 const PUBLIC_API = 'https://api.github.com'
 
@@ -31,8 +36,8 @@ export interface GitHubTarget {
 }
 
 /** The pull request of the event that started the job, if there is one. */
-export async function readPullRequest(env: RawVariables): Promise<PullRequest | undefined> {
-  const path = readVariables(env).GITHUB_EVENT_PATH
+export async function readPullRequest(variables: JobVariables): Promise<PullRequest | undefined> {
+  const path = variables.GITHUB_EVENT_PATH
   if (!path) return undefined
   let event: unknown
   try {
@@ -51,8 +56,11 @@ export async function readPullRequest(env: RawVariables): Promise<PullRequest | 
 }
 
 /** Throws if anything that posting needs is missing. It makes no request. */
-export function gitHubTarget(env: RawVariables, pullRequest: PullRequest | undefined): GitHubTarget {
-  const variables = readVariables(env)
+export function gitHubTarget(
+  variables: JobVariables,
+  pullRequest: PullRequest | undefined,
+  env: Environment,
+): GitHubTarget {
   const { GITHUB_TOKEN: token, GITHUB_REPOSITORY: repository, AGENT_KERNEL_GITHUB_LOGIN: login } = variables
   if (!token || !repository || !pullRequest) {
     const missing = [
@@ -65,7 +73,7 @@ export function gitHubTarget(env: RawVariables, pullRequest: PullRequest | undef
   if (!/^[!-~]+$/.test(token)) throw new Error('GITHUB_TOKEN holds a character that no token has.')
   if (!/^[\w-]+\/(?!\.\.?$)[\w.-]+$/.test(repository)) throw new Error('GITHUB_REPOSITORY must be like owner/name.')
   const apiUrl = parseApiUrl(variables.GITHUB_API_URL ?? PUBLIC_API)
-  return { apiUrl, repository, token, login, pullRequest, env: environmentOf(env) }
+  return { apiUrl, repository, token, login, pullRequest, env }
 }
 
 function readSha(commit: unknown): string | undefined {

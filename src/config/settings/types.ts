@@ -1,0 +1,23 @@
+import type { Settings } from '../../api/index.js'
+import type { CommandHookSet, RuleSet } from '../../ports/project.js'
+import type { Environment } from '../../util/objects.js'
+
+export interface GivenSettings {
+  /** The settings themselves, their JSON text, or the path of a file. */
+  settings?: string | Settings
+  managedSettings?: Settings
+}
+
+export interface LoadedSettings {
+  /** All layers merged, less what a project may not set. */
+  effective: Settings
+  rules: RuleSet[]
+  hooks: CommandHookSet[]
+  /** `settings.env`, for children. */
+  env: Environment
+  /** The part of `settings.env` that may steer the kernel and the provider. */
+  providerEnv: Environment
+  /** A warning for each setting that asks for something that the kernel does not do. */
+  unsupported: string[]
+  files: { source: string; path?: string; status: 'loaded' | 'missing' | 'invalid' }[]
+}
