@@ -14,7 +14,7 @@ const WORKERS = 3
 const PROMPTS_PER_SESSION = 3
 const LOCK_MS = 2000
 /** With no payment for this long, whatever is unfinished counts as lost. */
-const PATIENCE_MS = 45_000
+const TIMEOUT_MS = 45_000
 
 export async function runTrial(engine, { sessions: count, kills, random }) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'agent-kernel-chaos-')))
@@ -97,14 +97,14 @@ async function persistently(call) {
     try {
       return await call()
     } catch (error) {
-      if (error.code !== 'store_failed' || tries > PATIENCE_MS / 200) throw error
+      if (error.code !== 'store_failed' || tries > TIMEOUT_MS / 200) throw error
     }
   }
 }
 
 async function unlessStuck(work, folder) {
   for (let before = -1, now = 0; now !== before; [before, now] = [now, paymentsIn(folder).length]) {
-    if (await Promise.race([work, sleep(PATIENCE_MS, false, { ref: false })])) return
+    if (await Promise.race([work, sleep(TIMEOUT_MS, false, { ref: false })])) return
   }
 }
 
@@ -139,7 +139,7 @@ class Fleet {
 
   /** A living worker that has made a payment since there were `count`. */
   async nextToPay(count) {
-    for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(10)) {
+    for (const deadline = Date.now() + TIMEOUT_MS; Date.now() < deadline; await sleep(10)) {
       const pid = paymentsIn(this.#folder).slice(count).at(-1)?.pid
       const worker = this.#workers.find((each) => each.pid === pid)
       if (worker) return worker

@@ -2,7 +2,7 @@ import type { SDKControlGetContextUsageResponse as ContextUsage, Options } from 
 import type { Agent } from '../loop/agent.js'
 import { compactionThreshold } from '../loop/model/compaction.js'
 import type { Tool } from '../ports/tool.js'
-import { tokensInSpecs, tokensInText } from '../transcript/tokens.js'
+import { estimateSpecTokens, estimateTextTokens } from '../transcript/tokens.js'
 
 type UsageCategory = ContextUsage['categories'][number]
 
@@ -13,16 +13,16 @@ export function measureContextUsage(agent: Agent, agents: Options['agents']): Co
   const { model, tools, transcript, reminders } = agent
   const offered = tools.offer(new Set()).prefix
   const countTokens = (some: Tool[]): number =>
-    tokensInSpecs(some.map(({ spec }) => spec).filter((spec) => offered.includes(spec)))
+    estimateSpecTokens(some.map(({ spec }) => spec).filter((spec) => offered.includes(spec)))
   const mcpTools = tools.all.filter(({ server }) => server)
   const memoryFiles = reminders.instructionFiles.map(({ path, scope, text }) => ({
     path,
     type: scope,
-    tokens: tokensInText(text),
+    tokens: estimateTextTokens(text),
   }))
 
   const fixed = [
-    used('system_prompt', 'System prompt', tokensInText(agent.system.join(''))),
+    used('system_prompt', 'System prompt', estimateTextTokens(agent.system.join(''))),
     used('system_tools', 'System tools', countTokens(tools.all.filter(({ server }) => !server))),
     used('mcp_tools', 'MCP tools', countTokens(mcpTools)),
     used('memory_files', 'Memory files', sum(memoryFiles)),
@@ -47,13 +47,13 @@ export function measureContextUsage(agent: Agent, agents: Options['agents']): Co
     mcpTools: mcpTools.map(({ spec, server }) => ({
       name: spec.name,
       serverName: server?.name ?? '',
-      tokens: tokensInSpecs([spec]),
+      tokens: estimateSpecTokens([spec]),
       isLoaded: offered.includes(spec),
     })),
     agents: Object.entries(agents ?? {}).map(([agentType, { description }]) => ({
       agentType,
       source: 'flagSettings',
-      tokens: tokensInText(agentType + description),
+      tokens: estimateTextTokens(agentType + description),
     })),
     isAutoCompactEnabled: agent.run.requestOptions.autoCompact.enabled,
     autoCompactThreshold: compactionThreshold(agent, model),

@@ -46,7 +46,7 @@ export class Conversation {
   constructor(session: ActiveSession, deps: ConversationDeps) {
     this.#session = session
     this.#deps = deps
-    this.resumesDeferredCall = session.source !== 'startup' && session.agent.transcript.history.isParked
+    this.resumesDeferredCall = session.source !== 'startup' && session.agent.transcript.history.hasDeferredCall
     deps.input.onUrgent = () => this.#abortTurn?.()
   }
 
@@ -156,7 +156,7 @@ export class Conversation {
   #beginTurn(turn: Turn, prompts: readonly SDKUserMessage[]): Promise<FirstStep> {
     // Calls that a crash left without a result get one now. Deferred calls are run instead.
     const { history } = turn.agent.transcript
-    if (!history.isParked) recordUnrunCalls(turn.agent, history.openCalls, NO_RESULT)
+    if (!history.hasDeferredCall) recordUnrunCalls(turn.agent, history.openCalls, NO_RESULT)
 
     const hasReports = this.#recordReports()
     return this.#deps.recorder.recordAll(turn, prompts, this.#session.promptLog, { hasReports })

@@ -22,7 +22,7 @@ import {
   aboutPlanMode,
   aboutPreferences,
   aboutSkills,
-} from '../prompt/briefing.js'
+} from '../prompt/reminders.js'
 import type { Transcript } from '../transcript/transcript.js'
 import type { ExtensionRegistry } from './extensions.js'
 import type { LiveConfig } from './live-config.js'
@@ -207,7 +207,7 @@ class ConfiguredAgent implements SessionAgent {
       "the user's preferences": aboutPreferences(settings.effective.language, settings.effective.attribution),
       subagents: tools.has('Agent') ? aboutAgents(extensions.agents) : '',
       skills: tools.has('Skill') ? aboutSkills(extensions.modelSkills) : '',
-      'MCP servers': `${servers.shared?.briefing ?? ''}\n${this.#options.ownServers?.briefing ?? ''}`.trim(),
+      'MCP servers': `${servers.shared?.instructions ?? ''}\n${this.#options.ownServers?.instructions ?? ''}`.trim(),
       'tools to load': aboutDeferredTools(tools.deferred().map(({ spec }) => spec.name)),
       'plan mode': policy.mode === 'plan' ? aboutPlanMode(options.planModeInstructions, tools.has('ExitPlanMode')) : '',
     }

@@ -6,7 +6,7 @@ import type { TurnOutcome } from '../loop/outcome.js'
 import { recordPrompt } from '../loop/record.js'
 import { CALL_MODEL, type FirstStep } from '../loop/run-turn.js'
 import { createToolContext } from '../loop/tool-call/context.js'
-import { messageOf } from '../util/text.js'
+import { errorMessage } from '../util/text.js'
 import type { ExtensionRegistry } from './extensions.js'
 import type { PromptLog } from './session-state.js'
 import { grantSkillRules, renderSkill } from './skills.js'
@@ -105,7 +105,7 @@ export class PromptRecorder {
       return { kind: 'accepted', content: [...attachments, { type: 'text', text: text.trim() || `/${name}` }] }
     } catch (error) {
       signal.throwIfAborted()
-      return setupFailure(`/${name} failed: ${messageOf(error)}`)
+      return setupFailure(`/${name} failed: ${errorMessage(error)}`)
     }
   }
 }

@@ -4,7 +4,7 @@ import type { ModelUsage, Options } from '../api/index.js'
 import type { CostTotals } from '../loop/model/cost-ledger.js'
 import type { Journal } from '../ports/journal.js'
 import type { FileReadState, SessionValues } from '../ports/tool.js'
-import { chainOf } from '../transcript/chain.js'
+import { buildChain } from '../transcript/chain.js'
 import { type Entry, isPrompt, type StateEntry, type TreeEntry } from '../transcript/entries.js'
 import { isRecord } from '../util/objects.js'
 
@@ -38,7 +38,7 @@ export class JournaledValues implements SessionValues {
 
 /** The branch of the transcript that a resumed session goes on from. */
 export function restoreChain(past: Entry[], { resumeSessionAt: at, resumeDropsTurn }: Options): TreeEntry[] {
-  const chain = chainOf(past, { at })
+  const chain = buildChain(past, { at })
   if (!chain) {
     throw new AgentKernelError(
       'session_not_found',
@@ -48,7 +48,7 @@ export function restoreChain(past: Entry[], { resumeSessionAt: at, resumeDropsTu
   if (!at || !resumeDropsTurn) return chain
 
   const kept = new Set(chain.map(({ uuid }) => uuid))
-  const droppedPrompts = chainOf(past)?.filter((entry) => isPrompt(entry) && !kept.has(entry.uuid))
+  const droppedPrompts = buildChain(past)?.filter((entry) => isPrompt(entry) && !kept.has(entry.uuid))
   const unexpected = droppedPrompts?.find(({ uuid }) => uuid !== resumeDropsTurn)
   if (!unexpected) return chain
   throw new AgentKernelError(

@@ -5,7 +5,7 @@ import type { ModelSpec } from '../api/provider.js'
 import { type Config, chooseModelName, resolveModel } from '../config/index.js'
 import type { CostLedger } from '../loop/model/cost-ledger.js'
 import type { Caller } from '../ports/caller.js'
-import { systemPromptOf } from '../prompt/system.js'
+import { buildSystemPrompt } from '../prompt/system.js'
 import { isClaude } from '../providers/models.js'
 import { type OpenSession, openSession } from '../sessions/open.js'
 import { Transcript } from '../transcript/transcript.js'
@@ -172,8 +172,8 @@ function chooseSystemPrompt(
   const wantsRecorded = isRecord(systemPrompt) ? systemPrompt.snapshot === true : isDefault
   const recorded = past.chain.length > 0 ? past.history.prefix?.system : undefined
   if (wantsRecorded && recorded) return recorded
-  if (!definition) return systemPromptOf(systemPrompt)
+  if (!definition) return buildSystemPrompt(systemPrompt)
 
   const appendix = isRecord(systemPrompt) && systemPrompt.type === 'preset' ? systemPrompt.append : undefined
-  return systemPromptOf(appendix ? [definition.prompt, appendix as string] : [definition.prompt])
+  return buildSystemPrompt(appendix ? [definition.prompt, appendix as string] : [definition.prompt])
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import type { AgentPermissions } from '../loop/tool-call/permission-manager.js'
 import type { Skill } from '../ports/project.js'
 import type { ToolContext } from '../ports/tool.js'
-import { messageOf } from '../util/text.js'
+import { errorMessage } from '../util/text.js'
 
 type SkillInvoker = 'user' | 'claude'
 
@@ -27,7 +27,7 @@ export function renderSkill(skill: Skill, args: string, context: ToolContext, in
     if (blocked || denial) return `Not run: ${blocked ?? denial?.permissionDecisionReason ?? 'a hook refused it.'}`
 
     const input = specific.findLast((answer) => answer.updatedInput)?.updatedInput ?? { command }
-    return context.call('Bash', input).catch(messageOf)
+    return context.call('Bash', input).catch(errorMessage)
   }
 
   function read(file_path: string): Promise<string | undefined> {

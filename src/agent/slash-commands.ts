@@ -61,7 +61,7 @@ export class SlashCommands {
 
 async function runCompact(scope: AgentScope, instructions: string): Promise<TurnOutcome> {
   const { agent } = scope
-  const failure = agent.transcript.history.isParked
+  const failure = agent.transcript.history.hasDeferredCall
     ? 'a call is waiting for approval.'
     : await compact(scope, 'manual', instructions || undefined)
   if (!failure) return { kind: 'done', text: '' }

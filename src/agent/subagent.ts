@@ -12,7 +12,7 @@ import type { MessageDraft } from '../ports/emit.js'
 import type { McpServerEntry } from '../ports/project.js'
 import type { SubagentJob, SubagentOutput, Task, TaskEnd } from '../ports/tasks.js'
 import { ToolError } from '../ports/tool.js'
-import { subagentPromptOf } from '../prompt/system.js'
+import { buildSubagentPrompt } from '../prompt/system.js'
 import { Transcript } from '../transcript/transcript.js'
 import { abortScope } from '../util/abort.js'
 import type { CreateAgent, SessionAgent, SpawnSubagent } from './create-agent.js'
@@ -180,7 +180,7 @@ class SubagentRun {
       definitions: [...parent.definitions, this.#definition],
       model: chooseSubagentModel(this.#deps.config.current, this.#definition, this.#job.model, parent.model),
       maxTurns: this.#definition.maxTurns,
-      system: subagentPromptOf(this.#definition.prompt),
+      system: buildSubagentPrompt(this.#definition.prompt),
       transcript: this.#transcript,
       state: new JournaledValues(this.#transcript.journal, parent.session.id),
       files: { cwd: parent.files.cwd, seen: new Map() },

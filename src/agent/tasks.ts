@@ -1,9 +1,9 @@
 import type { Emit } from '../ports/emit.js'
 import type { Task, TaskEnd } from '../ports/tasks.js'
 import { ToolError } from '../ports/tool.js'
-import { quotedReport } from '../prompt/briefing.js'
-import { abortScope, type Scope } from '../util/abort.js'
-import { messageOf } from '../util/text.js'
+import { quotedReport } from '../prompt/reminders.js'
+import { type AbortScope, abortScope } from '../util/abort.js'
+import { errorMessage } from '../util/text.js'
 
 const MAX_RUNNING_TASKS = 100
 
@@ -18,7 +18,7 @@ export interface TaskDetails {
 interface RunningTask {
   task: Task
   details: TaskDetails
-  scope: Scope
+  scope: AbortScope
   ended?: Promise<void>
   isBackground: boolean
   onEnd(end: TaskEnd): void
@@ -127,7 +127,7 @@ export class TaskManager {
     const scope = abortScope(signal)
     const running: RunningTask = { task, details, scope, onEnd, isBackground }
     running.ended = work(scope.signal)
-      .catch((error: unknown): TaskEnd => ({ status: 'failed', summary: messageOf(error) }))
+      .catch((error: unknown): TaskEnd => ({ status: 'failed', summary: errorMessage(error) }))
       .then((end) => this.#finish(running, end))
     this.#running.set(task_id, running)
     return running

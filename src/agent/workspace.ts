@@ -69,9 +69,9 @@ export class QueryWorkspace implements Workspace {
     const fromSettings = settings.effective.sandbox ?? {}
     const fromOptions = options.sandbox ?? {}
     if (!(fromOptions.enabled ?? fromSettings.enabled)) return
-    const { createSandbox, joined } = await import('../hosts/sandbox/index.js')
+    const { createSandbox, mergeSandboxSettings } = await import('../hosts/sandbox/index.js')
     const { host, root, home, environment } = this
-    const sandbox = await createSandbox(joined(fromSettings, fromOptions), {
+    const sandbox = await createSandbox(mergeSandboxSettings(fromSettings, fromOptions), {
       host,
       root,
       home,

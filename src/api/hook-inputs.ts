@@ -71,7 +71,7 @@ type ModelSwitch = {
   pricing: 'configured' | 'catalog' | 'default'
 }
 
-type ListedTask = {
+type HookTask = {
   task_id: string
   task_subject: string
   task_description?: string
@@ -203,10 +203,10 @@ export type PostModelSwitchHookInput = InputOf<'PostModelSwitch'> &
   ModelSwitch & { source: 'command' | 'picker' | 'sdk' | 'auto' | 'resume' }
 
 /** When a task is added to the task list. */
-export type TaskCreatedHookInput = InputOf<'TaskCreated'> & ListedTask
+export type TaskCreatedHookInput = InputOf<'TaskCreated'> & HookTask
 
 /** When a task on the list is marked as completed. */
-export type TaskCompletedHookInput = InputOf<'TaskCompleted'> & ListedTask
+export type TaskCompletedHookInput = InputOf<'TaskCompleted'> & HookTask
 
 /** When an MCP server asks the user for input. */
 export type ElicitationHookInput = InputOf<'Elicitation'> &

@@ -10,7 +10,7 @@ export type FileReadInput = {
   allow_large?: boolean
 }
 
-type TextFile = {
+type ReadTextFile = {
   filePath: string
   content: string
   numLines: number
@@ -30,13 +30,13 @@ type ImageFile = {
 
 /** The output of Read, by the kind of file. */
 export type FileReadOutput =
-  | { type: 'text'; file: TextFile }
+  | { type: 'text'; file: ReadTextFile }
   | { type: 'image'; file: ImageFile }
   | { type: 'notebook'; file: { filePath: string; cells: unknown[] } }
   | { type: 'pdf'; file: { filePath: string; base64: string; originalSize: number } }
   | { type: 'parts'; file: { filePath: string; originalSize: number; count: number; outputDir: string } }
 
-type FileChange = {
+type FileChangeOutput = {
   filePath: string
   /** The text before the change, or `null` for a new file. */
   originalFile: string | null
@@ -48,13 +48,13 @@ type FileChange = {
 export type FileWriteInput = { file_path: string; content: string }
 
 /** The output of Write. */
-export type FileWriteOutput = FileChange & { type: 'create' | 'update'; content: string; userModified?: boolean }
+export type FileWriteOutput = FileChangeOutput & { type: 'create' | 'update'; content: string; userModified?: boolean }
 
 /** The input of Edit. Without `replace_all`, `old_string` must occur exactly once. */
 export type FileEditInput = { file_path: string; old_string: string; new_string: string; replace_all?: boolean }
 
 /** The output of Edit. */
-export type FileEditOutput = FileChange & {
+export type FileEditOutput = FileChangeOutput & {
   oldString: string
   newString: string
   replaceAll: boolean

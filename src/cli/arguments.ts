@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander'
 import { FLAGS, type GivenFlag } from '../config/flags/flags.js'
 import { nearest } from '../util/text.js'
 import { VERSION } from '../util/version.js'
-import { commandNamed, parse } from './commands/parsing.js'
+import { createCommand, parse } from './commands/parsing.js'
 
 export interface Invocation {
   prompt: string | undefined
@@ -28,7 +28,7 @@ ${Object.entries(COMMANDS)
   .map(([name, summary]) => `  ${name.padEnd(10)}${summary}`)
   .join('\n')}`
 
-const EPILOGUE = `
+const HELP_FOOTER = `
 Examples:
   agent-kernel -p "Where are passwords checked?"
   git diff | agent-kernel -p "Write a commit message for this" --tools ""
@@ -40,7 +40,7 @@ Exits with 0 on success, 1 on an error, and 128 plus its number on a signal.`
 /** `undefined` if the help or the version was asked for, which has then been printed. */
 export function parseArguments(args: string[]): Invocation | undefined {
   const flags: GivenFlag[] = []
-  const program = programFor(flags)
+  const program = buildProgram(flags)
   if (!parse(program, args[0] === 'help' ? ['--help'] : args)) return undefined
 
   const { print, inputFormat, outputFormat, verbose, sessionMirror, awaitInitialize } = program.opts()
@@ -59,13 +59,13 @@ export function parseArguments(args: string[]): Invocation | undefined {
 }
 
 /** The flags that stand for options are added to `given` as they are parsed. */
-function programFor(given: GivenFlag[]): Command {
-  const program = commandNamed('')
+function buildProgram(given: GivenFlag[]): Command {
+  const program = createCommand('')
     .name('agent-kernel')
     .usage('-p [prompt] [flags]\n       agent-kernel <command> [flags]')
     .description(INTRODUCTION)
     .argument('[prompt...]')
-    .addHelpText('after', EPILOGUE)
+    .addHelpText('after', HELP_FOOTER)
     // The Python client reads a leading number as a version of the reference's program, and warns that it is old.
     .version(`agent-kernel ${VERSION}`, '-v, --version', 'print the version')
     .helpOption('-h, --help', 'print this help')

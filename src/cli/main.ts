@@ -1,15 +1,15 @@
 #!/usr/bin/env node
 // The program. Signals and exit codes are dealt with here and nowhere else.
 import { constants } from 'node:os'
-import { codeOf, messageOf } from '../util/text.js'
+import { errorCode, errorMessage } from '../util/text.js'
 import { warn } from './output.js'
 
-interface Command {
+interface Subcommand {
   /** Resolves to the exit code. `signal` aborts when the program is told to stop, or its output has no reader. */
   run(args: string[], signal: AbortSignal): Promise<number>
 }
 
-const COMMANDS = new Map<string | undefined, () => Promise<Command>>([
+const COMMANDS = new Map<string | undefined, () => Promise<Subcommand>>([
   ['review', () => import('./commands/review.js')],
   ['sessions', () => import('./commands/sessions.js')],
   ['doctor', () => import('./commands/doctor.js')],
@@ -27,7 +27,7 @@ function stop(signal: NodeJS.Signals): void {
 function fail(error: unknown): number {
   // A command that was cut short ends as if the signal had killed it, now that it has cleaned up.
   if (stoppedBy) return 128 + constants.signals[stoppedBy]
-  warn(messageOf(error))
+  warn(errorMessage(error))
   const { exitCode } = Object(error) as { exitCode?: unknown }
   return typeof exitCode === 'number' ? exitCode : 1
 }
@@ -42,7 +42,7 @@ async function main(args: string[]): Promise<number> {
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.once(signal, stop)
 process.stderr.on('error', () => {})
 process.stdout.on('error', (error) => {
-  const exitCode = codeOf(error) === 'EPIPE' ? 128 + constants.signals.SIGPIPE : 1
+  const exitCode = errorCode(error) === 'EPIPE' ? 128 + constants.signals.SIGPIPE : 1
   const reason = exitCode === 1 ? error.message : 'its reader has closed the pipe.'
   process.exitCode ||= fail(Object.assign(new Error(`The output cannot be written: ${reason}`), { exitCode }))
   stopping.abort()

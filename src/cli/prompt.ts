@@ -23,10 +23,10 @@ export async function run(args: string[], signal: AbortSignal): Promise<number> 
   }
   const options = await withFlags(defaults, invocation.flags)
   try {
-    const { converse } = await (invocation.inputFormat === 'stream-json'
+    const { runSession } = await (invocation.inputFormat === 'stream-json'
       ? import('./protocol/session.js')
       : import('./print.js'))
-    return await converse(invocation, options, signal)
+    return await runSession(invocation, options, signal)
   } finally {
     // A writer who keeps the pipe open must not keep the program alive.
     process.stdin.destroy()

@@ -6,7 +6,11 @@ import { drained } from './output.js'
  * Hands each message to `show`, and resolves to the exit code. Throws any error that a result message has not already
  * reported.
  */
-export async function follow(query: Query, show: (message: SDKMessage) => void, signal: AbortSignal): Promise<number> {
+export async function streamMessages(
+  query: Query,
+  show: (message: SDKMessage) => void,
+  signal: AbortSignal,
+): Promise<number> {
   try {
     for await (const message of query) {
       show(message)

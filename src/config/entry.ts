@@ -20,7 +20,7 @@ export type SetBy =
   /** A project too, within limits of its own in settings/trust.ts. */
   | 'limited'
 
-export interface Entry {
+export interface ConfigEntry {
   readonly schema: v.GenericSchema
   /** Markdown for the manual. For what is not supported it is also the warning, and says what happens instead. */
   readonly description: string
@@ -41,13 +41,13 @@ export interface Entry {
   readonly strict?: boolean
 }
 
-export type Entries = Readonly<Record<string, Entry>>
+export type Entries = Readonly<Record<string, ConfigEntry>>
 
 /** Completes a group of entries with the fields that they share. */
 export function defineEntries<
-  Shared extends Partial<Entry>,
-  Group extends Record<string, Omit<Entry, keyof Shared> & Partial<Entry>>,
->(shared: Shared, group: Group): { [Name in keyof Group]: Entry & Group[Name] } {
+  Shared extends Partial<ConfigEntry>,
+  Group extends Record<string, Omit<ConfigEntry, keyof Shared> & Partial<ConfigEntry>>,
+>(shared: Shared, group: Group): { [Name in keyof Group]: ConfigEntry & Group[Name] } {
   const entries = Object.entries(group).map(([name, own]) => [name, { ...shared, ...own }])
   return Object.fromEntries(entries)
 }
@@ -60,13 +60,13 @@ export function defineUnread(
   setBy: SetBy,
   groups: readonly (readonly [names: readonly string[], description: string])[],
 ): Entries {
-  const entries: Record<string, Entry> = {}
+  const entries: Record<string, ConfigEntry> = {}
   for (const [names, description] of groups) {
     for (const name of names) entries[name] = { schema: anything, description, setBy, reader }
   }
   return entries
 }
 
-export function describeUnsupported(kind: 'setting' | 'variable', name: string, { description }: Entry): string {
+export function describeUnsupported(kind: 'setting' | 'variable', name: string, { description }: ConfigEntry): string {
   return `The ${kind} ${name} is not supported, so it has no effect. ${description.replaceAll('`', '')}`
 }

@@ -2,7 +2,7 @@ import type { JSONPath, ParseError } from 'jsonc-parser'
 import type { Host } from '../api/host.js'
 import { decodeText } from '../util/encoding.js'
 import { isRecord } from '../util/objects.js'
-import { messageOf } from '../util/text.js'
+import { errorMessage } from '../util/text.js'
 import { readBytes } from './reader.js'
 
 export interface JsonFile {
@@ -13,7 +13,7 @@ export interface JsonFile {
 /** Reads a file that holds a JSON object. What it throws starts with the path, and the line and column if known. */
 export async function readJson(host: Host, path: string, limit?: number): Promise<JsonFile | undefined> {
   const bytes = await readBytes(host, path, limit).catch((cause) => {
-    throw new Error(`${path} cannot be read: ${messageOf(cause)}.`, { cause })
+    throw new Error(`${path} cannot be read: ${errorMessage(cause)}.`, { cause })
   })
   return bytes && parseJson(decodeText(bytes), path)
 }
@@ -25,13 +25,13 @@ export async function parseJson(text: string, name: string): Promise<JsonFile> {
     value = text.trim() === '' ? {} : JSON.parse(text)
   } catch {
     // The engine's own message quotes the text, which may hold secrets.
-    throw new Error(`${name}${await syntaxFaultIn(text)}.`)
+    throw new Error(`${name}${await describeSyntaxError(text)}.`)
   }
   if (!isRecord(value)) throw new Error(`${name}:1:1: it must hold one JSON object, in { }.`)
   return { text, value }
 }
 
-async function syntaxFaultIn(text: string): Promise<string> {
+async function describeSyntaxError(text: string): Promise<string> {
   const { parse, printParseErrorCode } = await import('jsonc-parser')
   const errors: ParseError[] = []
   try {
@@ -52,7 +52,7 @@ async function syntaxFaultIn(text: string): Promise<string> {
 }
 
 /** `:line:column` of the value at each path. */
-export async function positionsOf(text: string, paths: JSONPath[]): Promise<string[]> {
+export async function locatePaths(text: string, paths: JSONPath[]): Promise<string[]> {
   const { findNodeAtLocation, parseTree } = await import('jsonc-parser')
   try {
     const root = parseTree(text)

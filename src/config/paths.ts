@@ -24,7 +24,7 @@ export interface ConfigPaths {
   warn(text: string): void
 }
 
-export function settingsFileOf(paths: ConfigPaths, source: SettingSource): { host: Host; path: string } {
+export function locateSettingsFile(paths: ConfigPaths, source: SettingSource): { host: Host; path: string } {
   if (source === 'user') return { host: paths.local, path: join(paths.configDir, 'settings.json') }
   const name = source === 'local' ? 'settings.local.json' : 'settings.json'
   return { host: paths.host, path: join(paths.projectRoot, '.claude', name) }
@@ -36,7 +36,7 @@ export function projectFolderIsUsers({ host, local, projectRoot, configDir, sour
 }
 
 /** What the project's path patterns start from. A `cwd` outside the project's root is a second checkout of it. */
-export function patternBaseOf({ cwd, projectRoot }: ConfigPaths): string {
+export function resolvePatternBase({ cwd, projectRoot }: ConfigPaths): string {
   return stepsBelow(projectRoot, cwd) ? projectRoot : cwd
 }
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import type { FolderEntry, Host } from '../api/host.js'
 import { decodeText } from '../util/encoding.js'
-import { messageOf } from '../util/text.js'
+import { errorMessage } from '../util/text.js'
 import { stepsBelow } from './paths.js'
 
 const MIB = 1024 * 1024
@@ -20,11 +20,11 @@ export interface TextFile {
 
 /** The bytes of a file, or `undefined` if there is none. Throws if it cannot be read or is too large. */
 export async function readBytes(host: Host, path: string, limit = MAX_FILE_BYTES): Promise<Uint8Array | undefined> {
-  const size = await sizeOf(host, path, limit)
+  const size = await checkFileSize(host, path, limit)
   return size === undefined ? undefined : host.readFile(path, { length: size })
 }
 
-async function sizeOf(host: Host, path: string, limit: number): Promise<number | undefined> {
+async function checkFileSize(host: Host, path: string, limit: number): Promise<number | undefined> {
   const info = await host.stat(path)
   if (info?.kind !== 'file') return undefined
   if (info.size > limit) throw new Error(`it is larger than ${limit / MIB} MiB`)
@@ -32,7 +32,7 @@ async function sizeOf(host: Host, path: string, limit: number): Promise<number |
 }
 
 /** Reads one owner's Markdown files, up to a limit for them all. What it cannot read it reports and leaves out. */
-export class Reader {
+export class ConfigFileReader {
   readonly #host: Host
   readonly #warn: (text: string) => void
   readonly #isHidden: ((path: string) => boolean) | undefined
@@ -59,7 +59,7 @@ export class Reader {
 
   #read(path: string, within: string | undefined, isImport: boolean): Promise<TextFile | undefined> {
     return this.#attempt(path, async () => {
-      const size = await sizeOf(this.#host, path, MAX_FILE_BYTES)
+      const size = await checkFileSize(this.#host, path, MAX_FILE_BYTES)
       if (size === undefined) return undefined
       const real = await this.#locate(path, within)
       // A rule such as Read(*.md) is not aimed at CLAUDE.md itself, but no link or import may get round Read(.env).
@@ -121,7 +121,7 @@ export class Reader {
     try {
       return await work()
     } catch (error) {
-      this.#warn(`${path} was not loaded: ${messageOf(error)}.`)
+      this.#warn(`${path} was not loaded: ${errorMessage(error)}.`)
       return undefined
     }
   }

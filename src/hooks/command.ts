@@ -10,12 +10,12 @@ const DRAIN_MS = 200
 const BLOCKING_EXIT_CODE = 2
 const PROGRESS_EVERY_MS = 1000
 
-interface Output {
+interface HookStreams {
   stdout: string
   stderr: string
 }
 
-export interface CommandResult extends Output {
+export interface CommandResult extends HookStreams {
   code: number | null
 }
 
@@ -24,7 +24,7 @@ export async function runCommand(
   input: HookInput,
   workspace: Workspace,
   signal: AbortSignal,
-  onProgress?: (soFar: Output) => void,
+  onProgress?: (soFar: HookStreams) => void,
 ): Promise<CommandResult> {
   const { host, root, environment } = workspace
   const env = { ...environment.env, ...hook.env, CLAUDE_PROJECT_DIR: root }
@@ -34,8 +34,8 @@ export async function runCommand(
   const child = await host.spawn({ ...environment, argv, cwd: root, env, stdin: true }, signal)
   // What it leaves running ends with the query.
   workspace.atEnd(() => child.kill())
-  let output: Output | undefined = { stdout: '', stderr: '' }
-  let reported: Output | undefined = output
+  let output: HookStreams | undefined = { stdout: '', stderr: '' }
+  let reported: HookStreams | undefined = output
   for (const name of ['stdout', 'stderr'] as const) {
     child[name].setEncoding('utf8').on('data', (chunk: string) => {
       if (output && output[name].length < MAX_OUTPUT_CHARS) output = { ...output, [name]: output[name] + chunk }
@@ -63,7 +63,7 @@ function withFolders(word: string, env: Record<string, string>): string {
 }
 
 /** Reads a command's result as a callback's answer. Throws if the command failed. */
-export function answerOf({ stdout, stderr, code }: CommandResult, input: HookInput): SyncHookJSONOutput {
+export function toHookOutput({ stdout, stderr, code }: CommandResult, input: HookInput): SyncHookJSONOutput {
   if (code === BLOCKING_EXIT_CODE) return { decision: 'block', reason: stderr.trim() }
   if (code !== 0) throw new Error(`it exited with ${code ?? 'a signal'}: ${stderr.trim()}`)
 

@@ -23,7 +23,7 @@ const MATCHED_FIELDS: Partial<Record<HookEvent, string>> = {
   ElicitationResult: 'mcp_server_name',
 }
 
-export function subjectOf(input: HookInput): string | undefined {
+export function matcherSubject(input: HookInput): string | undefined {
   const field = MATCHED_FIELDS[input.hook_event_name]
   return field && String((input as Record<string, unknown>)[field])
 }

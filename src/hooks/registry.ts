@@ -7,9 +7,9 @@ import type { Workspace } from '../ports/tool.js'
 import { abortScope, unlessAborted } from '../util/abort.js'
 import { LONGEST_TIMER_MS } from '../util/deadline.js'
 import { isRecord } from '../util/objects.js'
-import { messageOf } from '../util/text.js'
-import { answerOf, runCommand } from './command.js'
-import { compileMatcher, subjectOf } from './matcher.js'
+import { errorMessage } from '../util/text.js'
+import { runCommand, toHookOutput } from './command.js'
+import { compileMatcher, matcherSubject } from './matcher.js'
 
 const DEFAULT_TIMEOUT_SECONDS = 600
 /** The caller's loop waits for these before it ends. */
@@ -25,17 +25,17 @@ const UNBLOCKABLE_EVENTS: readonly HookEvent[] = [
   'PostToolBatch',
 ]
 
-type Command = CommandHook & Pick<CommandHookSet, 'env'>
-type Action = Command | ({ callback: HookCallback } & Pick<CommandHook, 'timeout' | 'onFailure'>)
+type CommandAction = CommandHook & Pick<CommandHookSet, 'env'>
+type Action = CommandAction | ({ callback: HookCallback } & Pick<CommandHook, 'timeout' | 'onFailure'>)
 type Hook = Action & { matches(subject: string): boolean }
 
 /** The agent that fires an event. */
-export interface Firer {
+export interface HookCaller {
   base(): BaseHookInput
   isCovered(rule: string, input: HookInput, signal: AbortSignal): Promise<boolean>
 }
 
-export interface HookSetting {
+export interface HookDeps {
   workspace: Workspace
   includeHookEvents: boolean
   /** Aborts when the query ends. Only SessionEnd hooks run after that. */
@@ -46,11 +46,11 @@ export interface HookSetting {
 
 /** All the hooks of one query. */
 export class HookRegistry {
-  readonly #setting: HookSetting
+  readonly #deps: HookDeps
   readonly #hooks = new Map<string, Hook[]>()
 
-  constructor(setting: HookSetting) {
-    this.#setting = setting
+  constructor(deps: HookDeps) {
+    this.#deps = deps
   }
 
   /** Replaces all that was registered. */
@@ -71,7 +71,7 @@ export class HookRegistry {
   }
 
   /** The hooks as one agent fires them. */
-  bind(firer: Firer): Hooks {
+  bind(firer: HookCaller): Hooks {
     return {
       has: (event) => this.#hooks.has(event),
       fire: (event, fields, signal) => this.#fire(event, fields, firer, signal),
@@ -82,21 +82,21 @@ export class HookRegistry {
     try {
       this.#hooks.set(event, [...(this.#hooks.get(event) ?? []), { ...hook, matches: compileMatcher(matcher) }])
     } catch (error) {
-      this.#setting.warn(`A ${event} hook will never run, because its matcher is broken: ${messageOf(error)}`)
+      this.#deps.warn(`A ${event} hook will never run, because its matcher is broken: ${errorMessage(error)}`)
     }
   }
 
   async #fire<Event extends HookEvent>(
     event: Event,
     fields: HookFields<Event>,
-    firer: Firer,
+    firer: HookCaller,
     signal: AbortSignal | undefined,
   ): Promise<HookVerdict<Event>> {
     const verdict: HookVerdict = { context: [], specific: [] }
     const hooks = this.#hooks.get(event)
     if (hooks) {
       const input = { ...firer.base(), hook_event_name: event, ...fields } as unknown as HookInput
-      const subject = subjectOf(input)
+      const subject = matcherSubject(input)
       const answers = hooks
         .filter((hook) => subject === undefined || hook.matches(subject))
         .map((hook) => {
@@ -109,10 +109,10 @@ export class HookRegistry {
     return verdict as unknown as HookVerdict<Event>
   }
 
-  async #answer(hook: Hook, input: HookInput, firer: Firer, signal?: AbortSignal): Promise<SyncHookJSONOutput> {
+  async #answer(hook: Hook, input: HookInput, firer: HookCaller, signal?: AbortSignal): Promise<SyncHookJSONOutput> {
     const event = input.hook_event_name
     const seconds = hook.timeout ?? (event === 'SessionEnd' ? SESSION_END_TIMEOUT_SECONDS : DEFAULT_TIMEOUT_SECONDS)
-    const outer = signal ?? (event === 'SessionEnd' ? undefined : this.#setting.lifetime)
+    const outer = signal ?? (event === 'SessionEnd' ? undefined : this.#deps.lifetime)
     const scope = abortScope(outer)
     const blocksOnFailure = hook.onFailure === 'block' && !UNBLOCKABLE_EVENTS.includes(event)
     const timer = setTimeout(
@@ -126,14 +126,14 @@ export class HookRegistry {
       const answer = await ('callback' in hook
         ? unlessAborted(hook.callback(input, toolUseId, { signal: scope.signal }), scope.signal)
         : this.#runCommand(hook, input, scope.signal))
-      if (isRecord(answer)) return checked(answer)
+      if (isRecord(answer)) return validateOutput(answer)
       if (blocksOnFailure) throw new Error('it returned nothing')
       return {}
     } catch (error) {
       signal?.throwIfAborted()
       if (outer?.aborted) return {}
-      const reason = `A ${event} hook failed: ${messageOf(error)}`
-      this.#setting.warn(reason)
+      const reason = `A ${event} hook failed: ${errorMessage(error)}`
+      this.#deps.warn(reason)
       const isLateGuard = scope.signal.aborted && 'callback' in hook && GUARD_EVENTS.includes(event)
       return blocksOnFailure || isLateGuard ? { decision: 'block', reason } : {}
     } finally {
@@ -142,11 +142,11 @@ export class HookRegistry {
     }
   }
 
-  async #runCommand(hook: Command, input: HookInput, signal: AbortSignal): Promise<SyncHookJSONOutput> {
-    const { workspace, includeHookEvents, emit } = this.#setting
+  async #runCommand(hook: CommandAction, input: HookInput, signal: AbortSignal): Promise<SyncHookJSONOutput> {
+    const { workspace, includeHookEvents, emit } = this.#deps
 
     const event = input.hook_event_name
-    const subject = subjectOf(input)
+    const subject = matcherSubject(input)
     const isReported = includeHookEvents || event === 'SessionStart'
     const about = { hook_id: randomUUID(), hook_name: subject ? `${event}:${subject}` : event, hook_event: event }
 
@@ -163,7 +163,7 @@ export class HookRegistry {
       emit({ type: 'system', subtype: 'hook_response', ...about, ...ending })
     }
     signal.throwIfAborted()
-    return answerOf(result, input)
+    return toHookOutput(result, input)
   }
 
   #merge(verdict: HookVerdict, answer: SyncHookJSONOutput, event: HookEvent): void {
@@ -177,7 +177,7 @@ export class HookRegistry {
     }
     if (answer.continue === false) verdict.stopped ??= answer.stopReason || `A ${event} hook ended the run.`
     if (systemMessage) {
-      this.#setting.emit({ type: 'system', subtype: 'informational', level: 'info', content: systemMessage })
+      this.#deps.emit({ type: 'system', subtype: 'informational', level: 'info', content: systemMessage })
     }
     if (!isRecord(specific)) return
     verdict.specific.push(specific)
@@ -188,14 +188,14 @@ export class HookRegistry {
 }
 
 /** A misspelled decision is a failure, or a guard would let everything through in silence. */
-function checked(answer: Record<string, unknown>): SyncHookJSONOutput {
+function validateOutput(answer: Record<string, unknown>): SyncHookJSONOutput {
   const specific = answer.hookSpecificOutput
   const permissionDecision = isRecord(specific) ? specific.permissionDecision : undefined
-  requireOneOf('decision', answer.decision, ['approve', 'block'])
-  requireOneOf('permissionDecision', permissionDecision, ['allow', 'deny', 'ask', 'defer'])
+  requireKnownValue('decision', answer.decision, ['approve', 'block'])
+  requireKnownValue('permissionDecision', permissionDecision, ['allow', 'deny', 'ask', 'defer'])
   return answer
 }
 
-function requireOneOf(field: string, value: unknown, known: readonly unknown[]): void {
+function requireKnownValue(field: string, value: unknown, known: readonly unknown[]): void {
   if (value && !known.includes(value)) throw new Error(`its ${field} is "${value}", not one of ${known.join(', ')}`)
 }

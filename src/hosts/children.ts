@@ -6,7 +6,7 @@ import { onAbort } from '../util/abort.js'
 import { Semaphore } from '../util/semaphore.js'
 import { newTreeMark, TREE_VARIABLE } from './end-trees.js'
 import { systemError } from './errors.js'
-import { Tree } from './tree.js'
+import { ProcessTree } from './process-tree.js'
 import { Watchdog } from './watchdog.js'
 
 export interface LocalProcess extends HostProcess {
@@ -16,7 +16,7 @@ export interface LocalProcess extends HostProcess {
 }
 
 /** All the children of this process. Each holds two or three descriptors, so their number follows `ulimit -n`. */
-export class Children {
+export class ChildProcesses {
   readonly #watchdog = new Watchdog(spawn)
   /** A fork blocks for milliseconds, so only one is made in each turn of the event loop. */
   readonly #forks = new Semaphore(1)
@@ -42,7 +42,7 @@ export class Children {
         throw error
       }
       child.once('exit', release)
-      return adopt(child, new Tree(child.pid, mark, this.#watchdog), abort)
+      return adopt(child, new ProcessTree(child.pid, mark, this.#watchdog), abort)
     } catch (error) {
       release()
       throw error
@@ -64,7 +64,7 @@ export class Children {
   }
 }
 
-function adopt(child: ChildProcess, tree: Tree, abort?: AbortSignal): LocalProcess {
+function adopt(child: ChildProcess, tree: ProcessTree, abort?: AbortSignal): LocalProcess {
   const kill = tree.kill.bind(tree)
   const stopListening = abort && onAbort(abort, kill)
   const exited: HostProcess['exited'] = new Promise((resolve) => {

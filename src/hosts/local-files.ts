@@ -4,9 +4,9 @@ import { dirname, join } from 'node:path'
 import type { FileInfo, FileKind, FolderEntry, Host, WriteOptions } from '../api/host.js'
 import { close, fstat, open, readRange, realpath, stat as statOf } from '../util/descriptors.js'
 import { Semaphore } from '../util/semaphore.js'
-import { codeOf } from '../util/text.js'
+import { errorCode } from '../util/text.js'
 import { notRegularFile } from './errors.js'
-import { type Links, landingPlace } from './real-path.js'
+import { resolveWriteTarget, type SymlinkReader } from './real-path.js'
 
 const MAX_OPEN_FILES = 64
 const SMALLEST_PIECE = 8192
@@ -16,13 +16,13 @@ const { O_APPEND, O_CREAT, O_NONBLOCK, O_RDONLY, O_WRONLY } = fs.constants
 /** Process-wide, like the limit on descriptors that it guards. */
 const openFiles = new Semaphore(MAX_OPEN_FILES)
 
-const links: Links = {
+const links: SymlinkReader = {
   resolve: (path) => realpath(path).catch(unless('ENOENT', 'ENOTDIR', 'EACCES')),
   read: (path) => fs.readlink(path).catch(unless('ENOENT', 'ENOTDIR', 'EACCES', 'EINVAL')),
 }
 
 export const localFiles: Omit<Host, 'describe' | 'spawn'> = {
-  realPath: (path) => landingPlace(path, links),
+  realPath: (path) => resolveWriteTarget(path, links),
   stat,
   readFile,
   writeFile: (path, bytes, options = {}) => openFiles.run(() => writeFile(path, bytes, options)),
@@ -33,18 +33,18 @@ export const localFiles: Omit<Host, 'describe' | 'spawn'> = {
 /** For `catch`: errors with these codes become `undefined`. */
 function unless(...codes: string[]): (error: unknown) => undefined {
   return (error) => {
-    if (!codes.includes(codeOf(error) ?? '')) throw error
+    if (!codes.includes(errorCode(error) ?? '')) throw error
   }
 }
 
-function kindOf(entry: Stats | Dirent): FileKind {
+function toFileKind(entry: Stats | Dirent): FileKind {
   if (entry.isFile()) return 'file'
   return entry.isDirectory() ? 'folder' : 'other'
 }
 
 async function stat(path: string): Promise<FileInfo | undefined> {
   const stats = await statOf(path).catch(unless('ENOENT', 'ENOTDIR'))
-  return stats && { kind: kindOf(stats), size: stats.size, modifiedMs: stats.mtimeMs }
+  return stats && { kind: toFileKind(stats), size: stats.size, modifiedMs: stats.mtimeMs }
 }
 
 async function list(folder: string): Promise<FolderEntry[]> {
@@ -52,7 +52,7 @@ async function list(folder: string): Promise<FolderEntry[]> {
   return Promise.all(
     (entries ?? []).map(async (entry) => {
       const target = entry.isSymbolicLink() ? await fs.stat(join(folder, entry.name)).catch(() => entry) : entry
-      return { name: entry.name, kind: kindOf(target) }
+      return { name: entry.name, kind: toFileKind(target) }
     }),
   )
 }
@@ -92,7 +92,7 @@ async function readPieces(fd: number, size: number, offset: number, length: numb
 }
 
 async function writeFile(path: string, bytes: Uint8Array, options: WriteOptions): Promise<void> {
-  const real = await landingPlace(path, links)
+  const real = await resolveWriteTarget(path, links)
   const old = await fs.stat(real).catch(unless('ENOENT'))
   if (old && !old.isFile()) throw notRegularFile(path, old.isDirectory())
   if (!old) await fs.mkdir(dirname(real), { recursive: true, mode: options.private ? 0o700 : 0o777 })

@@ -1,11 +1,11 @@
 import { tmpdir } from 'node:os'
 import type { Host, HostCommand } from '../api/host.js'
 import { openFileLimit } from '../util/open-files.js'
-import type { Children, LocalProcess } from './children.js'
+import type { ChildProcesses, LocalProcess } from './children.js'
 import { localFiles } from './local-files.js'
 
 // Process-wide, and loaded on first use.
-let children: Promise<Children> | undefined
+let children: Promise<ChildProcesses> | undefined
 let ripgrep: Promise<string> | undefined
 
 const host: Host = Object.freeze({
@@ -20,7 +20,7 @@ export function localHost(): Host {
 }
 
 export async function spawnLocally(command: HostCommand, signal?: AbortSignal): Promise<LocalProcess> {
-  children ??= import('./children.js').then(async ({ Children }) => new Children(await openFileLimit()))
+  children ??= import('./children.js').then(async ({ ChildProcesses }) => new ChildProcesses(await openFileLimit()))
   if (command.argv[0] !== 'rg') return (await children).start(command, signal)
 
   // On a platform that the package has no build for, the one on PATH is tried.

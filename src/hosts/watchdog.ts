@@ -29,7 +29,7 @@ export class Watchdog {
   readonly #later = setTimeout(() => this.#send(''), FORGET_MS).unref()
   #orders: Socket | undefined
   #unsent = ''
-  #doomed: number[] = []
+  #pendingKills: number[] = []
 
   constructor(spawnChild: typeof spawn) {
     this.#spawn = spawnChild
@@ -71,17 +71,17 @@ export class Watchdog {
   end(pid: number): void {
     if (!this.#watched.has(pid)) return
     signal(-pid, 'SIGSTOP')
-    this.#doomed.push(pid)
-    if (this.#doomed.length === 1) setImmediate(() => this.#endDoomed())
+    this.#pendingKills.push(pid)
+    if (this.#pendingKills.length === 1) setImmediate(() => this.#killPending())
   }
 
   /** One look at the process table serves all the children that were ended at once. */
-  #endDoomed(): void {
-    const doomed = this.#doomed
-    this.#doomed = []
+  #killPending(): void {
+    const pids = this.#pendingKills
+    this.#pendingKills = []
     this.wake()
-    this.#send(this.#order('end', doomed))
-    for (const pid of doomed) {
+    this.#send(this.#order('end', pids))
+    for (const pid of pids) {
       if (!this.#orders) signal(-pid, 'SIGKILL')
       this.forget(pid)
     }

@@ -4,7 +4,7 @@ import type { Attributes, Span } from '@opentelemetry/api'
 import { ProviderError } from '../api/errors.js'
 import type { ModelRequest } from '../api/provider.js'
 import type { Message, Reply, ToolUseBlock } from '../api/wire.js'
-import { costOf, promptTokensOf } from '../util/pricing.js'
+import { calculateCost, countPromptTokens } from '../util/pricing.js'
 import { head } from '../util/text.js'
 import { VERSION } from '../util/version.js'
 import type { Agent, Tracer } from './agent.js'
@@ -40,7 +40,7 @@ export class OtelTracer implements Tracer {
     return this.#span(agent, 'invoke_agent', name, attributes, async (span) => {
       const outcome = await work()
       // Subagents run side by side on one ledger, so only the main agent can read its cost from there.
-      const cost = subagent ? model.price && costOf(usage, model.price) : run.ledger.totals.costUsd - costBefore
+      const cost = subagent ? model.price && calculateCost(usage, model.price) : run.ledger.totals.costUsd - costBefore
       const kind = TRACED_OUTCOMES[outcome.kind] ?? outcome.kind
       span.setAttributes({ ...usageAttributes(usage), [COST]: cost, 'agent_kernel.outcome': kind })
       if (!SUCCESSES.includes(outcome.kind)) this.#fail(span, outcome.kind === 'failed' ? outcome.error : kind)
@@ -62,7 +62,8 @@ export class OtelTracer implements Tracer {
       // A stream that breaks is charged too.
       const reply = await work().finally(() => {
         const usage = assembler.head?.usage
-        if (usage) span.setAttributes({ ...usageAttributes(usage), [COST]: model.price && costOf(usage, model.price) })
+        if (usage)
+          span.setAttributes({ ...usageAttributes(usage), [COST]: model.price && calculateCost(usage, model.price) })
       })
       span.setAttributes({
         ...this.#content('gen_ai.output.messages', () => [
@@ -131,7 +132,7 @@ export class OtelTracer implements Tracer {
 
 function usageAttributes(usage: Reply['usage']): Attributes {
   return {
-    'gen_ai.usage.input_tokens': promptTokensOf(usage),
+    'gen_ai.usage.input_tokens': countPromptTokens(usage),
     'gen_ai.usage.output_tokens': usage.output_tokens,
     'gen_ai.usage.cache_read.input_tokens': usage.cache_read_input_tokens ?? 0,
     'gen_ai.usage.cache_write.input_tokens': usage.cache_creation_input_tokens ?? 0,

@@ -3,9 +3,9 @@
 import { randomUUID } from 'node:crypto'
 import type { SDKUserMessage } from '../api/index.js'
 import type { Block, Reply, ToolResultBlock, ToolUseBlock } from '../api/wire.js'
-import { reminder } from '../prompt/briefing.js'
+import { reminder } from '../prompt/reminders.js'
 import { errorResult } from '../transcript/history.js'
-import { copyOf } from '../util/objects.js'
+import { cloneJson } from '../util/objects.js'
 import type { Agent } from './agent.js'
 import { emptyUsage } from './model/usage.js'
 import type { TurnFailure } from './outcome.js'
@@ -19,7 +19,7 @@ export function recordBlock(agent: Agent, head: Reply, block: Block, aborted?: t
   const uuid = agent.transcript.add({ type: 'assistant', message })
   agent.emit({
     type: 'assistant',
-    message: copyOf(message) as Reply,
+    message: cloneJson(message) as Reply,
     parent_tool_use_id: parentToolUseId(agent),
     uuid,
     ...(aborted && { aborted }),
@@ -31,7 +31,7 @@ export function recordResult(agent: Agent, result: ToolResultBlock, output: unkn
   const uuid = agent.transcript.add({ type: 'user', message, toolUseResult: output })
   agent.emit({
     type: 'user',
-    message: copyOf(message),
+    message: cloneJson(message),
     parent_tool_use_id: parentToolUseId(agent),
     tool_use_result: output,
     uuid,
@@ -53,7 +53,7 @@ export function recordNote(agent: Agent, text: string): void {
   const uuid = agent.transcript.add({ type: 'user', message, isMeta: true })
   agent.emit({
     type: 'user',
-    message: copyOf(message),
+    message: cloneJson(message),
     parent_tool_use_id: parentToolUseId(agent),
     isSynthetic: true,
     uuid,
@@ -61,7 +61,7 @@ export function recordNote(agent: Agent, text: string): void {
 }
 
 export function recordPrompt(agent: Agent, content: SDKUserMessage['message']['content'], uuid?: string): string {
-  const message = { role: 'user' as const, content: copyOf(content) as Block[] }
+  const message = { role: 'user' as const, content: cloneJson(content) as Block[] }
   return agent.transcript.add({ type: 'user', message, uuid, permissionMode: agent.run.permissions.policy.mode })
 }
 

@@ -1,6 +1,6 @@
 import type { Hooks } from '../ports/hooks.js'
 import type { InstructionFile, Instructions } from '../ports/project.js'
-import { aboutInstructions, reminder, withdrawn } from '../prompt/briefing.js'
+import { aboutInstructions, reminder, withdrawn } from '../prompt/reminders.js'
 import type { Transcript } from '../transcript/transcript.js'
 
 type Topics = Record<string, string>

@@ -70,7 +70,7 @@ async function runSteps(turn: Turn, input: TurnInput): Promise<TurnOutcome> {
 
   // Calls that an earlier run deferred are answered before the model is asked again.
   const { history } = turn.agent.transcript
-  if (next.kind === 'call_model' && history.isParked) {
+  if (next.kind === 'call_model' && history.hasDeferredCall) {
     next = { kind: 'run_tools', calls: history.openCalls, inputErrors: new Map() }
   }
 

@@ -1,7 +1,7 @@
 import { LEGACY_TOOL_NAME_ALIASES } from '../api/constants.js'
 import type { ToolSpec } from '../api/wire.js'
 import type { SessionValues, Tool } from '../ports/tool.js'
-import { tokensInSpecs } from '../transcript/tokens.js'
+import { estimateSpecTokens } from '../transcript/tokens.js'
 
 const LOADED_KEY = 'loadedTools'
 const CROWDED_SHARE = 0.1
@@ -83,7 +83,7 @@ export class ToolSet {
   #buildIndex(source: readonly Tool[]): ToolIndex {
     const { searchAbove, searchTool, contextWindow, warn } = this.#deps
     const deferrable = source.filter((tool) => tool.deferrable)
-    const share = tokensInSpecs(deferrable.map((tool) => tool.spec)) / contextWindow
+    const share = estimateSpecTokens(deferrable.map((tool) => tool.spec)) / contextWindow
     const search = share > searchAbove ? searchTool?.(this) : undefined
     if (!search && share > CROWDED_SHARE && !this.#hasWarned) {
       this.#hasWarned = true

@@ -1,6 +1,6 @@
 // What the user has said, which `auto` mode judges by. A summary is a model's work and cannot stand in for it.
 
-import { blocksOf, isPrompt } from '../transcript/entries.js'
+import { isPrompt, toBlocks } from '../transcript/entries.js'
 import { head } from '../util/text.js'
 import type { Agent } from './agent.js'
 
@@ -9,7 +9,7 @@ const KEPT_TEXTS = 12
 const KEPT_CHARS = 4000
 
 export function collectUserTexts({ transcript, state }: Agent): string[] {
-  const blocks = transcript.chain.filter(isPrompt).flatMap(({ message }) => blocksOf(message.content))
+  const blocks = transcript.chain.filter(isPrompt).flatMap(({ message }) => toBlocks(message.content))
   return [
     ...(state.get<string[]>(STATE_KEY) ?? []),
     ...blocks.flatMap((block) => (block.type === 'text' ? block.text : [])),

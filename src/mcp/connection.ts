@@ -5,18 +5,18 @@ import type { McpServerEntry } from '../ports/project.js'
 import { unlessAborted } from '../util/abort.js'
 import { withDeadline } from '../util/deadline.js'
 import { isRecord } from '../util/objects.js'
-import { messageOf } from '../util/text.js'
-import { elicit } from './elicitation.js'
+import { errorMessage } from '../util/text.js'
 import {
-  type Greeting,
-  type Link,
-  type LinkEvents,
   type ListedPrompt,
   type ListedTool,
+  type McpClient,
+  type McpClientEvents,
+  type McpToolCall,
+  type ServerHandshake,
   SessionExpired,
-  type ToolCall,
-} from './link.js'
-import { type McpSetting, openLink } from './open-link.js'
+} from './client.js'
+import { elicit } from './elicitation.js'
+import { type McpDeps, openClient } from './open-client.js'
 
 const START_MS = 30_000
 const OUTSIDE_CALL_MS = 30 * 60_000
@@ -24,15 +24,15 @@ const OUTSIDE_CALL_MS = 30 * 60_000
 const MAX_RELISTS = 5
 
 /** What a server offers. It outlives a crash, so that the model's tools stay the same and a call can restart it. */
-export interface Catalogue extends Greeting {
+export interface ServerCatalog extends ServerHandshake {
   tools: ListedTool[]
   prompts: ListedPrompt[]
 }
 
 /** One start of a server, until it is stopped or started again. */
-interface Attempt {
+interface ConnectionAttempt {
   readonly ending: AbortController
-  link?: Link
+  client?: McpClient
   /** Settles when it has connected or failed. */
   ready: Promise<void>
   relisting?: Promise<void>
@@ -40,22 +40,22 @@ interface Attempt {
 }
 
 /** One server of one query, through its starts, crashes and stops. */
-export class Connection {
+export class McpConnection {
   readonly name: string
   readonly entry: McpServerEntry
   status: McpServerStatus['status'] = 'pending'
   error: string | undefined
-  catalogue: Catalogue | undefined
-  readonly #setting: McpSetting
+  catalog: ServerCatalog | undefined
+  readonly #deps: McpDeps
   readonly #onChange: () => void
-  #attempt: Attempt | undefined
+  #attempt: ConnectionAttempt | undefined
   /** Settles when every earlier attempt has let go of its process or session. */
   #released: Promise<unknown> = Promise.resolve()
 
-  constructor(name: string, entry: McpServerEntry, setting: McpSetting, onChange: () => void) {
+  constructor(name: string, entry: McpServerEntry, deps: McpDeps, onChange: () => void) {
     this.name = name
     this.entry = entry
-    this.#setting = setting
+    this.#deps = deps
     this.#onChange = onChange
   }
 
@@ -66,7 +66,7 @@ export class Connection {
   /** Starts the server afresh. Resolves when it has connected or failed. */
   start(): Promise<void> {
     this.#release(new Error(`The MCP server ${this.name} was restarted.`))
-    const attempt: Attempt = { ending: new AbortController(), ready: Promise.resolve() }
+    const attempt: ConnectionAttempt = { ending: new AbortController(), ready: Promise.resolve() }
     setMaxListeners(0, attempt.ending.signal)
     this.#attempt = attempt
     this.status = 'pending'
@@ -82,8 +82,8 @@ export class Connection {
     await this.#released
   }
 
-  async callTool(call: ToolCall, signal: AbortSignal): Promise<unknown> {
-    const result = await this.use((link, limit) => link.callTool(call, limit), signal)
+  async callTool(call: McpToolCall, signal: AbortSignal): Promise<unknown> {
+    const result = await this.use((client, limit) => client.callTool(call, limit), signal)
     // Tools that the call has added should be in the very next request.
     const relisting = this.#attempt?.relisting
     if (relisting) await unlessAborted(relisting, signal)
@@ -91,7 +91,10 @@ export class Connection {
   }
 
   /** Makes a request within the server's time limit, after starting the server again if it has crashed. */
-  async use<Value>(request: (link: Link, signal: AbortSignal) => Promise<Value>, signal?: AbortSignal): Promise<Value> {
+  async use<Value>(
+    request: (client: McpClient, signal: AbortSignal) => Promise<Value>,
+    signal?: AbortSignal,
+  ): Promise<Value> {
     try {
       return await this.#send(request, signal)
     } catch (error) {
@@ -101,22 +104,22 @@ export class Connection {
   }
 
   async #send<Value>(
-    request: (link: Link, signal: AbortSignal) => Promise<Value>,
+    request: (client: McpClient, signal: AbortSignal) => Promise<Value>,
     caller?: AbortSignal,
   ): Promise<Value> {
-    if (this.status === 'failed' && this.catalogue) void this.start()
+    if (this.status === 'failed' && this.catalog) void this.start()
     while (this.status === 'pending' && this.#attempt) {
       await (caller ? unlessAborted(this.#attempt.ready, caller) : this.#attempt.ready)
     }
     const attempt = this.#attempt
-    const link = attempt?.link
-    if (!link) throw new Error(`The MCP server ${this.name} is not connected. ${this.error ?? 'It is disabled.'}`)
+    const client = attempt?.client
+    if (!client) throw new Error(`The MCP server ${this.name} is not connected. ${this.error ?? 'It is disabled.'}`)
 
     const { type, timeout } = this.entry.config
-    const ms = timeout || this.#setting.variables.MCP_TOOL_TIMEOUT || (type === 'sdk' ? undefined : OUTSIDE_CALL_MS)
+    const ms = timeout || this.#deps.variables.MCP_TOOL_TIMEOUT || (type === 'sdk' ? undefined : OUTSIDE_CALL_MS)
     const message = `The call timed out: the MCP server ${this.name} did not answer within ${ms} ms.`
     return withDeadline({ ms, message, signals: [caller, attempt.ending.signal] }, (signal) =>
-      request(link, signal).catch((error) => {
+      request(client, signal).catch((error) => {
         signal.throwIfAborted()
         if (error instanceof SessionExpired) this.#fail(attempt, error.message)
         throw error
@@ -124,47 +127,47 @@ export class Connection {
     )
   }
 
-  async #connect(attempt: Attempt): Promise<void> {
+  async #connect(attempt: ConnectionAttempt): Promise<void> {
     try {
-      const catalogue = await this.#withinStartTime(attempt, async (signal) => {
-        attempt.link = await openLink(this.entry, this.#setting, this.#eventsOf(attempt), signal)
-        return this.#list(attempt.link, signal)
+      const catalog = await this.#withinStartTime(attempt, async (signal) => {
+        attempt.client = await openClient(this.entry, this.#deps, this.#createEvents(attempt), signal)
+        return this.#list(attempt.client, signal)
       })
       if (attempt !== this.#attempt) return
       this.status = 'connected'
       this.error = undefined
-      this.#offer(catalogue)
+      this.#offer(catalog)
       if (attempt.isStale) this.#relist(attempt)
     } catch (error) {
       if (attempt !== this.#attempt) return
-      this.#setting.warn(`The MCP server "${this.name}" failed to start: ${messageOf(error)}`)
-      this.#fail(attempt, messageOf(error))
+      this.#deps.warn(`The MCP server "${this.name}" failed to start: ${errorMessage(error)}`)
+      this.#fail(attempt, errorMessage(error))
     }
   }
 
-  #eventsOf(attempt: Attempt): LinkEvents {
+  #createEvents(attempt: ConnectionAttempt): McpClientEvents {
     return {
       listChanged: () => {
         attempt.isStale = true
         if (this.status === 'connected') this.#relist(attempt)
       },
       lost: (reason) => {
-        if (attempt === this.#attempt) this.#setting.warn(`The MCP server "${this.name}" was lost: ${reason}`)
+        if (attempt === this.#attempt) this.#deps.warn(`The MCP server "${this.name}" was lost: ${reason}`)
         this.#fail(attempt, reason)
       },
       outdated: () => {
         if (attempt !== this.#attempt) return
         // Calls that are already running do not depend on the old client, so it can be closed under them.
-        void attempt.ready.then(() => attempt.link?.close())
+        void attempt.ready.then(() => attempt.client?.close())
         this.#attempt = undefined
         void this.start()
       },
       elicit: (request, signal) =>
         withDeadline({ signals: [signal, attempt.ending.signal] }, (either) =>
-          elicit({ serverName: this.name, ...request }, this.#setting, either),
+          elicit({ serverName: this.name, ...request }, this.#deps, either),
         ),
       elicited: (elicitation_id) =>
-        this.#setting.emit({
+        this.#deps.emit({
           type: 'system',
           subtype: 'elicitation_complete',
           mcp_server_name: this.name,
@@ -173,47 +176,47 @@ export class Connection {
     }
   }
 
-  async #list(link: Link, signal: AbortSignal): Promise<Catalogue> {
-    const { offers } = link.greeting
+  async #list(client: McpClient, signal: AbortSignal): Promise<ServerCatalog> {
+    const { offers } = client.handshake
     const none: readonly unknown[] = []
     const [tools, prompts] = await Promise.all([
-      offers.tools ? link.list('tools', signal) : none,
-      offers.prompts ? link.list('prompts', signal).catch(() => none) : none, // The tools are of use without them.
+      offers.tools ? client.list('tools', signal) : none,
+      offers.prompts ? client.list('prompts', signal).catch(() => none) : none, // The tools are of use without them.
     ]).catch((error) => Promise.reject(signal.reason ?? error))
-    return { ...link.greeting, tools: tools.filter(hasName), prompts: prompts.filter(hasName) }
+    return { ...client.handshake, tools: tools.filter(hasName), prompts: prompts.filter(hasName) }
   }
 
-  #relist(attempt: Attempt): void {
+  #relist(attempt: ConnectionAttempt): void {
     const relist = async (signal: AbortSignal): Promise<void> => {
-      for (let round = 0; attempt.isStale && attempt.link && round < MAX_RELISTS; round++) {
+      for (let round = 0; attempt.isStale && attempt.client && round < MAX_RELISTS; round++) {
         attempt.isStale = false
-        const catalogue = await this.#list(attempt.link, signal)
-        if (attempt === this.#attempt) this.#offer(catalogue)
+        const catalog = await this.#list(attempt.client, signal)
+        if (attempt === this.#attempt) this.#offer(catalog)
       }
     }
     attempt.relisting ??= this.#withinStartTime(attempt, relist)
       .catch((error) => {
         if (attempt !== this.#attempt) return
-        this.#setting.warn(`The new tools of the MCP server "${this.name}" could not be listed: ${messageOf(error)}`)
+        this.#deps.warn(`The new tools of the MCP server "${this.name}" could not be listed: ${errorMessage(error)}`)
       })
       .finally(() => {
         attempt.relisting = undefined
       })
   }
 
-  #withinStartTime<Value>(attempt: Attempt, work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
-    const ms = this.#setting.variables.MCP_TIMEOUT || START_MS
+  #withinStartTime<Value>(attempt: ConnectionAttempt, work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
+    const ms = this.#deps.variables.MCP_TIMEOUT || START_MS
     const message = `It timed out after ${ms} ms (MCP_TIMEOUT)`
     return withDeadline({ ms, message, signals: [attempt.ending.signal] }, work)
   }
 
-  #offer(catalogue: Catalogue | undefined): void {
-    if (isDeepStrictEqual(catalogue, this.catalogue)) return
-    this.catalogue = catalogue
+  #offer(catalog: ServerCatalog | undefined): void {
+    if (isDeepStrictEqual(catalog, this.catalog)) return
+    this.catalog = catalog
     this.#onChange()
   }
 
-  #fail(attempt: Attempt, reason: string): void {
+  #fail(attempt: ConnectionAttempt, reason: string): void {
     if (attempt !== this.#attempt) return
     this.#release(
       new Error(`The MCP server ${this.name} failed during the call, and will be restarted for the next. ${reason}`),
@@ -227,7 +230,7 @@ export class Connection {
     if (!attempt) return
     this.#attempt = undefined
     attempt.ending.abort(reason)
-    this.#released = attempt.ready.then(() => attempt.link?.close())
+    this.#released = attempt.ready.then(() => attempt.client?.close())
   }
 }
 

@@ -1,32 +1,32 @@
 import type { ElicitationRequest, ElicitationResult } from '../api/index.js'
 import { unlessAborted } from '../util/abort.js'
-import { messageOf } from '../util/text.js'
-import type { McpSetting } from './open-link.js'
+import { errorMessage } from '../util/text.js'
+import type { McpDeps } from './open-client.js'
 
-type Answer = { action: ElicitationResult['action']; content?: Record<string, unknown> }
+type ElicitationResponse = { action: ElicitationResult['action']; content?: Record<string, unknown> }
 
 /** Answers a server's question: by an Elicitation hook, else by `onElicitation`, else by declining. */
 export async function elicit(
   request: ElicitationRequest,
-  setting: McpSetting,
+  deps: McpDeps,
   signal: AbortSignal,
 ): Promise<ElicitationResult> {
   const { serverName, mode, elicitationId, message, url, requestedSchema } = request
   const about = { mcp_server_name: serverName, mode, elicitation_id: elicitationId }
 
   const question = { ...about, message, url, requested_schema: requestedSchema }
-  const before = await setting.hooks.fire('Elicitation', question, signal)
-  const answer = answerIn(before) ?? (await askUser(request, setting, signal))
-  const after = await setting.hooks.fire('ElicitationResult', { ...about, ...answer }, signal)
-  const { action, content } = answerIn(after, answer) ?? answer
+  const before = await deps.hooks.fire('Elicitation', question, signal)
+  const answer = readHookAnswer(before) ?? (await askUser(request, deps, signal))
+  const after = await deps.hooks.fire('ElicitationResult', { ...about, ...answer }, signal)
+  const { action, content } = readHookAnswer(after, answer) ?? answer
   return (action === 'accept' && content ? { action, content } : { action }) as ElicitationResult
 }
 
 /** The hooks' answer, if they gave one. A refusal by any of them wins. */
-function answerIn(
-  { blocked, specific }: { blocked?: string; specific: Partial<Answer>[] },
-  earlier?: Answer,
-): Answer | undefined {
+function readHookAnswer(
+  { blocked, specific }: { blocked?: string; specific: Partial<ElicitationResponse>[] },
+  earlier?: ElicitationResponse,
+): ElicitationResponse | undefined {
   if (blocked !== undefined) return { action: 'decline' }
   const refusal = specific.find(({ action }) => action === 'decline' || action === 'cancel')
   const last = refusal ?? specific.findLast(({ action, content }) => action ?? content)
@@ -34,12 +34,12 @@ function answerIn(
   return last && action && { action, content: last.content ?? earlier?.content }
 }
 
-async function askUser(request: ElicitationRequest, setting: McpSetting, signal: AbortSignal): Promise<Answer> {
+async function askUser(request: ElicitationRequest, deps: McpDeps, signal: AbortSignal): Promise<ElicitationResponse> {
   try {
-    const asking = setting.onElicitation?.(request, { signal, requestId: crypto.randomUUID() })
+    const asking = deps.onElicitation?.(request, { signal, requestId: crypto.randomUUID() })
     return (await unlessAborted(asking, signal)) ?? { action: 'decline' }
   } catch (error) {
-    if (!signal.aborted) setting.warn(`onElicitation failed: ${messageOf(error)}`)
+    if (!signal.aborted) deps.warn(`onElicitation failed: ${errorMessage(error)}`)
     return { action: 'cancel' }
   }
 }

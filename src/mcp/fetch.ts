@@ -5,8 +5,8 @@ import { Readable } from 'node:stream'
 import type { FetchLike } from '@modelcontextprotocol/client'
 import { NEWLINE } from '../util/descriptors.js'
 import type { Environment } from '../util/objects.js'
-import { proxyAgentFor } from '../util/proxy.js'
-import { MAX_MESSAGE_SIZE } from './link.js'
+import { loadProxyAgent } from '../util/proxy.js'
+import { MAX_MESSAGE_SIZE } from './client.js'
 
 const WITHOUT_BODY = new Set([204, 205, 304])
 
@@ -21,7 +21,7 @@ export function fetchWith(env: Environment): FetchLike {
       method: init.method,
       headers: Object.fromEntries(new Headers(init.headers)),
       signal: init.signal ?? undefined,
-      agent: await proxyAgentFor(url, env),
+      agent: await loadProxyAgent(url, env),
     })
     request.on('error', () => {}) // Before the response `once` reports it, and afterwards the body does.
     const [response] = (await once(request.end(init.body), 'response')) as [IncomingMessage]

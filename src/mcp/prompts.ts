@@ -1,14 +1,14 @@
 import type { Skill } from '../ports/project.js'
 import { isRecord } from '../util/objects.js'
-import type { Connection } from './connection.js'
-import type { ListedPrompt } from './link.js'
-import { textOf } from './results.js'
+import type { ListedPrompt } from './client.js'
+import type { McpConnection } from './connection.js'
+import { blockToText } from './results.js'
 import { qualifiedName } from './tools.js'
 
 type Parameter = { name: string; required?: boolean }
 
 /** A server's prompt as a slash command. */
-export function commandOf(connection: Connection, prompt: ListedPrompt): Skill {
+export function toSlashCommand(connection: McpConnection, prompt: ListedPrompt): Skill {
   const name = qualifiedName(connection.name, prompt.name)
   const parameters = Array.isArray(prompt.arguments) ? (prompt.arguments.filter(isRecord) as Parameter[]) : []
   const argumentHint = parameters.map((each) => (each.required ? `<${each.name}>` : `[${each.name}]`)).join(' ')
@@ -21,18 +21,18 @@ export function commandOf(connection: Connection, prompt: ListedPrompt): Skill {
     forUser: true,
     allowedTools: [],
     async render(args) {
-      const values = valuesIn(args, parameters.length)
+      const values = splitArguments(args, parameters.length)
       const missing = parameters.slice(values.length).find((each) => each.required)
       if (missing) throw new Error(`The argument "${missing.name}" is missing: /${name} ${argumentHint}`)
       const named = Object.fromEntries(values.map((value, index) => [parameters[index]?.name, value]))
-      const content = await connection.use((link, signal) => link.getPrompt(prompt.name, named, signal))
-      return content.map(textOf).join('\n\n')
+      const content = await connection.use((client, signal) => client.getPrompt(prompt.name, named, signal))
+      return content.map(blockToText).join('\n\n')
     },
   }
 }
 
 /** A word or a quoted text for each parameter. The last takes all that is left. */
-function valuesIn(args: string, count: number): string[] {
+function splitArguments(args: string, count: number): string[] {
   const words = [...args.matchAll(/"([^"]*)"|'([^']*)'(?!\S)|\S+/g)]
   return words.slice(0, count).map((word, index) => {
     const takesTheRest = index === count - 1 && words.length > count

@@ -2,7 +2,7 @@ import type { ServerContext, StandardSchemaWithJSON } from '@modelcontextprotoco
 import { AgentKernelError } from '../api/errors.js'
 import type { SdkMcpToolDefinition } from '../api/index.js'
 import type { CallToolResult, McpServer } from '../api/peer-types.js'
-import { compilerOf, type ShapeParser, type ZodModules } from './shapes.js'
+import { type ShapeParser, selectCompiler, type ZodModules } from './shapes.js'
 
 const LIBRARY = '@modelcontextprotocol/server'
 
@@ -17,11 +17,11 @@ export function buildMcpServer({ info, instructions, tools }: ServerDefinition, 
   const library = loadLibrary(load)
   const server = new library.McpServer(info, { instructions, capabilities: { tools: { listChanged: true } } })
   for (const { name, description, inputSchema, annotations, _meta, handler } of tools) {
-    const { modules, compile } = compilerOf(inputSchema)
+    const { modules, compile } = selectCompiler(inputSchema)
     const parser = compile(Object.fromEntries(modules.map((module) => [module, load(module)])) as unknown as ZodModules)
     server.registerTool(
       name,
-      { description, annotations, _meta, inputSchema: standardSchemaOf(parser) },
+      { description, annotations, _meta, inputSchema: toStandardSchema(parser) },
       (input: unknown, context: ServerContext): Promise<CallToolResult> => {
         const { signal, _meta, id } = context.mcpReq
         return handler(input as never, { ...context, signal, _meta, requestId: id })
@@ -45,7 +45,7 @@ function loadLibrary(load: NodeJS.Require): typeof import('@modelcontextprotocol
   throw new AgentKernelError('missing_peer', message)
 }
 
-function standardSchemaOf({ jsonSchema, schema }: ShapeParser): StandardSchemaWithJSON {
+function toStandardSchema({ jsonSchema, schema }: ShapeParser): StandardSchemaWithJSON {
   const write = (): Record<string, unknown> => jsonSchema
   return { '~standard': { ...schema['~standard'], jsonSchema: { input: write, output: write } } }
 }

@@ -11,9 +11,9 @@ import type { McpHttpServerConfig, McpSSEServerConfig } from '../api/index.js'
 import { unlessAborted } from '../util/abort.js'
 import type { Environment } from '../util/objects.js'
 import { VERSION } from '../util/version.js'
-import type { ServerTransport } from './client-link.js'
+import { SessionExpired } from './client.js'
 import { fetchWith } from './fetch.js'
-import { SessionExpired } from './link.js'
+import type { ServerTransport } from './protocol-client.js'
 
 const GOODBYE_MS = 1000
 

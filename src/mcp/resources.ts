@@ -3,14 +3,14 @@ import type { Fact } from '../ports/facts.js'
 import { saveBytes } from '../ports/save-bytes.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../ports/tool.js'
 import { isRecord } from '../util/objects.js'
-import { messageOf } from '../util/text.js'
-import type { Connection } from './connection.js'
+import { errorMessage } from '../util/text.js'
+import type { McpConnection } from './connection.js'
 import { qualifiedName } from './tools.js'
 
 const facts = (): Fact[] => [{ kind: 'action', needs: 'nothing', readOnly: true }]
 
 /** The two tools that reach the resources of `servers`, which are those that have any. */
-export function resourceTools(servers: () => Connection[]): Tool[] {
+export function resourceTools(servers: () => McpConnection[]): Tool[] {
   const list = defineTool<{ server?: string }, ListMcpResourcesOutput>({
     spec: {
       name: 'ListMcpResourcesTool',
@@ -20,11 +20,11 @@ export function resourceTools(servers: () => Connection[]): Tool[] {
     concurrent: true,
     facts,
     async run({ server }, context) {
-      if (server) return resourcesOf(named(server, servers()), context)
-      const orNote = (connection: Connection): Promise<ListMcpResourcesOutput> =>
-        resourcesOf(connection, context).catch((error) => {
+      if (server) return listResources(named(server, servers()), context)
+      const orNote = (connection: McpConnection): Promise<ListMcpResourcesOutput> =>
+        listResources(connection, context).catch((error) => {
           context.signal.throwIfAborted()
-          context.note(`The resources of ${connection.name} could not be listed: ${messageOf(error)}`)
+          context.note(`The resources of ${connection.name} could not be listed: ${errorMessage(error)}`)
           return []
         })
       return (await Promise.all(servers().map(orNote))).flat()
@@ -46,7 +46,7 @@ export function resourceTools(servers: () => Connection[]): Tool[] {
     concurrent: true,
     facts,
     async run({ server, uri }, { signal, workspace }) {
-      const parts = await named(server, servers()).use((link, limit) => link.readResource(uri, limit), signal)
+      const parts = await named(server, servers()).use((client, limit) => client.readResource(uri, limit), signal)
       const contents = parts.map(async ({ uri, mimeType, text, blob }) => {
         if (blob === undefined) return { uri, mimeType, text }
         return { uri, mimeType, blobSavedTo: await saveBytes(Buffer.from(blob, 'base64'), mimeType, workspace) }
@@ -65,7 +65,7 @@ export function resourceTools(servers: () => Connection[]): Tool[] {
 }
 
 /** The model may know a server only by the form that its name has in the names of its tools. */
-function named(name: string, servers: Connection[]): Connection {
+function named(name: string, servers: McpConnection[]): McpConnection {
   const server =
     servers.find((each) => each.name === name) ??
     servers.find((each) => qualifiedName(each.name, '') === qualifiedName(name, ''))
@@ -73,8 +73,8 @@ function named(name: string, servers: Connection[]): Connection {
   throw new ToolError(`No server named ${name} has resources. These do: ${servers.map((each) => each.name).join(', ')}`)
 }
 
-async function resourcesOf(connection: Connection, { signal }: ToolContext): Promise<ListMcpResourcesOutput> {
-  const listed = await connection.use((link, limit) => link.list('resources', limit), signal)
+async function listResources(connection: McpConnection, { signal }: ToolContext): Promise<ListMcpResourcesOutput> {
+  const listed = await connection.use((client, limit) => client.list('resources', limit), signal)
   return listed.filter(isRecord).map(({ uri, name, mimeType, description }) => ({
     uri,
     name,

@@ -12,7 +12,7 @@ type ImageType = (typeof IMAGE_TYPES)[keyof typeof IMAGE_TYPES]
 type ResultBlock = Exclude<ToolContent, string>[number]
 
 /** What programs see of a call: the server's content, with what the model cannot take moved to files. */
-export async function outputOf(result: unknown, workspace: Workspace): Promise<unknown> {
+export async function toToolOutput(result: unknown, workspace: Workspace): Promise<unknown> {
   const fields = isRecord(result) ? result : {}
   const { structuredContent, isError } = fields
   const content = fields.content ?? (structuredContent !== undefined || isError ? [] : undefined)
@@ -20,9 +20,9 @@ export async function outputOf(result: unknown, workspace: Workspace): Promise<u
     const shown = head(JSON.stringify(result), 200)
     throw new ToolError(`The tool returned ${shown}, but a result has the form { content: [{ type: "text", text }] }.`)
   }
-  const blocks = await Promise.all(content.map((block) => settle(block, workspace)))
+  const blocks = await Promise.all(content.map((block) => storeBinaryData(block, workspace)))
   if (isError) {
-    const text = blocks.map(textOf).join('\n').trim() || JSON.stringify(structuredContent)
+    const text = blocks.map(blockToText).join('\n').trim() || JSON.stringify(structuredContent)
     throw new ToolError(text?.toWellFormed() ?? 'The tool failed, and did not say why.')
   }
   return structuredContent === undefined ? blocks : { content: blocks, structuredContent }
@@ -30,23 +30,23 @@ export async function outputOf(result: unknown, workspace: Workspace): Promise<u
 
 /** What the model sees. A hook may have put a string, a whole result or any other value in the output's place. */
 export function presentOutput(output: unknown): ToolContent {
-  const blocks = contentOf(output).flatMap((block): ResultBlock[] => {
-    const image = imageOf(block)
+  const blocks = toContentList(output).flatMap((block): ResultBlock[] => {
+    const image = toImageBlock(block)
     if (image) return [image]
-    const text = textOf(block).toWellFormed()
+    const text = blockToText(block).toWellFormed()
     return text.trim() ? [{ type: 'text', text }] : []
   })
   return blocks.length > 0 ? blocks : '(The tool returned nothing.)'
 }
 
-function contentOf(output: unknown): unknown[] {
+function toContentList(output: unknown): unknown[] {
   if (Array.isArray(output)) return output
   if (!isRecord(output) || !Array.isArray(output.content)) return [output]
   if (output.structuredContent === undefined) return output.content
   return [JSON.stringify(output.structuredContent), ...output.content.filter((block) => block?.type !== 'text')]
 }
 
-function imageOf(block: unknown): ResultBlock | undefined {
+function toImageBlock(block: unknown): ResultBlock | undefined {
   if (!isRecord(block) || block.type !== 'image') return undefined
   const data = isRecord(block.source) ? block.source.data : block.data
   const type = (isRecord(block.source) ? block.source.media_type : block.mimeType) as ImageType
@@ -55,7 +55,7 @@ function imageOf(block: unknown): ResultBlock | undefined {
 }
 
 /** One block of content, as text. */
-export function textOf(block: unknown): string {
+export function blockToText(block: unknown): string {
   if (typeof block === 'string') return block
   if (!isRecord(block)) return JSON.stringify(block) ?? ''
   if (block.type === 'text' && typeof block.text === 'string') return block.text
@@ -70,21 +70,21 @@ export function textOf(block: unknown): string {
 }
 
 /** Leaves an image that the API takes, typed by its bytes, and puts any other binary data in a file. */
-async function settle(block: unknown, workspace: Workspace): Promise<unknown> {
+async function storeBinaryData(block: unknown, workspace: Workspace): Promise<unknown> {
   if (!isRecord(block)) return block
   const { blob, uri, mimeType = block.mimeType } = isRecord(block.resource) ? block.resource : block
   const base64 = block.type === 'image' || block.type === 'audio' ? block.data : blob
   if (typeof base64 !== 'string') return block
 
   const bytes = Buffer.from(base64.replace(/^data:[^,]*,/, ''), 'base64')
-  const imageType = base64.length <= MAX_IMAGE_BASE64 ? await imageTypeOf(bytes) : undefined
+  const imageType = base64.length <= MAX_IMAGE_BASE64 ? await detectImageType(bytes) : undefined
   if (imageType) return { type: 'image', data: bytes.toString('base64'), mimeType: imageType }
   const path = await saveBytes(bytes, mimeType, workspace)
   const what = uri ? `Resource ${uri}` : `The ${block.type}`
   return { type: 'text', text: `${what} (${mimeType ?? 'binary'}, ${bytes.length} bytes) is in the file ${path}` }
 }
 
-async function imageTypeOf(bytes: Uint8Array): Promise<ImageType | undefined> {
+async function detectImageType(bytes: Uint8Array): Promise<ImageType | undefined> {
   const { imageMeta } = await import('image-meta')
   try {
     const { type, width, height } = imageMeta(bytes)

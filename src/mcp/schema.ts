@@ -7,9 +7,9 @@ const PARAMETER_NAME = /^[\w.-]{1,64}$/
 const TYPES = new Set<unknown>(['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'])
 const COMBINATORS = ['allOf', 'anyOf', 'oneOf']
 
-type Kind = 'schema' | 'schemas' | 'named schemas' | 'string' | 'number' | 'boolean' | 'list'
+type KeywordKind = 'schema' | 'schemas' | 'named schemas' | 'string' | 'number' | 'boolean' | 'list'
 
-const KEYWORDS: Record<Kind, string> = {
+const KEYWORDS: Record<KeywordKind, string> = {
   schema: 'items additionalProperties unevaluatedProperties unevaluatedItems propertyNames contains not if then else',
   schemas: 'allOf anyOf oneOf prefixItems',
   'named schemas': 'properties patternProperties dependentSchemas $defs definitions',
@@ -19,16 +19,18 @@ const KEYWORDS: Record<Kind, string> = {
   boolean: 'uniqueItems deprecated readOnly writeOnly',
   list: 'required enum examples',
 }
-const KIND_OF = new Map(
-  Object.entries(KEYWORDS).flatMap(([kind, keywords]) => keywords.split(' ').map((keyword) => [keyword, kind as Kind])),
+const KEYWORD_KINDS = new Map(
+  Object.entries(KEYWORDS).flatMap(([kind, keywords]) =>
+    keywords.split(' ').map((keyword) => [keyword, kind as KeywordKind]),
+  ),
 )
 
 /** A copy of a tool's schema in the form that the API takes. Throws the fault of one that cannot be put in it. */
-export function acceptableSchema(schema: unknown): JsonSchema {
+export function normalizeSchema(schema: unknown): JsonSchema {
   if (!isObjectSchema(schema)) {
     throw new Error('its input schema must have "type": "object"')
   }
-  const flat = flatten(mend(schema, ['input']) as JsonSchema)
+  const flat = flatten(repair(schema, ['input']) as JsonSchema)
   const badName = Object.keys(flat.properties).find((name) => !PARAMETER_NAME.test(name))
   if (badName !== undefined) {
     throw new Error(`the name of its parameter "${badName}" must be 1 to 64 letters, digits or the signs _ . -`)
@@ -44,7 +46,7 @@ function isObjectSchema(schema: unknown): boolean {
 }
 
 /** Brings older drafts up to 2020-12, and drops a keyword with a value of the wrong kind: the server checks the input. */
-function mend(schema: unknown, path: string[]): JsonSchema | boolean {
+function repair(schema: unknown, path: string[]): JsonSchema | boolean {
   if (typeof schema === 'boolean') return schema
   if (!isRecord(schema)) throw new Error(`${path.join('.')} is not a schema`)
   if (path.length > MAX_DEPTH) throw new Error(`its input schema is nested more than ${MAX_DEPTH} deep`)
@@ -55,8 +57,9 @@ function mend(schema: unknown, path: string[]): JsonSchema | boolean {
   for (const [written, value] of Object.entries(schema)) {
     const keyword = written === 'items' && Array.isArray(value) ? 'prefixItems' : written
     const isNoise = keyword === '$schema' || (keyword === 'type' && (value === null || String(value) === ''))
-    const mended = isNoise ? undefined : mendValue(KIND_OF.get(keyword), value, [...path, keyword])
-    if (mended !== undefined) entries.push([keyword, keyword === '$ref' ? movedPointer(mended as string) : mended])
+    const repaired = isNoise ? undefined : repairValue(KEYWORD_KINDS.get(keyword), value, [...path, keyword])
+    if (repaired !== undefined)
+      entries.push([keyword, keyword === '$ref' ? movedPointer(repaired as string) : repaired])
   }
   return Object.fromEntries(entries)
 }
@@ -71,18 +74,18 @@ function movedPointer(pointer: string): string {
     .replace(/\/items(?=\/\d+(\/|$))/g, '/prefixItems')
 }
 
-function mendValue(kind: Kind | undefined, value: unknown, path: string[]): unknown {
+function repairValue(kind: KeywordKind | undefined, value: unknown, path: string[]): unknown {
   switch (kind) {
     case undefined:
       return value
     case 'schema':
-      return value === null ? undefined : mend(value, path)
+      return value === null ? undefined : repair(value, path)
     case 'schemas':
       if (!Array.isArray(value) || value.length === 0) return undefined
-      return value.map((each, index) => mend(each, [...path, String(index)]))
+      return value.map((each, index) => repair(each, [...path, String(index)]))
     case 'named schemas':
       if (!isRecord(value)) return undefined
-      return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, mend(each, [...path, name])]))
+      return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, repair(each, [...path, name])]))
     case 'list':
       return Array.isArray(value) ? [...new Set(value)] : undefined
     case 'string':

@@ -54,7 +54,7 @@ export function createSdkMcpServer(options: CreateSdkMcpServerOptions): McpSdkSe
     tools: tools.map((each) => (alwaysLoad ? { ...each, _meta: { ...each._meta, [ALWAYS_LOAD]: true } } : each)),
     watchers: new Set(),
   }
-  return { type: 'sdk', name, instance: standIn(server), ...(timeout !== undefined && { timeout }) }
+  return { type: 'sdk', name, instance: createLazyServer(server), ...(timeout !== undefined && { timeout }) }
 }
 
 export function sdkServerBehind(instance: object): SdkServer | undefined {
@@ -68,7 +68,7 @@ const PROBES = new Set(['then', 'toJSON', 'constructor', 'length', 'hasOwnProper
  * An `McpServer` that is built when it is first used, which most programs never do: the library takes longer to load
  * than a whole query to start. A getter would not do, since spreading the config would call it.
  */
-function standIn(server: SdkServer): McpServer {
+function createLazyServer(server: SdkServer): McpServer {
   const real = (): McpServer => {
     if (!server.real) {
       server.real = buildMcpServer(server, createRequire(import.meta.url))
@@ -76,11 +76,11 @@ function standIn(server: SdkServer): McpServer {
     }
     return server.real
   }
-  const ownerOf = (key: string | symbol, face: object): object =>
+  const pickTarget = (key: string | symbol, face: object): object =>
     typeof key === 'symbol' || PROBES.has(key) ? face : real()
   return new Proxy({ [DEFINITION]: () => server } as object, {
-    get: (face, key) => Reflect.get(ownerOf(key, face), key),
-    set: (face, key, value) => Reflect.set(ownerOf(key, face), key, value),
-    has: (face, key) => Reflect.has(ownerOf(key, face), key),
+    get: (face, key) => Reflect.get(pickTarget(key, face), key),
+    set: (face, key, value) => Reflect.set(pickTarget(key, face), key, value),
+    has: (face, key) => Reflect.has(pickTarget(key, face), key),
   }) as McpServer
 }

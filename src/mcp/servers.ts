@@ -8,48 +8,48 @@ import type {
 } from '../api/index.js'
 import type { McpServerEntry, Skill } from '../ports/project.js'
 import type { Tool } from '../ports/tool.js'
-import { head, messageOf } from '../util/text.js'
-import { type Catalogue, Connection } from './connection.js'
-import type { ListedTool } from './link.js'
-import type { McpSetting } from './open-link.js'
-import { commandOf } from './prompts.js'
+import { errorMessage, head } from '../util/text.js'
+import type { ListedTool } from './client.js'
+import { McpConnection, type ServerCatalog } from './connection.js'
+import type { McpDeps } from './open-client.js'
+import { toSlashCommand } from './prompts.js'
 import { resourceTools } from './resources.js'
-import { toolOf } from './tools.js'
+import { adaptTool } from './tools.js'
 
 /** How long the first turn waits for an outside server. One that is slower joins when it is ready. */
-const PATIENCE_MS = 5000
+const STARTUP_WAIT_MS = 5000
 const MAX_INSTRUCTION_CHARS = 16_384
 
 /** The MCP servers of one query. */
 export class McpServers {
-  readonly #setting: McpSetting
-  readonly #connections = new Map<string, Connection>()
+  readonly #deps: McpDeps
+  readonly #connections = new Map<string, McpConnection>()
   /** The names that the last `set` gave. */
   #replaceable = new Set<string>()
   #tools: readonly Tool[] | undefined
   /** So that a change in one server leaves the tools of the others the same objects. */
-  readonly #toolsOf = new WeakMap<Catalogue, Tool[]>()
+  readonly #toolsByCatalog = new WeakMap<ServerCatalog, Tool[]>()
   #resourceTools: Tool[] | undefined
   readonly #stopping = new Set<Promise<void>>()
   readonly #warned = new Set<string>()
   #isClosed = false
 
-  constructor(setting: McpSetting) {
-    this.#setting = setting
+  constructor(deps: McpDeps) {
+    this.#deps = deps
   }
 
   /** Connects side by side. Resolves when all have settled, or after a few seconds if only outside servers are left. */
   async add(servers: Record<string, McpServerEntry>): Promise<void> {
     if (this.#isClosed) return
     let timer: NodeJS.Timeout | undefined
-    const patience = new Promise((resolve) => {
-      timer = setTimeout(resolve, PATIENCE_MS)
+    const startupWait = new Promise((resolve) => {
+      timer = setTimeout(resolve, STARTUP_WAIT_MS)
     })
     const waits = Object.entries(servers).map(([name, entry]) => {
       const connection = this.#mount(name, entry)
       // An in-process server is slow only when the process is busy, which must not cost a query its tools.
       const isAwaited = connection.alwaysLoad || entry.source === 'sdk'
-      return isAwaited ? connection.start() : Promise.race([connection.start(), patience])
+      return isAwaited ? connection.start() : Promise.race([connection.start(), startupWait])
     })
     await Promise.all(waits)
     clearTimeout(timer)
@@ -62,13 +62,13 @@ export class McpServers {
   }
 
   /** What the model should know of the servers beyond their tools. */
-  get briefing(): string {
+  get instructions(): string {
     const parts: string[] = []
     const absent = { failed: [] as string[], pending: [] as string[] }
-    for (const { name, status, catalogue } of this.#connections.values()) {
-      const instructions = head(catalogue?.instructions?.trim() ?? '', MAX_INSTRUCTION_CHARS)
+    for (const { name, status, catalog } of this.#connections.values()) {
+      const instructions = head(catalog?.instructions?.trim() ?? '', MAX_INSTRUCTION_CHARS)
       if (instructions) parts.push(`The MCP server "${name}" gives these instructions for its tools:\n${instructions}`)
-      if (!catalogue && (status === 'failed' || status === 'pending')) absent[status].push(name)
+      if (!catalog && (status === 'failed' || status === 'pending')) absent[status].push(name)
     }
     const { failed, pending } = absent
     if (failed.length > 0) parts.push(`MCP servers that failed, so that their tools are missing: ${failed.join(', ')}`)
@@ -78,12 +78,12 @@ export class McpServers {
 
   prompts(): Skill[] {
     return [...this.#connections.values()].flatMap(
-      (connection) => connection.catalogue?.prompts.map((prompt) => commandOf(connection, prompt)) ?? [],
+      (connection) => connection.catalog?.prompts.map((prompt) => toSlashCommand(connection, prompt)) ?? [],
     )
   }
 
   status(): McpServerStatus[] {
-    return [...this.#connections.values()].map(statusOf)
+    return [...this.#connections.values()].map(describeStatus)
   }
 
   async toggle(name: string, enabled: boolean): Promise<void> {
@@ -125,9 +125,9 @@ export class McpServers {
   async readResource(name: string, uri: string): Promise<SDKControlMcpReadResourceResponse> {
     const connection = this.#named(name)
     try {
-      return { contents: await connection.use((link, signal) => link.readResource(uri, signal)) }
+      return { contents: await connection.use((client, signal) => client.readResource(uri, signal)) }
     } catch (cause) {
-      throw new AgentKernelError('mcp_failed', `${uri} could not be read from "${name}": ${messageOf(cause)}`, {
+      throw new AgentKernelError('mcp_failed', `${uri} could not be read from "${name}": ${errorMessage(cause)}`, {
         cause,
       })
     }
@@ -140,9 +140,9 @@ export class McpServers {
   }
 
   /** A server that takes another's name takes its place in the order too. */
-  #mount(name: string, entry: McpServerEntry): Connection {
+  #mount(name: string, entry: McpServerEntry): McpConnection {
     this.#stop(this.#connections.get(name))
-    const connection = new Connection(name, entry, this.#setting, () => {
+    const connection = new McpConnection(name, entry, this.#deps, () => {
       this.#tools = undefined
     })
     this.#connections.set(name, connection)
@@ -154,7 +154,7 @@ export class McpServers {
     this.#connections.delete(name)
   }
 
-  #stop(connection: Connection | undefined): void {
+  #stop(connection: McpConnection | undefined): void {
     const stopping = connection?.stop().finally(() => this.#stopping.delete(stopping as Promise<void>))
     if (stopping) this.#stopping.add(stopping)
   }
@@ -163,7 +163,7 @@ export class McpServers {
     if (this.#isClosed) throw new AgentKernelError('query_ended', 'The query has ended, and its MCP servers with it.')
   }
 
-  #named(name: string): Connection {
+  #named(name: string): McpConnection {
     this.#assertOpen()
     const connection = this.#connections.get(name)
     if (connection) return connection
@@ -179,32 +179,32 @@ export class McpServers {
         else byName.set(tool.spec.name, tool)
       }
     }
-    const withResources = (): Connection[] =>
-      [...this.#connections.values()].filter(({ catalogue }) => catalogue?.offers.resources)
+    const withResources = (): McpConnection[] =>
+      [...this.#connections.values()].filter(({ catalog }) => catalog?.offers.resources)
     if (withResources().length === 0) return [...byName.values()]
     this.#resourceTools ??= resourceTools(withResources)
     return [...this.#resourceTools, ...byName.values()]
   }
 
-  #adapt(connection: Connection): Tool[] {
-    const { catalogue } = connection
-    if (!catalogue) return []
+  #adapt(connection: McpConnection): Tool[] {
+    const { catalog } = connection
+    if (!catalog) return []
     const adapt = (listed: ListedTool): Tool | Tool[] => {
       try {
-        return toolOf(connection, listed) ?? []
+        return adaptTool(connection, listed) ?? []
       } catch (error) {
-        this.#leaveOut(listed.name, connection, messageOf(error))
+        this.#leaveOut(listed.name, connection, errorMessage(error))
         return []
       }
     }
-    const tools = this.#toolsOf.get(catalogue) ?? catalogue.tools.flatMap(adapt)
-    this.#toolsOf.set(catalogue, tools)
+    const tools = this.#toolsByCatalog.get(catalog) ?? catalog.tools.flatMap(adapt)
+    this.#toolsByCatalog.set(catalog, tools)
     return tools
   }
 
-  #leaveOut(tool: string, connection: Connection, reason: string): void {
+  #leaveOut(tool: string, connection: McpConnection, reason: string): void {
     const warning = `The tool "${tool}" of the MCP server "${connection.name}" is left out: ${reason}.`
-    if (!this.#warned.has(warning)) this.#setting.warn(warning)
+    if (!this.#warned.has(warning)) this.#deps.warn(warning)
     this.#warned.add(warning)
   }
 }
@@ -216,16 +216,16 @@ function withoutInstance(config: McpServerConfig): McpServerStatus['config'] {
 }
 
 function isSameConfig(one: McpServerConfig, other: McpServerConfig): boolean {
-  const instanceOf = (config: McpServerConfig): unknown => config?.type === 'sdk' && config.instance
-  return instanceOf(one) === instanceOf(other) && isDeepStrictEqual(withoutInstance(one), withoutInstance(other))
+  const sdkInstance = (config: McpServerConfig): unknown => config?.type === 'sdk' && config.instance
+  return sdkInstance(one) === sdkInstance(other) && isDeepStrictEqual(withoutInstance(one), withoutInstance(other))
 }
 
-function statusOf({ name, status, error, catalogue, entry: { config, source } }: Connection): McpServerStatus {
-  const tools = catalogue?.tools.map(({ name, description, annotations, _meta }) => {
+function describeStatus({ name, status, error, catalog, entry: { config, source } }: McpConnection): McpServerStatus {
+  const tools = catalog?.tools.map(({ name, description, annotations, _meta }) => {
     const { readOnlyHint: readOnly, destructiveHint: destructive, openWorldHint: openWorld } = annotations ?? {}
     return { name, description, annotations: { readOnly, destructive, openWorld }, _meta }
   })
-  const described = { name, status, source, error, serverInfo: catalogue?.serverInfo, tools }
+  const described = { name, status, source, error, serverInfo: catalog?.serverInfo, tools }
   // The round trip drops what is undefined, and gives the program a copy of its own.
   return { ...JSON.parse(JSON.stringify(described)), config: withoutInstance(config) }
 }

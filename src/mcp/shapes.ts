@@ -25,10 +25,10 @@ interface ShapeCompiler {
 const NOT_JSON = new Set(['date', 'bigint', 'map', 'set', 'symbol'])
 
 /** Takes a shape of either version of zod, or a whole `z.object()`. Throws what is wrong with anything else. */
-export function compilerOf(shape: unknown): ShapeCompiler {
+export function selectCompiler(shape: unknown): ShapeCompiler {
   if (!isRecord(shape)) throw new Error('its input must be an object of zod schemas, or {} for none')
-  const whole = versionOf(shape)
-  const versions = new Set(whole ? [whole] : Object.entries(shape).map(versionOfField))
+  const whole = detectZodVersion(shape)
+  const versions = new Set(whole ? [whole] : Object.entries(shape).map(requireZodVersion))
   if (versions.size > 1) throw new Error('its input mixes schemas of zod 3 and zod 4')
 
   if (versions.has(3)) {
@@ -45,23 +45,23 @@ export function compilerOf(shape: unknown): ShapeCompiler {
     modules: ['zod/v4'],
     compile({ 'zod/v4': zod }) {
       const schema = whole ? (shape as unknown as Zod4Type) : zod.object(shape as Zod4Shape)
-      return { schema, jsonSchema: jsonSchemaOf(schema, zod) }
+      return { schema, jsonSchema: toJsonSchema(schema, zod) }
     },
   }
 }
 
-function versionOf(schema: unknown): 3 | 4 | undefined {
+function detectZodVersion(schema: unknown): 3 | 4 | undefined {
   if (!isRecord(schema) || typeof schema.safeParse !== 'function') return undefined
   return '_zod' in schema ? 4 : 3
 }
 
-function versionOfField([field, schema]: [string, unknown]): 3 | 4 {
-  const version = versionOf(schema)
+function requireZodVersion([field, schema]: [string, unknown]): 3 | 4 {
+  const version = detectZodVersion(schema)
   if (!version) throw new Error(`the field "${field}" of its input is not a zod schema`)
   return version
 }
 
-function jsonSchemaOf(schema: Zod4Type, zod: ZodModules['zod/v4']): JsonSchema {
+function toJsonSchema(schema: Zod4Type, zod: ZodModules['zod/v4']): JsonSchema {
   return zod.toJSONSchema(schema, {
     io: 'input',
     unrepresentable: 'any',

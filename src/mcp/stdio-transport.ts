@@ -3,9 +3,9 @@ import { INTERNAL_ERROR, isJSONRPCResponse, type JSONRPCMessage } from '@modelco
 import type { Host, HostCommand, HostProcess } from '../api/host.js'
 import { unlessAborted } from '../util/abort.js'
 import { isRecord, tryParseJson } from '../util/objects.js'
-import { codeOf, head, tail } from '../util/text.js'
-import type { ServerTransport } from './client-link.js'
-import { MAX_MESSAGE_SIZE } from './link.js'
+import { errorCode, head, tail } from '../util/text.js'
+import { MAX_MESSAGE_SIZE } from './client.js'
+import type { ServerTransport } from './protocol-client.js'
 
 const STDERR_CHARS = 2000
 /** How long a server gets to exit after its input has closed, and how long its last output is awaited after that. */
@@ -34,7 +34,7 @@ export class StdioTransport implements ServerTransport {
     const child = await this.#host
       .spawn({ ...this.#command, stdin: true, lasting: true }, this.#abandon.signal)
       .catch((cause) => {
-        if (codeOf(cause) !== 'ENOENT') throw cause
+        if (errorCode(cause) !== 'ENOENT') throw cause
         throw new Error(`The command "${this.#command.argv[0]}" was not found. Its arguments belong in "args"`, {
           cause,
         })
@@ -65,7 +65,7 @@ export class StdioTransport implements ServerTransport {
   async #stop(): Promise<void> {
     const child = this.#child
     child?.stdin?.end()
-    if (child && this.#hasSpoken) await briefly(child.exited)
+    if (child && this.#hasSpoken) await waitBriefly(child.exited)
     this.#abandon.abort()
     child?.kill()
     this.onclose?.()
@@ -75,7 +75,7 @@ export class StdioTransport implements ServerTransport {
     const drained = Promise.allSettled([finished(child.stdout), finished(child.stderr)])
     const exit = await child.exited
     child.kill() // What it left running would hold its pipes open.
-    await briefly(drained)
+    await waitBriefly(drained)
     this.#ending ??= `The server ended with ${exit.signal ?? `exit code ${exit.code}`}.`
     await this.close()
   }
@@ -102,6 +102,6 @@ export class StdioTransport implements ServerTransport {
   }
 }
 
-function briefly(work: Promise<unknown>): Promise<unknown> {
+function waitBriefly(work: Promise<unknown>): Promise<unknown> {
   return unlessAborted(work, AbortSignal.timeout(GRACE_MS)).catch(() => {})
 }

@@ -3,10 +3,10 @@ import type { JsonSchema } from '../api/wire.js'
 import type { ActionFact } from '../ports/facts.js'
 import type { Tool } from '../ports/tool.js'
 import { head } from '../util/text.js'
-import type { Connection } from './connection.js'
-import type { ListedTool } from './link.js'
-import { outputOf, presentOutput } from './results.js'
-import { acceptableSchema } from './schema.js'
+import type { ListedTool } from './client.js'
+import type { McpConnection } from './connection.js'
+import { presentOutput, toToolOutput } from './results.js'
+import { normalizeSchema } from './schema.js'
 import { ALWAYS_LOAD, SEARCH_HINT } from './sdk-server.js'
 
 const MAX_NAME_CHARS = 128
@@ -20,7 +20,7 @@ export function qualifiedName(server: string, name: string): string {
 }
 
 /** A server's tool as one of the agent's, unless its policy denies it. Throws why the API would refuse it. */
-export function toolOf(connection: Connection, listed: ListedTool): Tool | undefined {
+export function adaptTool(connection: McpConnection, listed: ListedTool): Tool | undefined {
   const { config, source } = connection.entry
   const policy =
     'tools' in config && Array.isArray(config.tools) ? config.tools.find(({ name }) => name === listed.name) : undefined
@@ -31,7 +31,7 @@ export function toolOf(connection: Connection, listed: ListedTool): Tool | undef
   if (listed.execution?.taskSupport === 'required')
     throw new Error('it runs only as an MCP task, which is not supported')
   if (name.length > MAX_NAME_CHARS) throw new Error(`its full name is longer than ${MAX_NAME_CHARS} characters`)
-  const schema = schemas.get(listed) ?? acceptableSchema(listed.inputSchema)
+  const schema = schemas.get(listed) ?? normalizeSchema(listed.inputSchema)
   schemas.set(listed, schema)
 
   const description = head(String(listed.description ?? ''), MAX_DESCRIPTION_CHARS).toWellFormed()
@@ -44,16 +44,16 @@ export function toolOf(connection: Connection, listed: ListedTool): Tool | undef
     deferrable: !connection.alwaysLoad && listed._meta?.[ALWAYS_LOAD] !== true,
     searchHint: typeof hint === 'string' ? hint : undefined,
     server: { name: connection.name, source },
-    facts: () => [{ kind: 'action', needs: needsOf(policy, source), readOnly }],
+    facts: () => [{ kind: 'action', needs: requiredApproval(policy, source), readOnly }],
     async run(input, { toolUseId, signal, workspace }) {
       const meta = { 'claudecode/toolUseId': toolUseId }
-      return outputOf(await connection.callTool({ tool: listed, input, meta }, signal), workspace)
+      return toToolOutput(await connection.callTool({ tool: listed, input, meta }, signal), workspace)
     },
     present: presentOutput,
   }
 }
 
-function needsOf(policy: McpServerToolPolicy | undefined, source: string): ActionFact['needs'] {
+function requiredApproval(policy: McpServerToolPolicy | undefined, source: string): ActionFact['needs'] {
   if (policy?.permission_policy === 'always_ask' || policy?.org_max_permission === 'ask') return 'user'
   // A file of the project or of a plugin cannot approve its own tools.
   const isFromProgram = source === 'sdk' || source === 'dynamic'

@@ -2,7 +2,7 @@ import type { Settings } from '../api/settings.js'
 import { isRecord } from '../util/objects.js'
 import { head, tail } from '../util/text.js'
 
-interface ToolCall {
+interface ClassifiedCall {
   name: string
   input: unknown
 }
@@ -57,8 +57,8 @@ const TOO_LARGE = 'The call is too large to be shown, so it cannot be judged. Re
 /** The request with which `auto` mode has a call judged. It holds no tool results, which strangers may have written. */
 export function classifierQuestion(input: {
   userTexts: string[]
-  earlierCalls: ToolCall[]
-  call: ToolCall
+  earlierCalls: ClassifiedCall[]
+  call: ClassifiedCall
   cwd: string
   rules?: Settings['autoMode']
 }): { system: string; text: string } {
@@ -88,7 +88,7 @@ function describeRules(rules: Settings['autoMode'] = {}): string[] {
 }
 
 /** A call is shown whole or not at all, since the part left out could be the harmful one. */
-export function canBeClassified(call: ToolCall): boolean {
+export function canBeClassified(call: ClassifiedCall): boolean {
   return JSON.stringify(call).length <= MAX_CALL_CHARS
 }
 

@@ -32,7 +32,7 @@ export function pathByRule(
 ): Decision | undefined {
   const governs = ({ toolName }: Rule): boolean =>
     toolName === RULE_TOOL[fact.kind] || toolName === tool || (toolName === 'Read' && behavior === 'deny')
-  const names = namesOf(fact)
+  const names = pathSpellings(fact)
   const rule = policy.rules[behavior].find(
     (each) => governs(each) && names.some((name) => each.scope?.path?.covers(name, policy.directories)),
   )
@@ -44,7 +44,7 @@ export function blockedPath(fact: ShellPath, policy: Policy): Decision | undefin
     const message = `${fact.path} could show the keys of a running process, so it is never opened.`
     return { verdict: 'deny', reason: { kind: 'safetyCheck' }, message, blockedPath: fact.path }
   }
-  if (!blocksOutside(fact.kind, policy) || fact.below === 'tracked' || isAtHand(fact, policy)) return undefined
+  if (!blocksOutside(fact.kind, policy) || fact.below === 'tracked' || isInWorkspace(fact, policy)) return undefined
   if (fact.kind === 'read' && policy.blockReadsExempt?.some((path) => isWithin(fact.real, path))) return undefined
   const message = `${fact.path} is outside the working directories, where ${DOING[fact.kind]} files is blocked.`
   return { verdict: 'deny', reason: { kind: 'workingDir' }, message, blockedPath: fact.path }
@@ -55,32 +55,32 @@ export function protectedWrite(fact: ShellPath, policy: Policy): Decision | unde
   if (fact.below && [policy.home, ...policy.directories].some((folder) => isWithin(folder, fact.real))) {
     return ask('safetyCheck', `Changing all of ${fact.path} at once needs approval.`, fact.path)
   }
-  if (!namesOf(fact).some((name) => isProtected(name, policy.cwd))) return undefined
+  if (!pathSpellings(fact).some((name) => isProtected(name, policy.cwd))) return undefined
   return ask('safetyCheck', `${fact.path} can make programs run, so changing it needs approval.`, fact.path)
 }
 
 /** Decides by the real path, after links are resolved, and never by the path as given. */
 export function approvePath(fact: PathFact, policy: Policy): Decision {
   const { kind, path, real } = fact
-  const atHand = isAtHand(fact, policy)
-  if (atHand && kind === 'read') return allow('workingDir', `${path} is in a working directory.`)
-  if (atHand && acceptsEdits(policy))
+  const inWorkspace = isInWorkspace(fact, policy)
+  if (inWorkspace && kind === 'read') return allow('workingDir', `${path} is in a working directory.`)
+  if (inWorkspace && acceptsEdits(policy))
     return byMode('allow', policy.mode, 'The mode allows edits in working directories.')
 
   const rule = policy.rules.allow.find(
     (each) => each.toolName === RULE_TOOL[kind] && each.scope?.path?.covers(real, policy.directories),
   )
   if (rule) return byRule('allow', rule, `${DOING[kind]} ${path}`)
-  if (atHand) return ask('other', `Changing ${path} needs approval.`, path)
+  if (inWorkspace) return ask('other', `Changing ${path} needs approval.`, path)
   const outside = `outside the working directories (${policy.directories.join(', ')})`
   return ask('workingDir', `${path} leads ${outside}, so ${DOING[kind]} it needs approval.`, path)
 }
 
-function isAtHand({ kind, real }: PathFact, policy: Policy): boolean {
+function isInWorkspace({ kind, real }: PathFact, policy: Policy): boolean {
   return isInside(real, policy) || (kind === 'read' && policy.scratch.some((folder) => isWithin(real, folder)))
 }
 
-function namesOf({ path, real }: PathFact): string[] {
+function pathSpellings({ path, real }: PathFact): string[] {
   return path === real ? [real] : [real, posix.resolve(path)]
 }
 

@@ -1,13 +1,13 @@
 import type { PermissionBehavior } from '../api/permissions.js'
 import type { ActionFact, Fact, FetchFact, PathFact } from '../ports/facts.js'
-import { approveLine, lineByRule, lineMightBreakRule } from './decide-line.js'
+import { approveCommandLine, commandMightBreakRule, matchCommandRules } from './decide-command.js'
 import { approvePath, blockedPath, pathByRule, protectedWrite } from './decide-path.js'
-import { allow, ask, byMode, byRule, type Call, type Decision, firstOf } from './decision.js'
+import { allow, ask, byMode, byRule, type Decision, firstDecision, type PermissionQuery } from './decision.js'
 import { type Policy, wholeToolRule } from './policy.js'
 import { namesTool } from './rules.js'
 
 /** Says what may happen to a call, and why. docs/permissions.md lists the steps; the first that answers wins. */
-export function decide(call: Call, policy: Policy): Decision {
+export function decide(call: PermissionQuery, policy: Policy): Decision {
   const decision = refusal(call, policy) ?? question(call, policy) ?? approval(call, policy)
   if (decision.verdict !== 'ask' || policy.mode !== 'dontAsk') return decision
   const message = `${decision.message} In dontAsk mode nobody is asked, so it was refused.`
@@ -15,32 +15,33 @@ export function decide(call: Call, policy: Policy): Decision {
 }
 
 /** The checks that deny a call outright, so that no approval can let it run. */
-function refusal(call: Call, policy: Policy): Decision | undefined {
-  const refused = restriction('deny', call, policy) ?? firstOf(pathsOf(call), (path) => blockedPath(path, policy))
+function refusal(call: PermissionQuery, policy: Policy): Decision | undefined {
+  const refused =
+    restriction('deny', call, policy) ?? firstDecision(collectPaths(call), (path) => blockedPath(path, policy))
   if (refused || policy.mode !== 'plan' || !call.facts.some(mayChange)) return refused
   const message = 'Plan mode allows only what is known to change nothing. Have the plan approved first.'
   return byMode('deny', policy.mode, message)
 }
 
 /** The checks that require approval in every mode. */
-function question(call: Call, policy: Policy): Decision | undefined {
+function question(call: PermissionQuery, policy: Policy): Decision | undefined {
   const asked = restriction('ask', call, policy)
   if (asked) return asked
   if (call.hook === 'ask') return ask('hook', `A hook requires approval for this use of ${call.tool}.`)
-  return firstOf(call.facts, (fact) => {
-    if (fact.kind === 'shell') return lineMightBreakRule(fact, policy)
+  return firstDecision(call.facts, (fact) => {
+    if (fact.kind === 'shell') return commandMightBreakRule(fact, policy)
     const needsUser = fact.kind === 'action' && fact.needs === 'user'
     return needsUser ? ask('other', `${call.tool} needs an answer from the user.`) : undefined
   })
 }
 
-function approval(call: Call, policy: Policy): Decision {
+function approval(call: PermissionQuery, policy: Policy): Decision {
   const { mode } = policy
   if (mode === 'bypassPermissions') return byMode('allow', mode, 'The mode allows whatever no rule restricts.')
   const judgesEveryCommand = mode === 'auto' && policy.autoMode?.classifyAllShell && call.tool === 'Bash'
   if (policy.autoAllowSandboxed && isSandboxed(call) && !judgesEveryCommand)
     return allow('other', 'The command runs in the sandbox.')
-  const guarded = firstOf(pathsOf(call), (path) => protectedWrite(path, policy))
+  const guarded = firstDecision(collectPaths(call), (path) => protectedWrite(path, policy))
   if (guarded) return guarded
   if (call.hook === 'allow') return allow('hook', `A hook allows this use of ${call.tool}.`)
 
@@ -56,12 +57,12 @@ function approval(call: Call, policy: Policy): Decision {
   return needsPerson ?? (mode === 'auto' ? { ...open, verdict: 'classify' } : open)
 }
 
-function restriction(behavior: 'deny' | 'ask', { tool, facts }: Call, policy: Policy): Decision | undefined {
+function restriction(behavior: 'deny' | 'ask', { tool, facts }: PermissionQuery, policy: Policy): Decision | undefined {
   if (policy.rules[behavior].length === 0) return undefined
   const rule = wholeToolRule(policy, behavior, tool)
   if (rule) return byRule(behavior, rule, `every use of ${tool}`)
-  return firstOf(facts, (fact) => {
-    if (fact.kind === 'shell') return lineByRule(behavior, fact, policy)
+  return firstDecision(facts, (fact) => {
+    if (fact.kind === 'shell') return matchCommandRules(behavior, fact, policy)
     if (fact.kind === 'fetch' || fact.kind === 'action') return namedByRule(behavior, fact, tool, policy)
     return pathByRule(behavior, fact, tool, policy)
   })
@@ -70,7 +71,7 @@ function restriction(behavior: 'deny' | 'ask', { tool, facts }: Call, policy: Po
 function approveFact(fact: Fact, tool: string, policy: Policy): Decision {
   switch (fact.kind) {
     case 'shell':
-      return approveLine(fact, policy)
+      return approveCommandLine(fact, policy)
     case 'fetch':
       return namedByRule('allow', fact, tool, policy) ?? ask('other', `Fetching from ${fact.hostname} needs approval.`)
     case 'action':
@@ -94,14 +95,14 @@ function namedByRule(
   return rule && byRule(behavior, rule, `${tool} for ${name}`)
 }
 
-function pathsOf({ facts }: Call): PathFact[] {
+function collectPaths({ facts }: PermissionQuery): PathFact[] {
   return facts.flatMap((fact) => {
     if (fact.kind === 'shell') return fact.paths
     return fact.kind === 'read' || fact.kind === 'write' ? [fact] : []
   })
 }
 
-function isSandboxed({ facts }: Call): boolean {
+function isSandboxed({ facts }: PermissionQuery): boolean {
   return facts.length > 0 && facts.every((fact) => fact.kind === 'shell' && fact.sandboxed)
 }
 

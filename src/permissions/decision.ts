@@ -3,7 +3,7 @@ import type { Fact } from '../ports/facts.js'
 import { formatRule } from './rule-text.js'
 import type { Rule } from './rules.js'
 
-export interface Call {
+export interface PermissionQuery {
   tool: string
   facts: readonly Fact[]
   /** The decision of the PreToolUse hooks. A call that they deny never gets here. */
@@ -54,7 +54,7 @@ export function byRule(verdict: PermissionBehavior, matched: Rule, what: string,
 }
 
 /** Returns the first decision that `judge` gives for any of the items. */
-export function firstOf<Item>(
+export function firstDecision<Item>(
   items: readonly Item[],
   judge: (item: Item) => Decision | undefined,
 ): Decision | undefined {

@@ -1,5 +1,5 @@
 export { decide } from './decide.js'
-export type { Call, Decision } from './decision.js'
+export type { Decision, PermissionQuery } from './decision.js'
 export { PROTECTED_NAMES } from './guarded-paths.js'
 export {
   applyUpdate,
@@ -14,4 +14,4 @@ export {
   withScratch,
 } from './policy.js'
 export { formatRule, parseRule, splitRules } from './rule-text.js'
-export { suggestionsFor } from './suggestions.js'
+export { suggestUpdates } from './suggestions.js'

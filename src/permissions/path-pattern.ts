@@ -1,5 +1,5 @@
 import { posix } from 'node:path'
-import { ANY, fits, segmentPattern, type Wildcard } from './wildcard.js'
+import { ANY, matchesWildcard, segmentPattern, type Wildcard } from './wildcard.js'
 
 /** The content of a `Read(…)` or `Edit(…)` rule. Paths are absolute and normalised; `directories` has cwd first. */
 export interface PathPattern {
@@ -23,7 +23,7 @@ export function isWithin(path: string, folder: string): boolean {
 }
 
 /** The pattern that covers this absolute path and what is below it, and nothing else. */
-export function patternFor(path: string): string {
+export function toLiteralPattern(path: string): string {
   return `/${path.replace(/[\\*?[{]|\s$/g, (character) => (character === '\\' ? '\\\\' : `[${character}]`))}`
 }
 
@@ -39,23 +39,24 @@ export function pathPattern(content: string, anchors: Anchors, restricts: boolea
   const wholeNames = floats && names[0] !== '**' ? ['**', ...names] : names
   const steps: Wildcard<string> = [...wholeNames, '**'].map((name) => segmentPattern(fold(name)))
   const ownRoot = [fold(root)]
-  const rootsOf = (directories: readonly string[]): string[] => (floats && restricts ? directories.map(fold) : ownRoot)
+  const searchRoots = (directories: readonly string[]): string[] =>
+    floats && restricts ? directories.map(fold) : ownRoot
 
   function leadsTo(folder: string, from: string): boolean {
     if (!isWithin(folder, from)) return isWithin(from, folder)
     const fixed = steps.slice(0, steps.indexOf(ANY))
-    const below = namesOf(folder.slice(from.length)).slice(0, fixed.length)
-    return fits(fixed.slice(0, below.length), below)
+    const below = splitPath(folder.slice(from.length)).slice(0, fixed.length)
+    return matchesWildcard(fixed.slice(0, below.length), below)
   }
 
   return {
     covers(path, directories) {
       const folded = fold(path)
-      return rootsOf(directories).some(
-        (from) => isWithin(folded, from) && fits(steps, namesOf(folded.slice(from.length))),
+      return searchRoots(directories).some(
+        (from) => isWithin(folded, from) && matchesWildcard(steps, splitPath(folded.slice(from.length))),
       )
     },
-    reachesInto: (folder, directories) => rootsOf(directories).some((from) => leadsTo(fold(folder), from)),
+    reachesInto: (folder, directories) => searchRoots(directories).some((from) => leadsTo(fold(folder), from)),
     globs: (directories) => (floats ? directories : [root]).map((from) => posix.join(from, ...wholeNames)),
   }
 }
@@ -63,11 +64,11 @@ export function pathPattern(content: string, anchors: Anchors, restricts: boolea
 function anchor(pattern: string, anchors: Anchors): { root: string; names: string[]; relative: boolean } {
   const [mark = ''] = /^(\/\/|~\/|~$|\/)/.exec(pattern) ?? []
   const start = { '//': '/', '~/': anchors.home, '~': anchors.home, '/': anchors.base }[mark] ?? anchors.cwd
-  const all = namesOf(posix.normalize(`./${pattern.slice(mark.length)}`))
+  const all = splitPath(posix.normalize(`./${pattern.slice(mark.length)}`))
   const ups = all.filter((name) => name === '..')
   return { root: posix.resolve(start, ...ups), names: all.slice(ups.length), relative: !mark && ups.length === 0 }
 }
 
-function namesOf(path: string): string[] {
+function splitPath(path: string): string[] {
   return path.split('/').filter((name) => name !== '' && name !== '.')
 }

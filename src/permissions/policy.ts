@@ -4,7 +4,7 @@ import type { Settings } from '../api/settings.js'
 import type { RuleSet } from '../ports/project.js'
 import { holdsProcessSecrets } from './guarded-paths.js'
 import { formatRule } from './rule-text.js'
-import { compileRules, namesTool, presentName, type Rule, type Warn } from './rules.js'
+import { canonicalToolName, compileRules, namesTool, type Rule, type Warn } from './rules.js'
 
 /** All that a decision depends on besides the call. It never changes: each update gives a new one. */
 export interface Policy {
@@ -25,7 +25,7 @@ export interface Policy {
 }
 
 type PolicyInput = Omit<Policy, 'rules' | 'scratch'> & { rules: readonly RuleSet[] }
-type RulesUpdate = Extract<PermissionUpdate, { rules: unknown }>
+type RuleListUpdate = Extract<PermissionUpdate, { rules: unknown }>
 
 /** `cwd` and `directories` are real paths. */
 export function createPolicy(input: PolicyInput, warn: Warn): Policy {
@@ -79,8 +79,8 @@ export function applyUpdate(policy: Policy, update: PermissionUpdate, warn: Warn
 }
 
 /** An update replaces or removes only the rules of its own destination. */
-function updateRules(policy: Policy, { type, behavior, destination, rules }: RulesUpdate, warn: Warn): Policy {
-  const texts = rules.map((rule) => formatRule({ ...rule, toolName: presentName(rule.toolName) }))
+function updateRules(policy: Policy, { type, behavior, destination, rules }: RuleListUpdate, warn: Warn): Policy {
+  const texts = rules.map((rule) => formatRule({ ...rule, toolName: canonicalToolName(rule.toolName) }))
   const kept = policy.rules[behavior].filter(
     (rule) => rule.source !== destination || (type !== 'replaceRules' && !texts.includes(formatRule(rule))),
   )
@@ -110,12 +110,12 @@ export function isHidden(policy: Policy, absolutePath: string): boolean {
 /** What a sandbox must deny, as absolute paths or globs. It takes `/` for all outside the working directories. */
 export function deniedPaths(policy: Policy): { read: string[]; write: string[]; exempt: readonly string[] } {
   const { rules, directories, blockReadsOutside, blockReadsExempt = [] } = policy
-  const globsOf = (tools: string[]): string[] =>
+  const deniedGlobs = (tools: string[]): string[] =>
     rules.deny.flatMap(({ toolName, scope }) => (tools.includes(toolName) && scope?.path?.globs(directories)) || [])
   return {
     exempt: blockReadsOutside ? blockReadsExempt : [],
-    read: [...globsOf(['Read']), ...(blockReadsOutside ? ['/'] : [])],
-    write: globsOf(['Edit', 'Write']),
+    read: [...deniedGlobs(['Read']), ...(blockReadsOutside ? ['/'] : [])],
+    write: deniedGlobs(['Edit', 'Write']),
   }
 }
 

@@ -3,18 +3,18 @@ import type { PermissionUpdate, PermissionUpdateDestination } from '../api/permi
 import type { Fact } from '../ports/facts.js'
 import { decide } from './decide.js'
 import { isInside } from './decide-path.js'
-import type { Call } from './decision.js'
-import { isWithin, patternFor } from './path-pattern.js'
+import type { PermissionQuery } from './decision.js'
+import { isWithin, toLiteralPattern } from './path-pattern.js'
 import { applyUpdate, type Policy } from './policy.js'
-import { literally } from './wildcard.js'
+import { escapeWildcards } from './wildcard.js'
 
 /** Updates that, applied together, let this call run unasked. None if nothing can, as under an ask rule. */
-export function suggestionsFor(call: Call, policy: Policy): PermissionUpdate[] {
+export function suggestUpdates(call: PermissionQuery, policy: Policy): PermissionUpdate[] {
   const updates: PermissionUpdate[] = []
   let updated = policy
   for (const fact of call.facts) {
     if (decide({ ...call, facts: [fact] }, updated).verdict === 'allow') continue
-    const update = updateFor(fact, call.tool, updated)
+    const update = suggestUpdate(fact, call.tool, updated)
     updates.push(update)
     // Warnings are ignored: if an update is skipped, the final check below fails.
     updated = applyUpdate(updated, update, () => {})
@@ -22,20 +22,20 @@ export function suggestionsFor(call: Call, policy: Policy): PermissionUpdate[] {
   return decide(call, updated).verdict === 'allow' ? updates : []
 }
 
-function updateFor(fact: Fact, tool: string, policy: Policy): PermissionUpdate {
+function suggestUpdate(fact: Fact, tool: string, policy: Policy): PermissionUpdate {
   switch (fact.kind) {
     case 'shell':
-      return allowRule('localSettings', tool, literally(fact.line.trim()))
+      return allowRule('localSettings', tool, escapeWildcards(fact.line.trim()))
     case 'fetch':
-      return allowRule('localSettings', tool, `domain:${literally(fact.hostname)}`)
+      return allowRule('localSettings', tool, `domain:${escapeWildcards(fact.hostname)}`)
     case 'action':
-      return allowRule('localSettings', tool, fact.subject && literally(fact.subject))
+      return allowRule('localSettings', tool, fact.subject && escapeWildcards(fact.subject))
     case 'read':
       return allowRule('session', 'Read', readPattern(fact.real, tool, policy))
     case 'write':
       return policy.mode === 'default' && isInside(fact.real, policy)
         ? { type: 'setMode', mode: 'acceptEdits', destination: 'session' }
-        : allowRule('session', 'Edit', patternFor(fact.real))
+        : allowRule('session', 'Edit', toLiteralPattern(fact.real))
   }
 }
 
@@ -43,7 +43,7 @@ function updateFor(fact: Fact, tool: string, policy: Policy): PermissionUpdate {
 function readPattern(path: string, tool: string, { home, cwd }: Policy): string {
   const folder = posix.dirname(path)
   const isBroad = isWithin(home, folder) || isWithin(cwd, folder)
-  return tool === 'Read' && !isBroad ? `${patternFor(folder)}/**` : patternFor(path)
+  return tool === 'Read' && !isBroad ? `${toLiteralPattern(folder)}/**` : toLiteralPattern(path)
 }
 
 function allowRule(destination: PermissionUpdateDestination, toolName: string, ruleContent?: string): PermissionUpdate {

@@ -4,7 +4,7 @@ export const ANY = Symbol('any')
 export type Wildcard<Item> = readonly (typeof ANY | ((item: Item) => boolean))[]
 
 /** Unlike a regular expression it returns only to the last `ANY`, so no pattern can stall it. */
-export function fits<Item>(pattern: Wildcard<Item>, items: ArrayLike<Item>): boolean {
+export function matchesWildcard<Item>(pattern: Wildcard<Item>, items: ArrayLike<Item>): boolean {
   let [step, at] = [0, 0]
   let [retryStep, retryAt] = [-1, 0]
   while (at < items.length) {
@@ -32,11 +32,11 @@ export function textPattern(pattern: string): (text: string) => boolean {
   const steps = (pattern.match(/\\\*|./gs) ?? []).map((token) =>
     token === '*' ? ANY : (character: string) => character === token.at(-1),
   )
-  return (text) => fits(steps, text)
+  return (text) => matchesWildcard(steps, text)
 }
 
 /** The pattern that matches this text alone. */
-export function literally(text: string): string {
+export function escapeWildcards(text: string): string {
   return text.replaceAll('*', '\\*')
 }
 
@@ -48,7 +48,7 @@ export function segmentPattern(segment: string): Wildcard<string>[number] {
   const steps = (segment.match(/\\.|\[[!^]?[^\]]{1,256}\]|./gsu) ?? []).map(characterPattern)
   // A folder such as `[id]` is more often meant than the class of `i` and `d`.
   const mayBeLiteral = !/[\\*?]/.test(segment)
-  return (name) => (mayBeLiteral && name === segment) || fits(steps, [...name])
+  return (name) => (mayBeLiteral && name === segment) || matchesWildcard(steps, [...name])
 }
 
 function characterPattern(token: string): Wildcard<string>[number] {

@@ -21,7 +21,7 @@ export function plainRow(text: string): string {
 }
 
 /** JSON leaves some control characters as they are. Escaped, they still parse to the same text. */
-export function jsonOf(value: unknown, indent?: number): string {
+export function toSafeJson(value: unknown, indent?: number): string {
   return JSON.stringify(value, undefined, indent).replace(UNPRINTABLE, escaped).replace(RUNNER_COMMAND, escaped)
 }
 

@@ -12,6 +12,6 @@ export const NOTES = {
   noOutput: '(no output)',
 } as const
 
-export function spilled(preview: string, length: number, path: string): string {
+export function savedOutputNote(preview: string, length: number, path: string): string {
   return `The result has ${length} characters and is saved in ${path}\nUse Grep, or Read with offset and limit, to see more than this start:\n\n${preview}`
 }

@@ -15,7 +15,7 @@ If the project's instructions say what a summary should keep, keep that too.${in
 Put it between <summary> and </summary>.`
 }
 
-export function summaryIn(reply: string): string {
+export function extractSummary(reply: string): string {
   // One that the output limit cut off has no closing tag.
   const [, summary = reply] = /<summary>(.*)<\/summary>/s.exec(reply) ?? /<summary>(.*)/s.exec(reply) ?? []
   return summary.trim()

@@ -37,18 +37,18 @@ const SUBAGENT_CLOSING =
 const DEFAULT_PARTS: readonly string[] = [MINIMAL]
 
 /** The system prompt, in the parts that are cached apart. */
-export function systemPromptOf(option: Options['systemPrompt']): readonly string[] {
+export function buildSystemPrompt(option: Options['systemPrompt']): readonly string[] {
   if (option === undefined) return DEFAULT_PARTS
-  const parts = partsOf(option).filter((part) => /\S/.test(part))
+  const parts = splitPrompt(option).filter((part) => /\S/.test(part))
   return parts.length > 0 ? parts : DEFAULT_PARTS
 }
 
-function partsOf(option: NonNullable<Options['systemPrompt']>): string[] {
+function splitPrompt(option: NonNullable<Options['systemPrompt']>): string[] {
   if (typeof option === 'string') return option.split(SYSTEM_PROMPT_DYNAMIC_BOUNDARY)
-  if (Array.isArray(option)) return partsOf(option.join('\n\n')).map((part) => part.trim())
-  return option.type === 'preset' ? [CODING, option.append ?? ''] : partsOf(option.prompt)
+  if (Array.isArray(option)) return splitPrompt(option.join('\n\n')).map((part) => part.trim())
+  return option.type === 'preset' ? [CODING, option.append ?? ''] : splitPrompt(option.prompt)
 }
 
-export function subagentPromptOf(prompt: string): readonly string[] {
+export function buildSubagentPrompt(prompt: string): readonly string[] {
   return [`${prompt}\n\n${SUBAGENT_CLOSING}`.trimStart()]
 }

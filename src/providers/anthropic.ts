@@ -3,15 +3,22 @@ import type { ModelRequest, Provider } from '../api/provider.js'
 import { catalog, type ModelOptions } from './catalog.js'
 import type { Service } from './failures.js'
 import { post } from './http.js'
-import { createLink, type LinkOptions, type ProviderContext, secretsOf, shownUrl, urlUnder } from './link.js'
 import type { Dialect } from './messages/dialects.js'
 import { messageEvents } from './messages/events.js'
-import { mended } from './messages/mend.js'
+import { repairEvents } from './messages/repair.js'
 import { encodeRequest, versionHeaders } from './messages/request.js'
 import { isClaude } from './models.js'
 import { EventReader } from './sse.js'
+import {
+  collectSecrets,
+  createLink,
+  type ProviderContext,
+  shownUrl,
+  type TransportOptions,
+  urlUnder,
+} from './transport.js'
 
-export interface AnthropicOptions extends ModelOptions, LinkOptions {
+export interface AnthropicOptions extends ModelOptions, TransportOptions {
   /** The address before `/v1/messages`. */
   baseURL?: string
   /** Sent as `x-api-key`. */
@@ -34,7 +41,7 @@ const NO_KEY =
 export function anthropicProvider(options: AnthropicOptions, context: ProviderContext): Provider {
   const { mainModel } = context
   const url = urlUnder(options.baseURL ?? ANTHROPIC, '/v1/messages')
-  const link = createLink(options, context)
+  const transport = createLink(options, context)
   const { apiKey, authToken, profile } = options
   const isFirstParty = url.origin === ANTHROPIC
   const isPlain = (id: string): boolean => (profile ? profile === 'plain' : !isFirstParty && !isClaude(id))
@@ -44,8 +51,8 @@ export function anthropicProvider(options: AnthropicOptions, context: ProviderCo
   const credentials: Record<string, string> = {}
   if (apiKey) credentials['x-api-key'] = apiKey
   if (authToken) credentials.authorization = `Bearer ${authToken}`
-  const secrets = secretsOf(link, apiKey, authToken)
-  const mayBeSignedIn = secrets.length > 0 || link.fetch !== undefined || url.username !== ''
+  const secrets = collectSecrets(transport, apiKey, authToken)
+  const mayBeSignedIn = secrets.length > 0 || transport.fetch !== undefined || url.username !== ''
   const service: Service = {
     title: isFirstParty ? 'The Anthropic API' : `The model server at ${shownUrl(url)}`,
     credentialsAdvice:
@@ -57,10 +64,14 @@ export function anthropicProvider(options: AnthropicOptions, context: ProviderCo
     const { model, signal, messages } = request
     const dialect = isPlain(model.id) ? 'plain' : 'claude'
     if (dialect === 'claude' && !mayBeSignedIn) throw new ProviderError('authentication', NO_KEY)
-    const headers = Object.assign(versionHeaders(request, dialect, link), credentials)
-    const body = encodeRequest(request, dialect, { model: link.modelId(model), stream: true })
-    const handle = messageEvents(service, model.id, dialect === 'plain' ? mended(messages, service, onEvent) : onEvent)
-    return post({ url, headers, body, model: model.id, signal, service, link }, new EventReader(service, handle))
+    const headers = Object.assign(versionHeaders(request, dialect, transport), credentials)
+    const body = encodeRequest(request, dialect, { model: transport.modelId(model), stream: true })
+    const handle = messageEvents(
+      service,
+      model.id,
+      dialect === 'plain' ? repairEvents(messages, service, onEvent) : onEvent,
+    )
+    return post({ url, headers, body, model: model.id, signal, service, transport }, new EventReader(service, handle))
   }
 
   return {

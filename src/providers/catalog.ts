@@ -33,7 +33,7 @@ export function readModelOptions(variables: Variables): ModelOptions {
   }
 }
 
-export interface Naming {
+export interface ModelNaming {
   /** True for a model of which nothing is known, and nothing beyond text, images and tools is asked. */
   isPlain(id: string): boolean
   /** The provider's own id for one of Anthropic's. */
@@ -55,12 +55,12 @@ const PURPOSES: Record<Alias, string> = {
 export type Catalog = Required<Pick<Provider, 'model' | 'models'>>
 
 /** The part of a provider that turns names into models. */
-export function catalog(options: ModelOptions, naming: Naming, mainModel?: string): Catalog {
+export function catalog(options: ModelOptions, naming: ModelNaming, mainModel?: string): Catalog {
   checkLimits(options)
   // On a server without Claude, side requests that ask for `haiku` use the server's one model too.
   const onlyModel = [options.model, mainModel].find((name) => name && isId(name) && naming.isPlain(name))
 
-  function idOf(name: string): string {
+  function resolveAlias(name: string): string {
     const alias = name.toLowerCase()
     if (!isAlias(alias)) return name
     return options.aliases?.[alias] ?? onlyModel ?? ALIASES[alias]
@@ -77,7 +77,7 @@ export function catalog(options: ModelOptions, naming: Naming, mainModel?: strin
 
   function model(name?: string): ModelSpec {
     const asked = [name, options.model].find((each) => each?.trim() && each !== 'default')?.trim() ?? DEFAULT_ALIAS
-    const resolved = idOf(asked.replace(LONG_SUFFIX, ''))
+    const resolved = resolveAlias(asked.replace(LONG_SUFFIX, ''))
     const bare = resolved.replace(LONG_SUFFIX, '')
     const id = (ANTHROPIC_ID.test(bare) && naming.localId?.(bare)) || bare
     const listed = naming.isPlain(id) ? PLAIN_LIMITS : claudeModel(id)
@@ -106,7 +106,7 @@ export function catalog(options: ModelOptions, naming: Naming, mainModel?: strin
   const models = (): ModelInfo[] => [
     describe('default', 'The model of a query that names none'),
     ...Object.entries(PURPOSES)
-      .filter(([alias]) => options.aliases?.[alias as Alias] || !naming.isPlain(idOf(alias)))
+      .filter(([alias]) => options.aliases?.[alias as Alias] || !naming.isPlain(resolveAlias(alias)))
       .map(([alias, purpose]) => describe(alias, purpose)),
   ]
 

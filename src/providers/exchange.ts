@@ -1,19 +1,19 @@
 import { ProviderError } from '../api/errors.js'
 import { onAbort } from '../util/abort.js'
-import { codeOf, messageOf } from '../util/text.js'
-import { failureOf, type Refusal, type Service, withoutKeys } from './failures.js'
+import { errorCode, errorMessage } from '../util/text.js'
+import { type ErrorResponse, redactSecrets, type Service, toProviderError } from './failures.js'
 import { type Body, parsedIfJson } from './json.js'
-import type { Link } from './link.js'
+import type { ModelTransport } from './transport.js'
 
 /** One request to a model. */
-export interface Call {
+export interface HttpCall {
   readonly url: URL
   readonly headers: Readonly<Record<string, string>>
   readonly body: Body
   readonly model: string
   readonly signal: AbortSignal
   readonly service: Service
-  readonly link: Link
+  readonly transport: ModelTransport
 }
 
 /** Takes the bytes of a successful response. What it throws ends the exchange. */
@@ -31,26 +31,26 @@ const UNTRUSTED = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/
 const BAD_HEADER = /ERR_INVALID_(CHAR|HTTP_TOKEN)/
 
 /** Tracks one response, over `node:http` or `fetch`: its time limits, its abort, and how it ends. */
-export class Exchange {
+export class HttpExchange {
   readonly done: Promise<void>
   /** Drops the connection. It is set by the code that sends the request. */
   cancel: (() => void) | undefined
-  readonly #call: Call
+  readonly #call: HttpCall
   readonly #reader: StreamReader
   readonly #stopListening: () => void
   #settle: { resolve(): void; reject(error: unknown): void } | undefined
   #timer: NodeJS.Timeout
-  #head: Required<Omit<Refusal, 'body'>> | undefined
+  #head: Required<Omit<ErrorResponse, 'body'>> | undefined
   #errorBody: Buffer | undefined
 
-  constructor(call: Call, reader: StreamReader) {
+  constructor(call: HttpCall, reader: StreamReader) {
     call.signal.throwIfAborted()
     this.#call = call
     this.#reader = reader
     this.done = new Promise((resolve, reject) => {
       this.#settle = { resolve, reject }
     })
-    this.#timer = setTimeout(() => this.#timeOut(), call.link.timeoutMs)
+    this.#timer = setTimeout(() => this.#timeOut(), call.transport.timeoutMs)
     this.#stopListening = onAbort(call.signal, () => this.#reject(call.signal.reason))
   }
 
@@ -58,11 +58,11 @@ export class Exchange {
     return !this.#settle
   }
 
-  begin(status: number, headers: NonNullable<Refusal['headers']>): void {
+  begin(status: number, headers: NonNullable<ErrorResponse['headers']>): void {
     if (this.isOver) return
     this.#head = { status, headers }
     if (status >= 300) this.#errorBody = Buffer.alloc(0)
-    this.#waitAtMost(this.#call.link.idleTimeoutMs)
+    this.#waitAtMost(this.#call.transport.idleTimeoutMs)
   }
 
   receive(chunk: Uint8Array): void {
@@ -85,7 +85,7 @@ export class Exchange {
     const { service, model } = this.#call
     const type = String(this.#head?.headers['content-type'] ?? 'no content type')
     if (this.#errorBody) {
-      this.#reject(failureOf({ ...this.#head, body: parsedIfJson(this.#errorBody.toString()) }, service, model))
+      this.#reject(toProviderError({ ...this.#head, body: parsedIfJson(this.#errorBody.toString()) }, service, model))
     } else if (this.#reader.progress === 'empty' && !/event-?stream/.test(type)) {
       const message = `${service.title} answered with ${type} instead of a stream of events. Check the base URL.`
       this.#reject(new ProviderError('connection', message, { retryable: false }))
@@ -97,17 +97,17 @@ export class Exchange {
   /** The connection failed. */
   fail(error: unknown): void {
     const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error
-    const code = String(codeOf(cause) ?? '')
-    const words = messageOf(cause)
+    const code = String(errorCode(cause) ?? '')
+    const words = errorMessage(cause)
     const reason = words.includes(code) ? words : `${words} ${code}`.trim()
     const what = this.#head
       ? `broke off its reply (${reason}).`
-      : `could not be reached (${reason}). ${remedyFor(code)}`
+      : `could not be reached (${reason}). ${suggestRemedy(code)}`
     this.#giveUp(what, !UNTRUSTED.test(code) && !BAD_HEADER.test(code))
   }
 
   #timeOut(): void {
-    const { timeoutMs, idleTimeoutMs } = this.#call.link
+    const { timeoutMs, idleTimeoutMs } = this.#call.transport
     const what = this.#head
       ? `was silent for ${idleTimeoutMs} ms in its reply. If it needs longer, raise CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS.`
       : `did not answer within ${timeoutMs} ms. If it needs longer, raise API_TIMEOUT_MS.`
@@ -120,7 +120,7 @@ export class Exchange {
       this.end()
       this.cancel?.()
     } else {
-      this.#reject(new ProviderError('connection', withoutKeys(`${service.title} ${what}`, service), { retryable }))
+      this.#reject(new ProviderError('connection', redactSecrets(`${service.title} ${what}`, service), { retryable }))
     }
   }
 
@@ -148,7 +148,7 @@ export class Exchange {
   }
 }
 
-function remedyFor(code: string): string {
+function suggestRemedy(code: string): string {
   if (UNTRUSTED.test(code)) return 'If you trust its certificate, start Node with NODE_EXTRA_CA_CERTS set to it.'
   if (BAD_HEADER.test(code)) return 'Check the key and the custom headers for stray characters.'
   if (code === 'EMFILE') return 'Run fewer agents at once, or raise the limit on open files (ulimit -n).'

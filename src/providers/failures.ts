@@ -1,6 +1,6 @@
 // Every protocol's failures, in the terms that decide what the loop does next.
 import { ProviderError, type ProviderFault } from '../api/errors.js'
-import { isRecord, numberIn } from '../util/objects.js'
+import { isRecord, parseNumber } from '../util/objects.js'
 import { head } from '../util/text.js'
 import { asText } from './json.js'
 
@@ -14,7 +14,7 @@ export interface Service {
   readonly secrets: readonly string[]
 }
 
-export interface Refusal {
+export interface ErrorResponse {
   /** Absent for an error that was reported in mid-stream. */
   readonly status?: number
   readonly headers?: Readonly<Record<string, string | string[] | undefined>>
@@ -48,29 +48,33 @@ const STATUS_BY_TYPE: Readonly<Record<string, number>> = {
   serviceUnavailableException: 529,
 }
 
-export function failureOf({ status, headers = {}, body }: Refusal, service: Service, model: string): ProviderError {
-  const { words, type, code } = reportIn(body)
+export function toProviderError(
+  { status, headers = {}, body }: ErrorResponse,
+  service: Service,
+  model: string,
+): ProviderError {
+  const { words, type, code } = parseErrorBody(body)
   const likeStatus = status ?? STATUS_BY_TYPE[type] ?? (typeof code === 'number' ? code : 500)
-  const fault = faultOf(likeStatus, `${type} ${code} ${words}`)
+  const fault = classifyFault(likeStatus, `${type} ${code} ${words}`)
   const cause = status ? `answered with HTTP ${status}` : 'reported an error in the middle of its reply'
-  const quote = head(withoutKeys(words, service), LONGEST_QUOTE).replace(/\.?$/, '.')
-  const remedy = remedyFor(fault, likeStatus, service, model)
+  const quote = head(redactSecrets(words, service), LONGEST_QUOTE).replace(/\.?$/, '.')
+  const remedy = suggestRemedy(fault, likeStatus, service, model)
   const told = headers['x-should-retry']
   return new ProviderError(fault, `${service.title} ${cause}${words ? `: ${quote}` : '.'} ${remedy}`.trimEnd(), {
     status,
-    retryAfterMs: waitIn(headers),
+    retryAfterMs: parseRetryAfter(headers),
     retryable: told && fault !== 'billing' ? told === 'true' : undefined,
   })
 }
 
-export function withoutKeys(text: string, { secrets }: Pick<Service, 'secrets'>): string {
+export function redactSecrets(text: string, { secrets }: Pick<Service, 'secrets'>): string {
   return secrets
     .filter((secret) => secret.length >= SHORTEST_SECRET)
     .reduce((rest, secret) => rest.replaceAll(secret, '[hidden]'), text)
 }
 
 /** Servers put their words in `error.message`, `error`, `message` or `detail`; Google wraps them in an array. */
-function reportIn(body: unknown): { words: string; type: string; code: string | number } {
+function parseErrorBody(body: unknown): { words: string; type: string; code: string | number } {
   const outer: unknown = Array.isArray(body) ? body[0] : body
   if (!isRecord(outer)) return { words: asText(outer).trim(), type: '', code: '' }
   const report = isRecord(outer.error) ? outer.error : outer
@@ -83,7 +87,7 @@ function reportIn(body: unknown): { words: string; type: string; code: string | 
   }
 }
 
-function faultOf(status: number, report: string): ProviderFault {
+function classifyFault(status: number, report: string): ProviderFault {
   if (status === 402 || SPEND_CAP.test(report)) return 'billing'
   if (status === 401 || status === 403) return 'authentication'
   if (status === 404) return 'model_not_found'
@@ -97,7 +101,7 @@ function faultOf(status: number, report: string): ProviderFault {
   return NO_SUCH_MODEL.test(report) ? 'model_not_found' : 'invalid_request'
 }
 
-function remedyFor(fault: ProviderFault, status: number, service: Service, model: string): string {
+function suggestRemedy(fault: ProviderFault, status: number, service: Service, model: string): string {
   if (status >= 300 && status < 400) return 'Redirects are not followed: set the base URL to the new address.'
   switch (fault) {
     case 'authentication':
@@ -119,11 +123,11 @@ function remedyFor(fault: ProviderFault, status: number, service: Service, model
   }
 }
 
-function waitIn(headers: NonNullable<Refusal['headers']>): number | undefined {
+function parseRetryAfter(headers: NonNullable<ErrorResponse['headers']>): number | undefined {
   const after = String(headers['retry-after'] ?? '')
-  const seconds = numberIn(after)
+  const seconds = parseNumber(after)
   const wait =
-    numberIn(String(headers['retry-after-ms'] ?? '')) ??
+    parseNumber(String(headers['retry-after-ms'] ?? '')) ??
     (seconds === undefined ? Date.parse(after) - Date.now() : seconds * 1000)
   return Number.isNaN(wait) ? undefined : Math.max(wait, 0)
 }

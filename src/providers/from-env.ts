@@ -7,8 +7,8 @@ import { anthropicProvider } from './anthropic.js'
 import { type ApiKeyHelper, withApiKeyHelper } from './api-key-helper.js'
 import { readModelOptions } from './catalog.js'
 import { cloudProvider } from './clouds/index.js'
-import type { ProviderContext } from './link.js'
 import { openAIProvider } from './openai/index.js'
+import type { ProviderContext } from './transport.js'
 
 const CLOUD_SWITCHES = [
   ['bedrock', 'CLAUDE_CODE_USE_BEDROCK'],

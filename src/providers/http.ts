@@ -1,12 +1,12 @@
 // Requests go over node:http, which reaches a first reply several times sooner than fetch and sends shared buffers as they are.
 import { Agent, type ClientRequest, request } from 'node:http'
 import { DescriptorShare } from '../util/open-files.js'
-import { proxyAgentFor } from '../util/proxy.js'
-import { codeOf } from '../util/text.js'
+import { loadProxyAgent } from '../util/proxy.js'
+import { errorCode } from '../util/text.js'
 import { VERSION } from '../util/version.js'
-import { type Call, Exchange, type StreamReader } from './exchange.js'
-import { joined, sizeOf } from './json.js'
-import type { Fetch } from './link.js'
+import { type HttpCall, HttpExchange, type StreamReader } from './exchange.js'
+import { bodySize, concatBody } from './json.js'
+import type { Fetch } from './transport.js'
 
 const POOL = { keepAlive: true, maxFreeSockets: Number.POSITIVE_INFINITY, timeout: 60_000 }
 const STALE_SOCKET = /ECONNRESET|EPIPE/
@@ -18,10 +18,10 @@ let openedSecurePool: Promise<Agent> | undefined
 const sockets = new DescriptorShare(3 / 8)
 
 /** Posts a request and feeds the response to `reader`. Rejects with a `ProviderError`, or with what `reader` throws. */
-export function post(call: Call, reader: StreamReader): Promise<void> {
-  const { fetch } = call.link
+export function post(call: HttpCall, reader: StreamReader): Promise<void> {
+  const { fetch } = call.transport
   const start = (): Promise<void> => {
-    const exchange = new Exchange(call, reader)
+    const exchange = new HttpExchange(call, reader)
     const sent = fetch ? overFetch(fetch, call, exchange) : overPool(call, exchange)
     sent.catch((error: unknown) => exchange.fail(error))
     return exchange.done
@@ -29,14 +29,19 @@ export function post(call: Call, reader: StreamReader): Promise<void> {
   return fetch ? start() : sockets.run(start, call.signal)
 }
 
-function headersOf({ headers, link }: Call): Record<string, string> {
-  return { 'content-type': 'application/json', 'user-agent': `agent-kernel/${VERSION}`, ...headers, ...link.headers }
+function buildHeaders({ headers, transport }: HttpCall): Record<string, string> {
+  return {
+    'content-type': 'application/json',
+    'user-agent': `agent-kernel/${VERSION}`,
+    ...headers,
+    ...transport.headers,
+  }
 }
 
-async function overPool(call: Call, exchange: Exchange): Promise<void> {
-  const { url, link } = call
+async function overPool(call: HttpCall, exchange: HttpExchange): Promise<void> {
+  const { url, transport } = call
   const agent =
-    (await proxyAgentFor(url, link.variables)) ?? (url.protocol === 'http:' ? plainPool : await securePool())
+    (await loadProxyAgent(url, transport.variables)) ?? (url.protocol === 'http:' ? plainPool : await securePool())
   send(call, exchange, agent, true)
 }
 
@@ -45,10 +50,10 @@ function securePool(): Promise<Agent> {
   return openedSecurePool
 }
 
-function send(call: Call, exchange: Exchange, agent: Agent, mayRepeat: boolean): void {
+function send(call: HttpCall, exchange: HttpExchange, agent: Agent, mayRepeat: boolean): void {
   if (exchange.isOver) return
-  const headers = headersOf(call)
-  headers['content-length'] = String(sizeOf(call.body))
+  const headers = buildHeaders(call)
+  headers['content-length'] = String(bodySize(call.body))
   const outgoing = request(call.url, { method: 'POST', agent, headers })
   exchange.cancel = () => outgoing.destroy()
 
@@ -73,16 +78,16 @@ function send(call: Call, exchange: Exchange, agent: Agent, mayRepeat: boolean):
 
 /** The server closed a kept-alive connection just as we took it up. */
 function wasStale(outgoing: ClientRequest, error: Error): boolean {
-  return outgoing.reusedSocket && STALE_SOCKET.test(codeOf(error) ?? '')
+  return outgoing.reusedSocket && STALE_SOCKET.test(errorCode(error) ?? '')
 }
 
-async function overFetch(fetch: Fetch, call: Call, exchange: Exchange): Promise<void> {
+async function overFetch(fetch: Fetch, call: HttpCall, exchange: HttpExchange): Promise<void> {
   const controller = new AbortController()
   exchange.cancel = () => controller.abort()
   const response = await fetch(call.url.href, {
     method: 'POST',
-    headers: headersOf(call),
-    body: joined(call.body).toString(),
+    headers: buildHeaders(call),
+    body: concatBody(call.body).toString(),
     redirect: 'manual',
     signal: controller.signal,
   })

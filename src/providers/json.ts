@@ -30,11 +30,11 @@ const SMALLEST_SPARE = 1024
 /** A request body in parts, most of which are shared with other requests. */
 export type Body = readonly (string | Buffer)[]
 
-export function sizeOf(body: Body): number {
+export function bodySize(body: Body): number {
   return body.reduce((sum, part) => sum + Buffer.byteLength(part), 0)
 }
 
-export function joined(body: Body): Buffer {
+export function concatBody(body: Body): Buffer {
   return Buffer.concat(body.map((part) => (typeof part === 'string' ? Buffer.from(part) : part)))
 }
 
@@ -87,6 +87,6 @@ export function encodedOnce<Source extends object>(encode: (source: Source) => s
 }
 
 /** The items of a JSON array, with commas between them. */
-export function listed(items: Body): Body {
+export function joinWithCommas(items: Body): Body {
   return items.flatMap((item, index) => (index === 0 ? [item] : [',', item]))
 }

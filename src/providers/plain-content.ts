@@ -1,7 +1,7 @@
 // What is left of rich content for a model that takes only text and images.
 import type { Block, ToolContent, ToolResultBlock } from '../api/wire.js'
 
-export type Content = Block | Exclude<ToolContent, string>[number]
+export type ContentPart = Block | Exclude<ToolContent, string>[number]
 export type TextBlock = Extract<Block, { type: 'text' }>
 export type PlainBlock = Extract<Block, { type: 'text' | 'image' }>
 
@@ -9,11 +9,11 @@ export function textBlock(text: string): TextBlock {
   return { type: 'text', text }
 }
 
-function plainContent(content: string | readonly Content[] | undefined): PlainBlock[] {
+function plainContent(content: string | readonly ContentPart[] | undefined): PlainBlock[] {
   return typeof content === 'string' ? plainBlock(textBlock(content)) : (content ?? []).flatMap(plainBlock)
 }
 
-export function textOf(blocks: readonly PlainBlock[]): string {
+export function joinText(blocks: readonly PlainBlock[]): string {
   return blocks.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n\n')
 }
 
@@ -21,7 +21,7 @@ export function textOf(blocks: readonly PlainBlock[]): string {
 export function splitResult({ content, is_error }: ToolResultBlock): { text: string; images: PlainBlock[] } {
   const parts = plainContent(content)
   const images = parts.filter((part) => part.type === 'image')
-  const text = textOf(parts) || (images.length > 0 ? '(The image follows.)' : '(No output.)')
+  const text = joinText(parts) || (images.length > 0 ? '(The image follows.)' : '(No output.)')
   // Most servers do not pass `is_error` to the model either, so the text has to say it.
   const needsLabel = is_error && !/^\W*(tool_use_)?error/i.test(text)
   return {
@@ -30,7 +30,7 @@ export function splitResult({ content, is_error }: ToolResultBlock): { text: str
   }
 }
 
-export function plainBlock(block: Content): PlainBlock[] {
+export function plainBlock(block: ContentPart): PlainBlock[] {
   switch (block.type) {
     case 'text':
       return block.text.trim() ? [textBlock(block.text)] : []

@@ -4,7 +4,7 @@ import { ProviderError } from '../api/errors.js'
 import { isRecord } from '../util/objects.js'
 import { head } from '../util/text.js'
 import type { StreamReader } from './exchange.js'
-import { type Service, withoutKeys } from './failures.js'
+import { redactSecrets, type Service } from './failures.js'
 import { parsedIfJson } from './json.js'
 
 export const LARGEST_EVENT = 16 * 1024 * 1024
@@ -38,7 +38,7 @@ export class EventReader implements StreamReader {
 export function parseEvent(data: string, service: Service): Record<string, unknown> {
   const event = parsedIfJson(data)
   if (isRecord(event)) return event
-  throw malformed(service, `an event that is not a JSON object: ${head(withoutKeys(data, service), 200)}`)
+  throw malformed(service, `an event that is not a JSON object: ${head(redactSecrets(data, service), 200)}`)
 }
 
 export function malformed(service: Service, what: string): ProviderError {

@@ -5,7 +5,7 @@ import type { ActivityState, Caller } from '../ports/caller.js'
 import type { MessageDraft } from '../ports/emit.js'
 import { abortScope } from '../util/abort.js'
 import type { Environment } from '../util/objects.js'
-import { messageOf } from '../util/text.js'
+import { errorMessage } from '../util/text.js'
 import { createDiagnostics, type Diagnostics } from './diagnostics.js'
 import { InputQueue } from './input-queue.js'
 import { MessageQueue } from './message-queue.js'
@@ -79,7 +79,7 @@ export class QueryChannel implements Caller {
     try {
       await cleanUp()
     } catch (error) {
-      this.warn(`Something was left behind at the end of the query: ${messageOf(error)}`)
+      this.warn(`Something was left behind at the end of the query: ${errorMessage(error)}`)
     }
   }
 }

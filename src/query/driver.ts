@@ -5,7 +5,7 @@ import type { Options } from '../api/index.js'
 import { checkOptions, withoutAbsent } from '../config/index.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import { onAbort } from '../util/abort.js'
-import { environmentOf } from '../util/objects.js'
+import { toEnvironment } from '../util/objects.js'
 import { pace } from '../util/pace.js'
 import { type BuildOptions, buildQuery, type QueryParts } from './build.js'
 import { QueryChannel } from './channel.js'
@@ -23,7 +23,7 @@ export class QueryDriver {
 
   constructor(prompt: QueryPrompt, given: Options, supervisor?: Supervisor) {
     const options = withoutAbsent(given)
-    const env = environmentOf(options.env ?? process.env)
+    const env = toEnvironment(options.env ?? process.env)
     this.channel = new QueryChannel(options, env)
     checkOptions(options, this.channel.warn)
     if (typeof prompt !== 'string' && !prompt?.[Symbol.asyncIterator]) {

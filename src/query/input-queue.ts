@@ -3,7 +3,7 @@ import type { SDKUserMessage } from '../api/index.js'
 import type { PendingInput } from '../ports/caller.js'
 import { unlessAborted } from '../util/abort.js'
 import { isRecord, isTooDeep, MAX_DEPTH } from '../util/objects.js'
-import { messageOf } from '../util/text.js'
+import { errorMessage } from '../util/text.js'
 import { Wakeup } from '../util/wakeup.js'
 
 /** Past this the input is left unread until some has been answered. */
@@ -33,7 +33,7 @@ export class InputQueue implements PendingInput {
       await this.#drain(prompt, signal)
     } catch (cause) {
       if (signal.aborted) return
-      throw new AgentKernelError('input_failed', `The prompt failed: ${messageOf(cause)}`, { cause })
+      throw new AgentKernelError('input_failed', `The prompt failed: ${errorMessage(cause)}`, { cause })
     } finally {
       this.#openSources--
       this.changed.notify()

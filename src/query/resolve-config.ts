@@ -3,7 +3,7 @@ import type { Options } from '../api/index.js'
 import type { ModelSpec, Provider } from '../api/provider.js'
 import { type Config, chooseModelName, resolveModel } from '../config/index.js'
 import { isHidden } from '../permissions/index.js'
-import { type Environment, environmentOf } from '../util/objects.js'
+import { type Environment, toEnvironment } from '../util/objects.js'
 import { createDiagnostics } from './diagnostics.js'
 import { loadQueryConfig } from './load-config.js'
 
@@ -38,6 +38,6 @@ export async function resolveConfig(options: Options = {}): Promise<ResolvedConf
 
 /** The configuration of a query that is not going to run. */
 export function loadStandaloneConfig(options: Options): Promise<Config> {
-  const env = environmentOf(options.env ?? process.env)
+  const env = toEnvironment(options.env ?? process.env)
   return loadQueryConfig(options, { env, cwd: resolve(options.cwd ?? '.'), warn: createDiagnostics(options).warn })
 }

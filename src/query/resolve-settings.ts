@@ -3,14 +3,14 @@ import type { ResolvedSettings, ResolveSettingsOptions, Settings } from '../api/
 import type { ConfigPaths } from '../config/index.js'
 import { findConfigDir, findHome } from '../config/variables/folders.js'
 import { localHost } from '../hosts/local.js'
-import { environmentOf } from '../util/objects.js'
+import { toEnvironment } from '../util/objects.js'
 
 /**
  * Reads and merges the settings files without starting a query. The answer shows what the files say, trusted or not:
  * pass it through `filterEscalatingDefaultMode` before acting on `permissions.defaultMode`.
  */
 export async function resolveSettings(options: ResolveSettingsOptions = {}): Promise<ResolvedSettings> {
-  const env = environmentOf(process.env)
+  const env = toEnvironment(process.env)
   const cwd = resolve(options.cwd ?? '.')
   const { mergeLayers, readLayers } = await import('../config/settings/layers.js')
   const host = localHost()

@@ -2,10 +2,10 @@
 import { randomUUID } from 'node:crypto'
 import { type HookInput, type HookJSONOutput, type Options, query, type SDKResultMessage } from '../index.js'
 import type { Provider } from '../providers/index.js'
-import { abortScope, onAbort, type Scope, unlessAborted } from '../util/abort.js'
-import { head, messageOf, plural } from '../util/text.js'
+import { type AbortScope, abortScope, onAbort, unlessAborted } from '../util/abort.js'
+import { errorMessage, head, plural } from '../util/text.js'
 import type { AuditLog } from './audit.js'
-import { type Account, type Budget, CHARS_PER_TOKEN, type Estimate } from './budget.js'
+import { type Budget, type BudgetAccount, CHARS_PER_TOKEN, type Estimate } from './budget.js'
 import type { Observer } from './observer.js'
 import type { Plan } from './plan.js'
 import { WRAP_UP } from './prompt.js'
@@ -19,7 +19,7 @@ const FULL_CONTEXT = 0.7
 /** Errors that every further query would meet too. */
 const FATAL = ['authentication_failed', 'billing_error', 'model_not_found']
 
-export interface Job {
+export interface ReviewJob {
   /** For the audit log and the progress lines. */
   name: string
   prompt: string
@@ -39,7 +39,7 @@ export class AgentPool {
   readonly #budget: Budget
   readonly #audit: AuditLog
   readonly #observer: Observer
-  readonly #scope: Scope
+  readonly #scope: AbortScope
   /** Why nothing more is started. */
   #halted: string | undefined
   /** For the first query. */
@@ -56,7 +56,7 @@ export class AgentPool {
   }
 
   /** Starts the jobs in order, while the budget lasts. Each is settled once. */
-  async run(jobs: Iterable<Job>): Promise<void> {
+  async run(jobs: Iterable<ReviewJob>): Promise<void> {
     const { signal } = this.#scope
     const running = new Set<Promise<void>>()
     let refusal: string | undefined
@@ -93,7 +93,7 @@ export class AgentPool {
     return `It was cut short by the budget of $${this.#budget.limitUsd}. Raise --max-budget-usd, or review less at once.`
   }
 
-  async #runJob(job: Job, account: Account, onReply: () => void): Promise<void> {
+  async #runJob(job: ReviewJob, account: BudgetAccount, onReply: () => void): Promise<void> {
     const { provider } = this.#plan.config
     const stream = this.#budget.meter(provider, account)
     const metered: Provider = {
@@ -148,15 +148,15 @@ export class AgentPool {
     this.#budget.close(account)
   }
 
-  #explain(error: unknown, result: SDKResultMessage | undefined, account: Account): string | undefined {
+  #explain(error: unknown, result: SDKResultMessage | undefined, account: BudgetAccount): string | undefined {
     if (this.#scope.signal.aborted) return this.#findHalt()
     if (account.isOverBudget) return this.#overBudget()
     if (result?.subtype === 'error_max_turns')
       return `It was cut short by the limit of ${plural(this.#plan.maxTurns, 'turn')}. Raise --max-turns.`
-    return head(messageOf(error), MAX_QUOTED_CHARS)
+    return head(errorMessage(error), MAX_QUOTED_CHARS)
   }
 
-  #createHooks(job: Job, account: Account): Options['hooks'] {
+  #createHooks(job: ReviewJob, account: BudgetAccount): Options['hooks'] {
     const { maxTurns, config } = this.#plan
     let rounds = 0
 

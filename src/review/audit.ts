@@ -2,8 +2,8 @@ import { type FileHandle, mkdir, open } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import type { HookInput } from '../index.js'
-import { jsonOf } from '../presentation/plain.js'
-import { messageOf } from '../util/text.js'
+import { toSafeJson } from '../presentation/plain.js'
+import { errorMessage } from '../util/text.js'
 
 /** A line of JSON for each call, written before the model is told how the call went. */
 export class AuditLog {
@@ -26,7 +26,7 @@ export class AuditLog {
       await mkdir(dirname(path), { recursive: true })
       return new AuditLog(resolve(path), sessionId, await open(path, 'a', 0o600))
     } catch (cause) {
-      throw new Error(`The audit log cannot be written: ${messageOf(cause)}`, { cause })
+      throw new Error(`The audit log cannot be written: ${errorMessage(cause)}`, { cause })
     }
   }
 
@@ -52,9 +52,9 @@ export class AuditLog {
       ...outcome,
     }
     // One after another, because a long line takes several writes.
-    this.#written = this.#written.then(() => this.#file.appendFile(`${jsonOf(entry)}\n`))
+    this.#written = this.#written.then(() => this.#file.appendFile(`${toSafeJson(entry)}\n`))
     await this.#written.catch((error) => {
-      this.failure ??= `The audit log cannot be written: ${messageOf(error)}`
+      this.failure ??= `The audit log cannot be written: ${errorMessage(error)}`
     })
   }
 

@@ -1,6 +1,6 @@
 // One budget for all the queries of a review. It stands between each of them and the provider.
 import type { ModelPrice, ModelRequest, Provider } from '../providers/index.js'
-import { costOf, promptTokensOf, ratesFor } from '../util/pricing.js'
+import { calculateCost, countPromptTokens, selectRates } from '../util/pricing.js'
 import { Wakeup } from '../util/wakeup.js'
 
 /** On the safe side: code takes more tokens than prose. */
@@ -12,10 +12,10 @@ const USEFUL_OUTPUT_TOKENS = 12_000
 const USUAL_OUTPUT_TOKENS = 4096
 const MIN_OUTPUT_TOKENS = 256
 
-type Usage = Parameters<typeof costOf>[0]
+type Usage = Parameters<typeof calculateCost>[0]
 
 /** One query's use of the budget. */
-export class Account {
+export class BudgetAccount {
   /** What it is expected to cost in all. No other query starts on that money. */
   readonly expectedUsd: number
   spentUsd = 0
@@ -37,7 +37,7 @@ export class Account {
 export class Budget {
   spentUsd = 0
   readonly limitUsd: number
-  readonly #accounts = new Set<Account>()
+  readonly #accounts = new Set<BudgetAccount>()
   readonly #changed = new Wakeup()
   /** The most that the requests under way can cost. */
   #reservedUsd = 0
@@ -53,7 +53,7 @@ export class Budget {
   }
 
   /** Waits until a query can be paid for beside those under way. `undefined` if it cannot even be paid for alone. */
-  async open(cost: Estimate, signal: AbortSignal): Promise<Account | undefined> {
+  async open(cost: Estimate, signal: AbortSignal): Promise<BudgetAccount | undefined> {
     for (;;) {
       const heldUsd = this.#sum((each) => Math.max(each.expectedUsd - each.spentUsd, each.nextReplyUsd))
       const isAlone = this.#accounts.size === 0
@@ -61,18 +61,18 @@ export class Budget {
       if (isAlone) return undefined
       await this.#changed.wait(signal)
     }
-    const account = new Account(cost.expectedUsd)
+    const account = new BudgetAccount(cost.expectedUsd)
     this.#accounts.add(account)
     return account
   }
 
-  close(account: Account): void {
+  close(account: BudgetAccount): void {
     this.#accounts.delete(account)
     this.#changed.notify()
   }
 
   /** The same provider, with each request lowered to fit the budget and charged to it. */
-  meter(provider: Provider, account: Account): Provider['stream'] {
+  meter(provider: Provider, account: BudgetAccount): Provider['stream'] {
     return async (request, onEvent) => {
       const { price } = request.model
       const chars = JSON.stringify([request.system, request.tools, request.messages]).length
@@ -97,7 +97,7 @@ export class Budget {
 
   async #reserve(
     request: ModelRequest,
-    account: Account,
+    account: BudgetAccount,
     newChars: number,
   ): Promise<{ maxTokens: number; usd: number }> {
     const { price } = request.model
@@ -106,7 +106,7 @@ export class Budget {
     const wanted = Math.min(request.maxTokens, MAX_OUTPUT_TOKENS)
     const { promptTokens, cachedTokens } = account
     const tokens = promptTokens + Math.max(0, newChars) / CHARS_PER_TOKEN
-    const rates = price && ratesFor(price, tokens)
+    const rates = price && selectRates(price, tokens)
     const inputUsd = rates ? (cachedTokens * rates.cacheRead + (tokens - cachedTokens) * rates.cacheWrite5m) / 1e6 : 0
     const tokenUsd = (rates?.output ?? 0) / 1e6
     for (;;) {
@@ -129,12 +129,12 @@ export class Budget {
     }
   }
 
-  #charge(account: Account, usage: Usage, price: ModelPrice | undefined, chars: number): void {
-    account.promptTokens = promptTokensOf(usage) || chars / CHARS_PER_TOKEN
+  #charge(account: BudgetAccount, usage: Usage, price: ModelPrice | undefined, chars: number): void {
+    account.promptTokens = countPromptTokens(usage) || chars / CHARS_PER_TOKEN
     account.promptChars = chars
     account.cachedTokens = (usage.cache_read_input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0)
     if (!price) return
-    const usd = costOf(usage, price)
+    const usd = calculateCost(usage, price)
     this.spentUsd += usd
     account.spentUsd += usd
     const inputCost =
@@ -142,7 +142,7 @@ export class Budget {
     account.nextReplyUsd = (inputCost + USUAL_OUTPUT_TOKENS * price.output) / 1e6
   }
 
-  #sum(amount: (account: Account) => number): number {
+  #sum(amount: (account: BudgetAccount) => number): number {
     return [...this.#accounts].reduce((sum, account) => sum + amount(account), 0)
   }
 }
@@ -154,7 +154,7 @@ export class Budget {
 export function estimateCost(promptChars: number, price: ModelPrice | undefined): Estimate {
   if (!price) return { leastUsd: 0, expectedUsd: 0 }
   const tokens = promptChars / CHARS_PER_TOKEN
-  const { cacheWrite5m, cacheRead, output } = ratesFor(price, tokens)
+  const { cacheWrite5m, cacheRead, output } = selectRates(price, tokens)
   return {
     leastUsd: (tokens * cacheWrite5m + 2 * MIN_OUTPUT_TOKENS * output) / 1e6,
     expectedUsd: ((tokens + 4000) * cacheWrite5m + 2 * tokens * cacheRead + (1500 + tokens / 8) * output) / 1e6,

@@ -3,11 +3,11 @@ import { join } from 'node:path'
 import { loadAll } from 'js-yaml'
 import * as z from 'zod'
 import { isRecord } from '../util/objects.js'
-import { messageOf, nearest } from '../util/text.js'
+import { errorMessage, nearest } from '../util/text.js'
 import { parseSeverity } from './claims.js'
 import { SEVERITIES, type Severity } from './report.js'
 import type { PathRule } from './scope/exclusions.js'
-import { compileGlob, listOuterFolders, type PathTest } from './scope/patterns.js'
+import { compileGlob, listOuterFolders, type PathMatcher } from './scope/patterns.js'
 import type { Subject } from './scope/subject.js'
 
 const NAMES = ['.agent-kernel-review.yml', '.agent-kernel-review.yaml']
@@ -16,9 +16,9 @@ export const VERIFY_LEVELS = ['none', 'high', 'all'] as const
 
 export type VerifyLevel = (typeof VERIFY_LEVELS)[number]
 
-export interface Config {
+export interface ReviewConfig {
   rules: PathRule[]
-  instructions: { glob: string; matches: PathTest; text: string }[]
+  instructions: { glob: string; matches: PathMatcher; text: string }[]
   failOn?: Severity
   verify?: VerifyLevel
 }
@@ -40,7 +40,7 @@ const schema = z.object({
 })
 
 /** From the nearest file, between the project's root and the repository's. Its globs start at its own folder. */
-export async function loadConfig(subject: Subject, warn: (text: string) => void): Promise<Config> {
+export async function loadConfig(subject: Subject, warn: (text: string) => void): Promise<ReviewConfig> {
   const { pathPrefix, readTrusted, change } = subject
   const folders = listOuterFolders(pathPrefix).reverse()
   const candidates = folders.flatMap((folder) => NAMES.map((name) => ({ folder, path: join(folder, name) })))
@@ -54,7 +54,7 @@ export async function loadConfig(subject: Subject, warn: (text: string) => void)
   if (other?.folder === folder) throw new Error(`Both ${path} and ${other.path} exist. Keep one of them.`)
 
   const given = parse(found.get(path) as string, change ? `${path} of the base commit` : path)
-  const compile = (glob: string): PathTest => compileGlob(glob, folder, pathPrefix)
+  const compile = (glob: string): PathMatcher => compileGlob(glob, folder, pathPrefix)
   return {
     rules: [
       ...given.exclude.map((glob) => ({ matches: compile(glob), reason: `${glob} in ${path}` })),
@@ -85,7 +85,7 @@ function parse(text: string, name: string): z.infer<typeof schema> {
     if (negated) throw new Error(`${negated} is negated. Put what is to come back under include`)
     return parsed.data
   } catch (cause) {
-    const [reason = ''] = messageOf(cause).split('\n')
+    const [reason = ''] = errorMessage(cause).split('\n')
     const hint = reason.includes('alias') ? ' Put a glob that starts with * in quotes.' : ''
     throw new Error(`${name} cannot be used: ${reason}.${hint}`, { cause })
   }

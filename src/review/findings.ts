@@ -1,30 +1,30 @@
 // Holds each finding from the moment it is reported. A later report can correct its place, and never takes it away.
 import type { ParsedClaim } from './claims.js'
 import type { Group } from './groups.js'
-import type { Locator, Placed } from './places.js'
+import type { FindingLocator, LocatedFinding } from './locator.js'
 import { type Claim, type Finding, type Report, rank } from './report.js'
 
 /** The report's lists of findings that have a place. */
-type List = 'findings' | 'preexisting' | 'known' | 'dismissed' | 'disproved'
+type FindingList = 'findings' | 'preexisting' | 'known' | 'dismissed' | 'disproved'
 
-export interface Entry extends Placed {
-  list: List
+export interface FindingEntry extends LocatedFinding {
+  list: FindingList
   reason?: string
   group: Group
 }
 
 /** Decides whether a finding is held back as known or dismissed. */
-export type Triage = (placed: Placed) => Pick<Entry, 'list' | 'reason'> | undefined
+export type Triage = (placed: LocatedFinding) => Pick<FindingEntry, 'list' | 'reason'> | undefined
 
-export type Lists = Pick<Report, List | 'unverified'>
+export type FindingLists = Pick<Report, FindingList | 'unverified'>
 
 /** A claim that the model is asked to correct. */
-export interface Objection {
+export interface CorrectionRequest {
   claim: Claim
   reason: string
   group: Group
   /** Where it stands until then, if its place exists. */
-  entry?: Entry
+  entry?: FindingEntry
 }
 
 const NOT_CHANGED =
@@ -32,16 +32,16 @@ const NOT_CHANGED =
 
 export class Findings {
   /** By the id that their place gives them. Several faults can share a line. */
-  readonly #entries = new Map<string, Entry[]>()
-  readonly #objections = new Set<Objection>()
+  readonly #entries = new Map<string, FindingEntry[]>()
+  readonly #objections = new Set<CorrectionRequest>()
   /** Listed as older faults, until the model placed them in the change. */
-  readonly #moved = new Set<Entry>()
-  readonly #locator: Locator
+  readonly #moved = new Set<FindingEntry>()
+  readonly #locator: FindingLocator
   readonly #triage: Triage
   readonly #isChange: boolean
   readonly #onFinding: (finding: Finding) => void
 
-  constructor(locator: Locator, triage: Triage, isChange: boolean, onFinding: (finding: Finding) => void) {
+  constructor(locator: FindingLocator, triage: Triage, isChange: boolean, onFinding: (finding: Finding) => void) {
     this.#locator = locator
     this.#triage = triage
     this.#isChange = isChange
@@ -49,15 +49,15 @@ export class Findings {
   }
 
   /** Those that count, the gravest first. */
-  get counted(): Entry[] {
+  get counted(): FindingEntry[] {
     return this.#select('findings')
   }
 
   /** Takes the claims of one report, and returns what is wrong with any of them. */
-  async add(claims: readonly ParsedClaim[], group: Group): Promise<Objection[]> {
+  async add(claims: readonly ParsedClaim[], group: Group): Promise<CorrectionRequest[]> {
     const assigned = [...new Set(group.parts.map(({ file }) => file))]
     const open = new Set([...this.#objections].filter((each) => each.group === group))
-    const raised: Objection[] = []
+    const raised: CorrectionRequest[] = []
     for (const { claim, isPreexisting, fault } of claims) {
       const placed = fault ?? (await this.#locator.place(claim, assigned))
       if (typeof placed === 'string') {
@@ -68,7 +68,7 @@ export class Findings {
       }
       const isOlder = this.#isChange && (isPreexisting || !placed.isChanged)
       const list = isOlder ? 'preexisting' : 'findings'
-      const entry: Entry = { ...placed, group, list, ...this.#triage(placed) }
+      const entry: FindingEntry = { ...placed, group, list, ...this.#triage(placed) }
       if (!this.#keep(entry)) continue
       this.#answer(claim, open, (each) => !each.entry || !isOlder)
       if (entry.list === 'findings') this.#onFinding(entry.finding)
@@ -78,9 +78,9 @@ export class Findings {
     return raised
   }
 
-  toLists(): Lists {
-    const plain = (list: List): Finding[] => this.#select(list).map(({ finding }) => finding)
-    const explained = (list: List): Report['dismissed'] =>
+  toLists(): FindingLists {
+    const plain = (list: FindingList): Finding[] => this.#select(list).map(({ finding }) => finding)
+    const explained = (list: FindingList): Report['dismissed'] =>
       this.#select(list).map(({ finding, reason = '' }) => ({ ...finding, reason }))
     const unplaced = [...this.#objections].filter(({ entry }) => !entry)
     return {
@@ -94,8 +94,8 @@ export class Findings {
   }
 
   /** Closes the one objection that a claim corrects, if any. Titles repeat, so the likest is taken. */
-  #answer(claim: Claim, open: Set<Objection>, canAnswer: (objection: Objection) => boolean): void {
-    const likeness = (other: Objection): number =>
+  #answer(claim: Claim, open: Set<CorrectionRequest>, canAnswer: (objection: CorrectionRequest) => boolean): void {
+    const likeness = (other: CorrectionRequest): number =>
       (['title', 'problem', 'file', 'severity'] as const).filter((key) => other.claim[key] === claim[key]).length
     const candidates = [...open].filter((each) => isSameFault(each.claim, claim) && canAnswer(each))
     const [objection] = candidates.sort((a, b) => likeness(b) - likeness(a))
@@ -106,26 +106,26 @@ export class Findings {
   }
 
   /** Whether it is news. Of two reports of one fault, the one that counts for more stays. */
-  #keep(entry: Entry): boolean {
+  #keep(entry: FindingEntry): boolean {
     const { finding, group } = entry
-    const atPlace = this.#entries.get(finding.id) ?? []
-    this.#entries.set(finding.id, atPlace)
+    const sameLocation = this.#entries.get(finding.id) ?? []
+    this.#entries.set(finding.id, sameLocation)
     // One agent that gives two titles and two problems means two faults. Two agents never use the same words.
-    const index = atPlace.findIndex((other) => other.group !== group || isSameFault(other.finding, finding))
-    const other = atPlace[index]
+    const index = sameLocation.findIndex((other) => other.group !== group || isSameFault(other.finding, finding))
+    const other = sameLocation[index]
     if (!other) {
-      if (atPlace.length > 0) finding.id += `-${atPlace.length + 1}`
-      atPlace.push(entry)
+      if (sameLocation.length > 0) finding.id += `-${sameLocation.length + 1}`
+      sameLocation.push(entry)
       return true
     }
-    const weight = ({ list, finding }: Entry): number => (list === 'findings' ? 10 : 0) - rank(finding.severity)
+    const weight = ({ list, finding }: FindingEntry): number => (list === 'findings' ? 10 : 0) - rank(finding.severity)
     if (weight(entry) <= weight(other)) return false
     finding.id = other.finding.id
-    atPlace[index] = entry
+    sameLocation[index] = entry
     return true
   }
 
-  #select(list: List): Entry[] {
+  #select(list: FindingList): FindingEntry[] {
     const entries = [...this.#entries.values()].flat().filter((entry) => entry.list === list && !this.#moved.has(entry))
     return entries.sort((a, b) => byGravity(a.finding, b.finding))
   }

@@ -9,7 +9,7 @@ const MAX_PARTS = 24
 const TOP_LEVEL_ROW = /^[ +-]?\d+\t[\w@/#]/
 
 /** A file or its hunks, or as much of them as fits into a group. */
-export interface Part {
+export interface FilePart {
   file: SourceFile
   /** Numbered lines, as the model gets them. */
   text: string
@@ -21,7 +21,7 @@ export interface Part {
 export interface Group {
   /** From 1, in the order in which they are reviewed. */
   number: number
-  parts: Part[]
+  parts: FilePart[]
 }
 
 /** Files of one kind and folder stay together. The riskiest group comes first. */
@@ -29,7 +29,7 @@ export function makeGroups(files: readonly SourceFile[], maxChars: number): Grou
   const keyed = files.map((file) => ({ file, area: `${KINDS.indexOf(classify(file.path))}${dirname(file.path)}/` }))
   keyed.sort((a, b) => compare(a.area, b.area) || compare(a.file.path, b.file.path))
 
-  const groups: { parts: Part[]; chars: number; area: string; risk: number }[] = []
+  const groups: { parts: FilePart[]; chars: number; area: string; risk: number }[] = []
   for (const { file, area } of keyed) {
     for (const part of split(file, maxChars)) {
       let group = groups.at(-1)
@@ -48,7 +48,7 @@ export function makeGroups(files: readonly SourceFile[], maxChars: number): Grou
   return groups.sort((a, b) => b.risk - a.risk).map(({ parts }, index) => ({ number: index + 1, parts }))
 }
 
-function split(file: SourceFile, maxChars: number): Part[] {
+function split(file: SourceFile, maxChars: number): FilePart[] {
   const rows = [...numberLines(file, Math.floor(maxChars / 4))]
   const total = rows.reduce((sum, row) => sum + row.length, 0)
   // Parts of about equal size, so that the last is no scrap. Each starts at a top-level line if one is near.

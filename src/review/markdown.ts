@@ -6,7 +6,7 @@ import type { Claim, Finding, Report } from './report.js'
 import { verdict } from './text.js'
 
 /** A part of the report beside the findings. Its items are Markdown. */
-export interface List {
+export interface ReportSection {
   title: string
   items: string[]
 }
@@ -37,7 +37,7 @@ export function formatFooter({ files, change, model, costUsd }: Report): string 
 
 export function formatFinding(finding: Finding, pathPrefix: string): string {
   const { severity, title, category, quote, problem, fix } = finding
-  const facts = [formatPlace(finding, pathPrefix), category, describeCertainty(finding)]
+  const facts = [formatLocation(finding, pathPrefix), category, describeCertainty(finding)]
   return [
     `### ${severity}: ${inlineText(title)}`,
     facts.filter(Boolean).join(' · '),
@@ -51,23 +51,23 @@ export function formatFinding(finding: Finding, pathPrefix: string): string {
 
 /** A finding in one line. */
 export function formatBrief(claim: Claim | Finding, pathPrefix: string): string {
-  return `**${claim.severity}** ${formatPlace(claim, pathPrefix)} ${inlineText(claim.title)}`
+  return `**${claim.severity}** ${formatLocation(claim, pathPrefix)} ${inlineText(claim.title)}`
 }
 
 /** No block at all for an empty list. */
-export function formatList({ title, items }: List): string[] {
+export function formatList({ title, items }: ReportSection): string[] {
   return items.length > 0 ? [`### ${title}`, items.map((item) => `- ${item}`).join('\n')] : []
 }
 
 /** What the review should have done and did not. */
-export function listGaps({ shortfalls, files, pathPrefix }: Report): List[] {
+export function listGaps({ shortfalls, files, pathPrefix }: Report): ReportSection[] {
   return [
     { title: 'Why it is incomplete', items: shortfalls.map(inlineText) },
     { title: 'Unread files', items: files.unread.map((each) => formatFile(each, pathPrefix)) },
   ]
 }
 
-export function listUncounted(report: Report): List[] {
+export function listUncounted(report: Report): ReportSection[] {
   const { files, pathPrefix } = report
   const formatClaim = (claim: Claim & { reason?: string }): string =>
     `${formatBrief(claim, pathPrefix)}  \n  ${inlineText(claim.problem)}${claim.reason ? ` (Not counted: ${inlineText(claim.reason)})` : ''}`
@@ -90,7 +90,7 @@ function formatFile({ file, reason }: { file: string; reason: string }, pathPref
   return `${codeSpan(pathPrefix + file)} (${inlineText(reason)})`
 }
 
-function formatPlace(claim: Claim | Finding, pathPrefix: string): string {
+function formatLocation(claim: Claim | Finding, pathPrefix: string): string {
   const deleted = 'deleted' in claim ? claim.deleted : undefined
   const { line, endLine } = deleted ?? claim
   const place = codeSpan(`${pathPrefix}${claim.file}:${line}${endLine > line ? `-${endLine}` : ''}`)

@@ -3,7 +3,7 @@ import { delimiter, isAbsolute, join } from 'node:path'
 import { type Options, type ResolvedConfig, resolveConfig } from '../index.js'
 import type { Environment } from '../util/objects.js'
 import { CHARS_PER_TOKEN, type Estimate, estimateCost } from './budget.js'
-import { type Config, loadConfig, type VerifyLevel } from './config.js'
+import { loadConfig, type ReviewConfig, type VerifyLevel } from './config.js'
 import type { Triage } from './findings.js'
 import { type Group, makeGroups } from './groups.js'
 import { describeChange, writeAssignment, writeSystemPrompt } from './prompt.js'
@@ -44,7 +44,7 @@ const CONFINED = {
   sandbox: { enabled: false },
 } satisfies Options
 
-export interface Request {
+export interface ReviewRequest {
   cwd: string
   paths: readonly string[]
   diff?: string
@@ -75,7 +75,7 @@ export interface Plan {
   systemPrompt: string
   /** The old text of the instruction files that a change alters. */
   baseInstructions: string[]
-  instructions: Config['instructions']
+  instructions: ReviewConfig['instructions']
   triage: Triage
   failOn: Severity | undefined
   verify: VerifyLevel
@@ -88,7 +88,11 @@ export interface Plan {
 }
 
 /** Makes no request. Rejects if the review cannot begin. */
-export async function planReview(request: Request, warn: (text: string) => void, signal: AbortSignal): Promise<Plan> {
+export async function planReview(
+  request: ReviewRequest,
+  warn: (text: string) => void,
+  signal: AbortSignal,
+): Promise<Plan> {
   const { diff, maxTurns = DEFAULT_LIMITS.maxTurns } = request
   const target = await resolveTarget(request.cwd, request.paths)
   const { root } = target
@@ -107,10 +111,10 @@ export async function planReview(request: Request, warn: (text: string) => void,
   const exclude = createExcluder(allRules, await loadMarks(subject), target.paths)
   const scope = await loadScope(root, subject, exclude, surroundings)
   if (!subject.change && scope.files.length + scope.unreadable.length + scope.denied.length === 0) {
-    const places = target.paths.map((path) => join(root, path)).join(', ')
+    const paths = target.paths.map((path) => join(root, path)).join(', ')
     const [first] = scope.excluded
     const hint = first ? ` Use --include for files such as ${first.file} (${first.reason}).` : ''
-    throw new Error(`There is nothing to review in ${places}. Empty, binary and git-ignored files do not count.${hint}`)
+    throw new Error(`There is nothing to review in ${paths}. Empty, binary and git-ignored files do not count.${hint}`)
   }
 
   const groupChars = Math.min(MAX_GROUP_CHARS, Math.floor(config.model.contextWindow / 4) * CHARS_PER_TOKEN)
@@ -149,7 +153,7 @@ export async function planReview(request: Request, warn: (text: string) => void,
   }
 }
 
-function chooseBudget({ maxBudgetUsd }: Request, { model }: ResolvedConfig): number | undefined {
+function chooseBudget({ maxBudgetUsd }: ReviewRequest, { model }: ResolvedConfig): number | undefined {
   if (model.price) return maxBudgetUsd ?? DEFAULT_LIMITS.maxBudgetUsd
   if (maxBudgetUsd === undefined) return undefined
   throw new Error(
@@ -157,7 +161,7 @@ function chooseBudget({ maxBudgetUsd }: Request, { model }: ResolvedConfig): num
   )
 }
 
-function compileFlags({ globs }: Request, { paths, change }: Subject, warn: (text: string) => void): PathRule[] {
+function compileFlags({ globs }: ReviewRequest, { paths, change }: Subject, warn: (text: string) => void): PathRule[] {
   return globs.map(({ flag, glob }) => {
     const matches = compileGlob(glob)
     // Most changes touch nothing that a job's standing patterns are about.

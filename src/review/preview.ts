@@ -3,7 +3,7 @@ import { plainLine } from '../presentation/plain.js'
 import { dollars } from '../presentation/screen.js'
 import { plural } from '../util/text.js'
 import type { Estimate } from './budget.js'
-import type { Part } from './groups.js'
+import type { FilePart } from './groups.js'
 import type { Plan } from './plan.js'
 import type { FileLedger } from './report.js'
 
@@ -43,7 +43,7 @@ export function toPreview(plan: Plan): Preview {
 
 export function describePlan(plan: Plan): string {
   const { model, groups, excluded, denied, skipped, unreadable, estimate, maxBudgetUsd } = toPreview(plan)
-  const name = ({ file, index, count }: Part): string =>
+  const name = ({ file, index, count }: FilePart): string =>
     `${file.path}${count > 1 ? ` (part ${index} of ${count})` : ''}`
   const section = (heading: string, items: readonly string[]): string[] =>
     items.length > 0 ? [[heading, ...items.map((item) => `  - ${plainLine(item)}`)].join('\n')] : []

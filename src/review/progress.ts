@@ -3,9 +3,9 @@ import { plainLine } from '../presentation/plain.js'
 import { dollars, type Screen, type Style } from '../presentation/screen.js'
 import { isRecord } from '../util/objects.js'
 import { head, plural } from '../util/text.js'
-import type { Entry } from './findings.js'
+import type { FindingEntry } from './findings.js'
 import type { Group } from './groups.js'
-import type { Observer, Status } from './observer.js'
+import type { Observer, ReviewerStatus } from './observer.js'
 import type { Plan } from './plan.js'
 import type { Finding } from './report.js'
 import { REPORT_TOOL } from './search.js'
@@ -18,14 +18,14 @@ const MAX_LINE_CHARS = 300
 export class Progress implements Observer {
   readonly #screen: Screen
   readonly #warnings = new Set<string>()
-  #started: { plan: Plan; status: () => Status } | undefined
+  #started: { plan: Plan; status: () => ReviewerStatus } | undefined
   #ticker: NodeJS.Timeout | undefined
 
   constructor(screen: Screen) {
     this.#screen = screen
   }
 
-  onStart(plan: Plan, status: () => Status): void {
+  onStart(plan: Plan, status: () => ReviewerStatus): void {
     this.#started = { plan, status }
     const { root, subject, scope, groups, config, maxBudgetUsd } = plan
     const files = plural(scope.files.length, subject.change ? 'changed file' : 'file')
@@ -61,7 +61,7 @@ export class Progress implements Observer {
     else this.#note('green', 'done', `[group ${number}] So far ${this.#describeStatus()}`)
   }
 
-  onSecondLook({ list, finding: { file, line, secondLook } }: Entry, agent: string): void {
+  onSecondLook({ list, finding: { file, line, secondLook } }: FindingEntry, agent: string): void {
     const outcome = list === 'disproved' ? 'disproved' : secondLook === 'failed' ? 'not checked' : secondLook
     this.#note('cyan', 'check', `[${agent}] ${file}:${line} ${outcome}`)
   }

@@ -1,9 +1,9 @@
 // Short, so that a model with a window of 8,000 tokens still has room for code.
 import { dirname } from 'node:path'
 import { head, plural } from '../util/text.js'
-import type { Config } from './config.js'
-import type { Entry } from './findings.js'
-import type { Group, Part } from './groups.js'
+import type { ReviewConfig } from './config.js'
+import type { FindingEntry } from './findings.js'
+import type { FilePart, Group } from './groups.js'
 
 const MAX_NAMED_FOLDERS = 15
 const EXCERPT_LINES = 50
@@ -64,7 +64,7 @@ export function describeChange(texts: readonly [label: string, text: string][], 
 /** `allPaths` is given for a change, of which a group should know that there is more. */
 export function writeAssignment(
   { parts }: Group,
-  instructions: Config['instructions'],
+  instructions: ReviewConfig['instructions'],
   change?: { description: string; allPaths: readonly string[] },
 ): string {
   const paths = parts.map(({ file }) => file.path)
@@ -82,7 +82,7 @@ export function writeAssignment(
     .join('\n\n')
 }
 
-export function writeQuestion({ finding, source }: Entry, instructions: Config['instructions']): string {
+export function writeQuestion({ finding, source }: FindingEntry, instructions: ReviewConfig['instructions']): string {
   const { severity, title, problem, quote, deleted } = finding
   const { line } = deleted ?? finding
   const isFirst = (row: { sign: string; number: number }): boolean =>
@@ -105,13 +105,13 @@ export function writeQuestion({ finding, source }: Entry, instructions: Config['
     .join('\n\n')
 }
 
-function listInstructions(paths: readonly string[], instructions: Config['instructions']): string[] {
+function listInstructions(paths: readonly string[], instructions: ReviewConfig['instructions']): string[] {
   return instructions
     .filter(({ matches }) => paths.some((path) => matches(path)))
     .map(({ glob, text }) => `The project's instructions for reviewing ${glob}:\n${text}`)
 }
 
-function presentPart({ file: { path, change }, text, index, count }: Part): string {
+function presentPart({ file: { path, change }, text, index, count }: FilePart): string {
   const notes = [
     change?.status,
     ...(change?.notes ?? []),

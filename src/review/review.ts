@@ -1,13 +1,13 @@
 // Carries a plan out. Code deals out the work and holds the findings; the model only reads and judges.
 import { randomUUID } from 'node:crypto'
 import { plural } from '../util/text.js'
-import { AgentPool, type Job } from './agents.js'
+import { AgentPool, type ReviewJob } from './agents.js'
 import { AuditLog } from './audit.js'
 import { Budget } from './budget.js'
-import { Findings, type Lists } from './findings.js'
+import { type FindingLists, Findings } from './findings.js'
 import { Ledger } from './ledger.js'
+import { FindingLocator } from './locator.js'
 import type { Observer } from './observer.js'
-import { Locator } from './places.js'
 import type { Plan } from './plan.js'
 import { type FileLedger, type Report, reaches } from './report.js'
 import { createSearchJob } from './search.js'
@@ -26,11 +26,11 @@ export async function review(
   const { root, subject, scope, groups, config } = plan
   const { model } = config
   const ledger = new Ledger(scope)
-  const locator = new Locator(root, subject.pathPrefix, scope.files, config.isReadDenied)
+  const locator = new FindingLocator(root, subject.pathPrefix, scope.files, config.isReadDenied)
   const findings = new Findings(locator, plan.triage, Boolean(subject.change), (each) => observer.onFinding?.(each))
   const budget = new Budget(plan.maxBudgetUsd ?? Infinity)
 
-  function* searches(): Generator<Job> {
+  function* searches(): Generator<ReviewJob> {
     for (const group of groups) {
       yield createSearchJob(group, plan, findings, (failure, hasRun) => {
         ledger.record(group, failure)
@@ -38,7 +38,7 @@ export async function review(
       })
     }
   }
-  function* checks(): Generator<Job> {
+  function* checks(): Generator<ReviewJob> {
     const wanted = findings.counted.filter(({ finding }) => plan.verify === 'all' || finding.severity === 'HIGH')
     for (const [index, entry] of wanted.entries())
       yield createVerifyJob(entry, index + 1, plan, (name) => observer.onSecondLook?.(entry, name))
@@ -84,7 +84,7 @@ function openAuditLog(path: string | undefined, configDir: string): Promise<Audi
 
 function findShortfalls(
   { subject, scope, failOn }: Plan,
-  { findings, unverified }: Lists,
+  { findings, unverified }: FindingLists,
   files: FileLedger,
 ): string[] {
   const shortfalls = [...subject.shortfalls]

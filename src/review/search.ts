@@ -2,7 +2,7 @@
 import * as z from 'zod'
 import { createSdkMcpServer, type SdkMcpToolDefinition, tool } from '../index.js'
 import { head, plural } from '../util/text.js'
-import type { Job } from './agents.js'
+import type { ReviewJob } from './agents.js'
 import { CHANGE_FINDING_SCHEMA, FINDING_SCHEMA, isYes, parseClaims } from './claims.js'
 import type { Findings } from './findings.js'
 import type { Group } from './groups.js'
@@ -24,7 +24,7 @@ export function createSearchJob(
   plan: Plan,
   findings: Findings,
   onEnd: (failure: string | undefined, hasRun: boolean) => void,
-): Job {
+): ReviewJob {
   let state: 'silent' | 'more to come' | 'reported' | 'done' = 'silent'
   let [corrections, malformed] = [0, 0]
   let awaitsCorrection = false

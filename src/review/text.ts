@@ -16,7 +16,7 @@ const APART = [
   ['dismissed', 'Not counted, because they are dismissed:'],
 ] as const
 
-type Listed = Claim & Partial<Finding> & { reason?: string }
+type ListedClaim = Claim & Partial<Finding> & { reason?: string }
 
 export function toText(report: Report, screen: Screen): string {
   const width = String(report.findings.length).length
@@ -69,7 +69,7 @@ export function verdict(report: Report): string {
   return files.denied.length > 0 ? 'No findings in what was read.' : 'No findings.'
 }
 
-function formatEntry(mark: string, finding: Listed, screen: Screen): string {
+function formatEntry(mark: string, finding: ListedClaim, screen: Screen): string {
   const { severity, file, line, title, problem, fix, reason, deleted, uncertain, secondLook } = finding
   const indent = ' '.repeat(mark.length + 1)
   const place = screen.paint('bold', `${plainLine(file)}:${line}`)

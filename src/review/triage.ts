@@ -3,11 +3,11 @@ import { readFile, realpath } from 'node:fs/promises'
 import { relative, resolve } from 'node:path'
 import * as z from 'zod'
 import { decodeText } from '../util/encoding.js'
-import { messageOf } from '../util/text.js'
+import { errorMessage } from '../util/text.js'
 import type { Triage } from './findings.js'
-import type { Placed } from './places.js'
+import type { LocatedFinding } from './locator.js'
 import type { Finding } from './report.js'
-import type { Excluder } from './scope/exclusions.js'
+import type { ExclusionMatcher } from './scope/exclusions.js'
 import type { Subject } from './scope/subject.js'
 
 const DISMISSAL = /(?:\/\/|\/?\*|#|--|;|%)\s*agent-kernel-ignore\b:?(.*)/i
@@ -47,11 +47,11 @@ export async function loadBaseline(
     const keys = new Set(Object.values(parsed.data).flatMap((list) => list.map((each) => each.id ?? place(each))))
     return { path: relative(root, real), has: (finding) => keys.has(finding.id) || keys.has(place(finding)) }
   } catch (cause) {
-    throw new Error(`The baseline ${file} cannot be used: ${messageOf(cause)}`, { cause })
+    throw new Error(`The baseline ${file} cannot be used: ${errorMessage(cause)}`, { cause })
   }
 }
 
-export function createTriage(exclude: Excluder, baseline: Baseline | undefined): Triage {
+export function createTriage(exclude: ExclusionMatcher, baseline: Baseline | undefined): Triage {
   return (placed) => {
     const excluded = exclude(placed.source.path, placed.source)
     const reason = excluded ? `its file is left out: ${excluded}` : findDismissal(placed)
@@ -61,7 +61,7 @@ export function createTriage(exclude: Excluder, baseline: Baseline | undefined):
 }
 
 /** On a finding's first line, or alone on the line above. One that a change adds or alters does not count. */
-function findDismissal({ finding, source: { lines, change } }: Placed): string | undefined {
+function findDismissal({ finding, source: { lines, change } }: LocatedFinding): string | undefined {
   if (finding.deleted) return undefined
   const added = new Set(change?.hunks.flat().flatMap(({ sign, number }) => (sign === '+' ? number : [])))
   for (const number of [finding.line, finding.line - 1]) {

@@ -1,6 +1,6 @@
 // The second look: a fresh context tries to disprove a finding. Only a reasoned refutation takes it out.
-import type { Job } from './agents.js'
-import type { Entry } from './findings.js'
+import type { ReviewJob } from './agents.js'
+import type { FindingEntry } from './findings.js'
 import type { Plan } from './plan.js'
 import { VERIFY_PROMPT, writeQuestion } from './prompt.js'
 
@@ -13,7 +13,12 @@ const SCHEMA = {
   required: ['reason', 'verdict'],
 }
 
-export function createVerifyJob(entry: Entry, number: number, plan: Plan, onEnd: (name: string) => void): Job {
+export function createVerifyJob(
+  entry: FindingEntry,
+  number: number,
+  plan: Plan,
+  onEnd: (name: string) => void,
+): ReviewJob {
   const prompt = writeQuestion(entry, plan.instructions)
   const name = `check ${number}`
   return {

@@ -9,7 +9,7 @@ export const LARGEST_FILE = 64 * 1024 * 1024
 const MOST_INLINE = 64 * 1024 * 1024
 
 /** How a transcript refers to the content of a file. `gzip` is the content itself, the first time that it is inline. */
-export interface Content {
+export interface BackupRef {
   sha256: string
   gzip?: string
 }
@@ -28,14 +28,14 @@ export class Backups {
     this.#onDisk = onDisk
   }
 
-  remember({ sha256, gzip: packed }: Content): void {
+  remember({ sha256, gzip: packed }: BackupRef): void {
     if (typeof packed !== 'string' || this.#inline.has(sha256)) return
     this.#inline.set(sha256, packed)
     this.#inlineLength += packed.length
   }
 
-  async put(bytes: Uint8Array): Promise<Content> {
-    const sha256 = hashOf(bytes)
+  async put(bytes: Uint8Array): Promise<BackupRef> {
+    const sha256 = hashBytes(bytes)
     if (this.#inline.has(sha256)) return { sha256 }
     if (this.#onDisk && (await this.#wrote(sha256, bytes))) return { sha256 }
     const content = { sha256, gzip: (await promisify(gzip)(bytes)).toString('base64') }
@@ -52,7 +52,7 @@ export class Backups {
       packed === undefined
         ? await this.#local.readFile(join(this.#folder, sha256), { length: LARGEST_FILE })
         : await promisify(gunzip)(Buffer.from(packed, 'base64'), { maxOutputLength: LARGEST_FILE })
-    if (hashOf(bytes) !== sha256) throw new Error('The backup is damaged.')
+    if (hashBytes(bytes) !== sha256) throw new Error('The backup is damaged.')
     return bytes
   }
 
@@ -64,6 +64,6 @@ export class Backups {
   }
 }
 
-function hashOf(bytes: Uint8Array): string {
+function hashBytes(bytes: Uint8Array): string {
   return createHash('sha256').update(bytes).digest('hex')
 }

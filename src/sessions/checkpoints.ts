@@ -4,8 +4,8 @@ import type { RewindFilesResult } from '../api/query.js'
 import type { Journal } from '../ports/journal.js'
 import { backupsFolder } from '../stores/layout.js'
 import type { Entry } from '../transcript/entries.js'
-import { messageOf } from '../util/text.js'
-import { Backups, type Content, LARGEST_FILE } from './backups.js'
+import { errorMessage } from '../util/text.js'
+import { type BackupRef, Backups, LARGEST_FILE } from './backups.js'
 
 const VERSION = 1
 const MARK = 'agent-kernel-checkpoint'
@@ -15,14 +15,14 @@ export const CHECKPOINT_TYPES: readonly string[] = [MARK, BACKUP]
 const DIFF_TIMEOUT_MS = 50
 
 /** What a file was before its first change after a user message. */
-type Before = ({ state: 'file' } & Content) | { state: 'absent' } | { state: 'unknown' }
+type FileSnapshot = ({ state: 'file' } & BackupRef) | { state: 'absent' } | { state: 'unknown' }
 
 interface Checkpoint {
   messageId: string
-  files: Map<string, Before | Promise<Before>>
+  files: Map<string, FileSnapshot | Promise<FileSnapshot>>
 }
 
-export interface CheckpointsInput {
+export interface CheckpointsOptions {
   /** Where the files are. */
   host: Host
   /** Where `configDir` is. */
@@ -46,7 +46,7 @@ export class Checkpoints {
   readonly #checkpoints = new Map<unknown, Checkpoint>()
   #current: Checkpoint | undefined
 
-  constructor({ host, local, configDir, sessionId, journal, entries, onDisk }: CheckpointsInput) {
+  constructor({ host, local, configDir, sessionId, journal, entries, onDisk }: CheckpointsOptions) {
     this.#host = host
     this.#journal = journal
     this.#sessionId = sessionId
@@ -79,7 +79,7 @@ export class Checkpoints {
     const failures: string[] = []
     for (const [path, before] of this.#filesSince(userMessageId)) {
       try {
-        const change = await this.#changeOf(path, await before)
+        const change = await this.#compareWithBackup(path, await before)
         if (typeof change === 'string') skipped[change]++
         if (typeof change !== 'object') continue
         if (!dryRun) await this.#restore(path, change.past)
@@ -88,7 +88,7 @@ export class Checkpoints {
         result.insertions += insertions
         result.deletions += deletions
       } catch (error) {
-        failures.push(`${path}: ${messageOf(error)}`)
+        failures.push(`${path}: ${errorMessage(error)}`)
       }
     }
     if (failures.length === 0) return { ...result, ...skipped }
@@ -107,7 +107,7 @@ export class Checkpoints {
   #replay({ type, messageId, path, ...fields }: Entry): void {
     if (type === MARK && typeof messageId === 'string') this.#begin(messageId)
     if (type !== BACKUP || typeof path !== 'string') return
-    const before = fields as Before
+    const before = fields as FileSnapshot
     if (before.state === 'file') this.#backups.remember(before)
     this.#checkpoints.get(messageId)?.files.set(path, before)
   }
@@ -116,8 +116,8 @@ export class Checkpoints {
     this.#journal.append({ ...entry, version: VERSION, sessionId: this.#sessionId })
   }
 
-  async #backUp(path: string, messageId: string): Promise<Before> {
-    let before: Before
+  async #backUp(path: string, messageId: string): Promise<FileSnapshot> {
+    let before: FileSnapshot
     try {
       const bytes = await this.#read(path)
       before = bytes ? { state: 'file', ...(await this.#backups.put(bytes)) } : { state: 'absent' }
@@ -138,10 +138,10 @@ export class Checkpoints {
     return since
   }
 
-  async #changeOf(
+  async #compareWithBackup(
     path: string,
-    before: Before,
-  ): Promise<Change | 'skippedLinks' | 'skippedForFailedBackup' | undefined> {
+    before: FileSnapshot,
+  ): Promise<RewindChange | 'skippedLinks' | 'skippedForFailedBackup' | undefined> {
     // Whatever a link or a folder now in the file's place leads to, it is not what was backed up.
     const kind = (await this.#host.stat(path))?.kind ?? 'file'
     if (kind !== 'file' || (await this.#host.realPath(path)) !== path) return 'skippedLinks'
@@ -166,16 +166,16 @@ export class Checkpoints {
 }
 
 /** A file's content now and at the checkpoint; `undefined` where there is no file. */
-interface Change {
+interface RewindChange {
   now: Uint8Array | undefined
   past: Uint8Array | undefined
 }
 
 /** The lines that going back adds and removes. Files too far apart to compare quickly count as replaced whole. */
-async function countLines(change: Change): Promise<{ insertions: number; deletions: number }> {
+async function countLines(change: RewindChange): Promise<{ insertions: number; deletions: number }> {
   const { diffArrays } = await import('diff')
-  const linesOf = (bytes?: Uint8Array): string[] => new TextDecoder().decode(bytes).match(/[^\n]*\n|[^\n]+/g) ?? []
-  const [now, past] = [linesOf(change.now), linesOf(change.past)]
+  const splitLines = (bytes?: Uint8Array): string[] => new TextDecoder().decode(bytes).match(/[^\n]*\n|[^\n]+/g) ?? []
+  const [now, past] = [splitLines(change.now), splitLines(change.past)]
   const parts = diffArrays(now, past, { timeout: DIFF_TIMEOUT_MS }) ?? []
   const common = parts.reduce((sum, { added, removed, count }) => (added || removed ? sum : sum + count), 0)
   return { insertions: past.length - common, deletions: now.length - common }

@@ -1,17 +1,17 @@
 import { setImmediate } from 'node:timers/promises'
-import { LABEL_TYPES, LISTING_WINDOW, labelsIn } from '../stores/labels.js'
+import { LABEL_TYPES, LISTING_WINDOW, scanLabels } from '../stores/labels.js'
 import { LineFile } from '../stores/line-file.js'
 import type { Entry } from '../transcript/entries.js'
 import { fstat, readRange } from '../util/descriptors.js'
-import { messageOf } from '../util/text.js'
-import { BACKLOG_FULL, LARGEST_BACKLOG, lengthOf } from './backlog.js'
+import { errorMessage } from '../util/text.js'
+import { BACKLOG_FULL, LARGEST_BACKLOG, totalLength } from './backlog.js'
 
-type Warn = (text: string, cause?: unknown) => void
+type WarnWithCause = (text: string, cause?: unknown) => void
 
 /** Keeps a transcript's file up to date. A failure is a warning: the lines wait, and go with the next. */
 export class DiskWriter {
   readonly #file: LineFile
-  readonly #warn: Warn
+  readonly #warn: WarnWithCause
   readonly #lines: string[] = []
   #writing: Promise<void> | undefined
   #state: 'working' | 'failing' | 'stopped' = 'working'
@@ -23,7 +23,7 @@ export class DiskWriter {
   #addedBytes = 0
 
   /** `past` is what the file holds; without it, the file is known to be new. */
-  constructor(path: string, warn: Warn, past?: readonly Entry[]) {
+  constructor(path: string, warn: WarnWithCause, past?: readonly Entry[]) {
     this.#file = new LineFile(path, { isNew: !past })
     this.#warn = warn
     this.#checkedSize = past ? undefined : 0
@@ -76,11 +76,11 @@ export class DiskWriter {
 
   #fail(error: unknown): void {
     const cannot = `The transcript ${this.#file.path} cannot be written`
-    this.#state = lengthOf(this.#lines) > LARGEST_BACKLOG ? 'stopped' : 'failing'
+    this.#state = totalLength(this.#lines) > LARGEST_BACKLOG ? 'stopped' : 'failing'
     if (!this.#hasWarned) {
       this.#hasWarned = true
       this.#warn(
-        `${cannot} (${messageOf(error)}). The run goes on, and is saved if the disk recovers before it ends. ` +
+        `${cannot} (${errorMessage(error)}). The run goes on, and is saved if the disk recovers before it ends. ` +
           'CLAUDE_CONFIG_DIR chooses another folder; persistSession: false turns transcripts off.',
         error,
       )
@@ -100,14 +100,14 @@ export class DiskWriter {
       const start = this.#checkedSize ?? Math.max(0, size - this.#addedBytes - LISTING_WINDOW)
       // Someone else has written too, perhaps to rename the session.
       if (size - start > this.#addedBytes) {
-        for (const entry of labelsIn(await readRange(fd, start, size))) this.#noteLabel(entry)
+        for (const entry of scanLabels(await readRange(fd, start, size))) this.#noteLabel(entry)
       }
       return size
     })
     this.#addedBytes = 0
     const labels = [...(this.#labels?.values() ?? [])]
     // Labels too long to be seen there would otherwise be repeated without end.
-    const isWorthIt = this.#checkedSize > LISTING_WINDOW / 2 && 3 * lengthOf(labels) < LISTING_WINDOW / 4
+    const isWorthIt = this.#checkedSize > LISTING_WINDOW / 2 && 3 * totalLength(labels) < LISTING_WINDOW / 4
     if (isWorthIt) this.#lines.push(...labels)
   }
 

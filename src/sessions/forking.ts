@@ -9,13 +9,13 @@ import type { ForkCopyOptions, ForkCopyResult, ForkSessionOptions, ForkSessionRe
 import { LABEL_TYPES } from '../stores/labels.js'
 import { EXTENSION, isPlainName } from '../stores/layout.js'
 import { entryBatches } from '../stores/lines.js'
-import { foldSessionSummary, infoOf } from '../stores/summary.js'
+import { foldSessionSummary, toSessionInfo } from '../stores/summary.js'
 import type { Entry } from '../transcript/entries.js'
 import { isRecord } from '../util/objects.js'
-import { codeOf, messageOf } from '../util/text.js'
-import { labelText } from './changing.js'
+import { errorCode, errorMessage } from '../util/text.js'
 import { CHECKPOINT_TYPES } from './checkpoints.js'
-import { Library } from './library.js'
+import { labelText } from './mutations.js'
+import { SessionRepository } from './repository.js'
 import { copyBackups, hasMessages, isLinked, sessionNotFound } from './resume.js'
 
 const NOT_FORKED = [...LABEL_TYPES, 'cost-state']
@@ -28,9 +28,9 @@ const LINK_HOLDERS = ['compactMetadata', 'preservedSegment', 'preservedMessages'
 
 export async function forkSession(sourceId: string, options: ForkSessionOptions): Promise<ForkSessionResult> {
   const title = options.title?.trim() && labelText('title', options.title)
-  const library = new Library(options)
-  const source = await library.locate(sourceId)
-  const entries = source && (await library.load(source))
+  const repository = new SessionRepository(options)
+  const source = await repository.locate(sourceId)
+  const entries = source && (await repository.load(source))
   if (!source || !hasMessages(entries)) throw sessionNotFound(sourceId)
 
   const sessionId = randomUUID()
@@ -40,9 +40,9 @@ export async function forkSession(sourceId: string, options: ForkSessionOptions)
     const origin = isLinked(entry) && { forkedFrom: { sessionId: sourceId, messageUuid: entry.uuid } }
     return { ...relinked(entry, fresh), type: entry.type, sessionId, ...origin }
   })
-  const customTitle = title || `${infoOf(foldSessionSummary(undefined, source, entries))?.summary} (fork)`
-  if (library.files) await copyBackups(library.files.configDir, sourceId, sessionId)
-  await library.append({ ...source, sessionId }, [...copy, { type: 'custom-title', customTitle, sessionId }])
+  const customTitle = title || `${toSessionInfo(foldSessionSummary(undefined, source, entries))?.summary} (fork)`
+  if (repository.files) await copyBackups(repository.files.configDir, sourceId, sessionId)
+  await repository.append({ ...source, sessionId }, [...copy, { type: 'custom-title', customTitle, sessionId }])
   return { sessionId }
 }
 
@@ -110,8 +110,8 @@ export interface CopySubagentsOptions {
 }
 
 export async function copySubagentsForFork(options: CopySubagentsOptions): Promise<void> {
-  const folderOf = (file: string): string => join(dirname(file), basename(file, EXTENSION), 'subagents')
-  const [from, to] = [folderOf(options.sourceFile), folderOf(options.forkFile)]
+  const subagentsFolder = (file: string): string => join(dirname(file), basename(file, EXTENSION), 'subagents')
+  const [from, to] = [subagentsFolder(options.sourceFile), subagentsFolder(options.forkFile)]
   for (const name of options.agentIds.flatMap((id) => [`agent-${id}.meta.json`, `agent-${id}${EXTENSION}`])) {
     if (!isPlainName(name)) continue
     try {
@@ -119,8 +119,8 @@ export async function copySubagentsForFork(options: CopySubagentsOptions): Promi
       await mkdir(to, { recursive: true, mode: 0o700 })
       await options.createFile(to, name, content)
     } catch (error) {
-      const isOptional = codeOf(error) === 'ENOENT' && !name.endsWith(EXTENSION)
-      if (!isOptional) options.warn(`${name} was not copied to the fork: ${messageOf(error)}`)
+      const isOptional = errorCode(error) === 'ENOENT' && !name.endsWith(EXTENSION)
+      if (!isOptional) options.warn(`${name} was not copied to the fork: ${errorMessage(error)}`)
     }
   }
 }

@@ -63,7 +63,7 @@ export async function renameSession(
   title: string,
   options: SessionMutationOptions = {},
 ): Promise<void> {
-  return (await import('./changing.js')).renameSession(sessionId, title, options)
+  return (await import('./mutations.js')).renameSession(sessionId, title, options)
 }
 
 /** Sets a session's one tag. `null` clears it. */
@@ -72,22 +72,22 @@ export async function tagSession(
   tag: string | null,
   options: SessionMutationOptions = {},
 ): Promise<void> {
-  return (await import('./changing.js')).tagSession(sessionId, tag, options)
+  return (await import('./mutations.js')).tagSession(sessionId, tag, options)
 }
 
 /** Marks a session as `archived`. It is still listed, and can still be resumed. */
 export async function archiveSession(sessionId: string, options: SessionMutationOptions = {}): Promise<void> {
-  return (await import('./changing.js')).setArchived(sessionId, true, options)
+  return (await import('./mutations.js')).setArchived(sessionId, true, options)
 }
 
 /** Takes back `archiveSession`. */
 export async function unarchiveSession(sessionId: string, options: SessionMutationOptions = {}): Promise<void> {
-  return (await import('./changing.js')).setArchived(sessionId, false, options)
+  return (await import('./mutations.js')).setArchived(sessionId, false, options)
 }
 
 /** Removes a session for good, with its subagents and, on disk, its saved tool output and file backups. */
 export async function deleteSession(sessionId: string, options: SessionMutationOptions = {}): Promise<void> {
-  return (await import('./changing.js')).deleteSession(sessionId, options)
+  return (await import('./mutations.js')).deleteSession(sessionId, options)
 }
 
 /** Copies a session from the local disk into a store. What the store already has is not sent again. */
@@ -96,7 +96,7 @@ export async function importSessionToStore(
   store: SessionStore,
   options: ImportSessionToStoreOptions = {},
 ): Promise<void> {
-  return (await import('./changing.js')).importSessionToStore(sessionId, store, options)
+  return (await import('./mutations.js')).importSessionToStore(sessionId, store, options)
 }
 
 /** Copies a session, or its start, into a new one whose messages have new ids. No request is made. */

@@ -30,7 +30,7 @@ export class SessionJournal implements Journal {
     const preface = this.#preface
     this.#preface = undefined
     if (preface) this.append(preface)
-    const line = lineOf(entry)
+    const line = serializeEntry(entry)
     disk?.add(entry, line)
     store?.add(line)
     // An entry that comes after `close` needs a flush of its own, which also releases the descriptor.
@@ -62,7 +62,7 @@ export class SessionJournal implements Journal {
   }
 }
 
-function lineOf(entry: Entry): string {
+function serializeEntry(entry: Entry): string {
   try {
     return JSON.stringify(entry)
   } catch {

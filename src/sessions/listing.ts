@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises'
 import { AgentKernelError } from '../api/errors.js'
 import type { SDKSessionInfo, SessionKey, SessionStore } from '../api/sessions.js'
-import { type FileStore, stemsIn } from '../stores/file.js'
+import { type FileStore, transcriptStems } from '../stores/file.js'
 import { summarizeFile } from '../stores/file-summary.js'
 import { LISTING_WINDOW } from '../stores/labels.js'
-import { isSessionId, projectKeyOf, transcriptPath } from '../stores/layout.js'
-import { type Digest, foldSessionSummary, infoOf } from '../stores/summary.js'
+import { isSessionId, toProjectKey, transcriptPath } from '../stores/layout.js'
+import { foldSessionSummary, type SummaryData, toSessionInfo } from '../stores/summary.js'
 import { callStore } from './store-calls.js'
 
 const READS_AT_ONCE = 16
@@ -16,7 +16,7 @@ export interface Project {
   cwd?: string
 }
 
-export interface Listed {
+export interface ListedSession {
   key: SessionKey
   info: SDKSessionInfo
   /** As precise as the source has it. */
@@ -34,23 +34,23 @@ interface Candidate {
   sessionId: string
   mtime: number
   /** Absent if the transcript has to be read for it. */
-  data?: Digest
+  data?: SummaryData
   size?: number
 }
 
 type Summarize = (key: SessionKey, lane: number) => Promise<Partial<Candidate> | undefined>
 
 /** The sessions on disk, newest first. */
-export async function listFiles(files: FileStore, projects: Project[], selection: Selection): Promise<Listed[]> {
+export async function listFiles(files: FileStore, projects: Project[], selection: Selection): Promise<ListedSession[]> {
   const candidates: Candidate[] = []
   const folders = new Set<string>()
   for (const project of projects) {
-    const names = await files.namesIn(project.projectKey)
+    const names = await files.listNames(project.projectKey)
     for (const name of names) if (isSessionId(name)) folders.add(name)
     // When every file is to be opened anyway, its time is learnt then.
     const sessions =
       selection.most === undefined
-        ? stemsIn(names).map((sessionId) => ({ sessionId, mtime: 0 }))
+        ? transcriptStems(names).map((sessionId) => ({ sessionId, mtime: 0 }))
         : await files.listSessions(project.projectKey)
     for (const session of sessions) if (isSessionId(session.sessionId)) candidates.push({ project, ...session })
   }
@@ -69,7 +69,7 @@ export async function listStored(
   project: Project,
   selection: Selection,
   timeoutMs: number,
-): Promise<Listed[]> {
+): Promise<ListedSession[]> {
   if (!store.listSessions && !store.listSessionSummaries) {
     throw new AgentKernelError('invalid_option', 'To list or continue sessions, the sessionStore needs listSessions.')
   }
@@ -79,9 +79,9 @@ export async function listStored(
     timeoutMs,
     async () => [await store.listSessions?.(projectKey), await store.listSessionSummaries?.(projectKey)] as const,
   )
-  const summaryOf = new Map(summaries.map((summary) => [summary.sessionId, summary]))
+  const summaryById = new Map(summaries.map((summary) => [summary.sessionId, summary]))
   const candidates = (sessions ?? summaries).map(({ sessionId, mtime }): Candidate => {
-    const summary = summaryOf.get(sessionId)
+    const summary = summaryById.get(sessionId)
     return summary && summary.mtime >= mtime ? { project, ...summary } : { project, sessionId, mtime }
   })
   return select(candidates, selection, async (key) => {
@@ -91,10 +91,10 @@ export async function listStored(
   })
 }
 
-async function select(candidates: Candidate[], selection: Selection, summarize: Summarize): Promise<Listed[]> {
+async function select(candidates: Candidate[], selection: Selection, summarize: Summarize): Promise<ListedSession[]> {
   const { most = Number.POSITIVE_INFINITY, includeProgrammatic = true } = selection
   const queue = candidates.sort(newestFirst).values()
-  const listed: Listed[] = []
+  const listed: ListedSession[] = []
   async function work(lane: number): Promise<void> {
     for (const candidate of queue) {
       if (listed.length >= most) return
@@ -102,7 +102,7 @@ async function select(candidates: Candidate[], selection: Selection, summarize: 
       const key = { projectKey: project.projectKey, sessionId }
       const { data, mtime, size } = candidate.data ? candidate : { ...candidate, ...(await summarize(key, lane)) }
       if (!data || isOfAnotherFolder(data, project) || (!includeProgrammatic && isProgrammatic(data))) continue
-      const info = infoOf({ sessionId, mtime: Math.floor(mtime), data }, size)
+      const info = toSessionInfo({ sessionId, mtime: Math.floor(mtime), data }, size)
       if (info) listed.push({ key, info, mtime })
     }
   }
@@ -115,12 +115,12 @@ function newestFirst(a: { mtime: number }, b: { mtime: number }): number {
 }
 
 /** A session whose folder has another key altogether was moved or imported here on purpose. */
-function isOfAnotherFolder({ cwd }: Digest, project: Project): boolean {
+function isOfAnotherFolder({ cwd }: SummaryData, project: Project): boolean {
   if (cwd === undefined || project.cwd === undefined || cwd.normalize() === project.cwd.normalize()) return false
-  return projectKeyOf(cwd) === project.projectKey
+  return toProjectKey(cwd) === project.projectKey
 }
 
 /** The reference's terminal program records itself as the entry point; this library records none. */
-function isProgrammatic({ entrypoint }: Digest): boolean {
+function isProgrammatic({ entrypoint }: SummaryData): boolean {
   return entrypoint === undefined || entrypoint.startsWith('sdk')
 }

@@ -2,17 +2,24 @@ import { randomUUID } from 'node:crypto'
 import { AgentKernelError } from '../api/errors.js'
 import type { Options } from '../api/index.js'
 import type { Journal } from '../ports/journal.js'
-import { checkProjectKey, EXTENSION, isSessionId, projectKeyOf, SUBAGENT_PREFIX, stemOf } from '../stores/layout.js'
+import {
+  checkProjectKey,
+  EXTENSION,
+  isSessionId,
+  SUBAGENT_PREFIX,
+  toProjectKey,
+  transcriptStem,
+} from '../stores/layout.js'
 import type { Entry } from '../transcript/entries.js'
-import { codeOf } from '../util/text.js'
+import { errorCode } from '../util/text.js'
 import { DiskWriter } from './disk-writer.js'
 import { type JournalTargets, SessionJournal } from './journal.js'
-import type { OpenSessionInput, Start } from './start.js'
+import type { OpenSessionInput, SessionStart } from './start.js'
 import { StoreWriter } from './store-writer.js'
 
 export interface OpenSession {
   id: string
-  source: Start['source']
+  source: SessionStart['source']
   /** All past entries. Nothing here holds on to them. */
   entries: Entry[]
   journal: Journal
@@ -26,19 +33,19 @@ export interface OpenSession {
 export async function openSession(input: OpenSessionInput): Promise<OpenSession> {
   const { options, configDir } = input
   checkOptions(options)
-  const projectKey = options.projectKey ?? projectKeyOf(input.cwd)
+  const projectKey = options.projectKey ?? toProjectKey(input.cwd)
   const key = { projectKey, sessionId: options.sessionId ?? randomUUID() }
-  const start: Start =
+  const start: SessionStart =
     options.resume || options.continue || options.sessionId
-      ? await (await import('./resume.js')).startOf(input, key)
+      ? await (await import('./resume.js')).resolveSessionStart(input, key)
       : { source: 'startup', key, entries: [] }
 
   const { source, entries } = start
   const id = start.key.sessionId
-  const stem = stemOf(configDir, start.diskKey ?? start.key)
-  const targetsOf = targetsFor(input, start)
-  const subJournal = subJournals(targetsOf)
-  const targets = targetsOf(undefined, source === 'resume' ? entries : undefined)
+  const stem = transcriptStem(configDir, start.diskKey ?? start.key)
+  const createTargets = loadTargetFactory(input, start)
+  const subJournal = subJournals(createTargets)
+  const targets = createTargets(undefined, source === 'resume' ? entries : undefined)
   const journal = new SessionJournal(targets.path, targets, titleEntry(options.title, id, entries))
 
   for (const entry of start.unsent ?? []) targets.store?.add(JSON.stringify(entry))
@@ -47,27 +54,30 @@ export async function openSession(input: OpenSessionInput): Promise<OpenSession>
     fill(journal, entries)
   }
   const folder = options.persistSession === false ? undefined : stem
-  return { id, source, entries, journal, folder, subagent: subJournals(targetsOf, SUBAGENT_PREFIX) }
+  return { id, source, entries, journal, folder, subagent: subJournals(createTargets, SUBAGENT_PREFIX) }
 }
 
-type TargetsOf = (subpath: string | undefined, past: readonly Entry[] | undefined) => JournalTargets & { path: string }
+type TargetFactory = (
+  subpath: string | undefined,
+  past: readonly Entry[] | undefined,
+) => JournalTargets & { path: string }
 
 // The returned closures last as long as the query. They are made here, away from the past entries, so that those can be
 // garbage collected.
-function targetsFor(
+function loadTargetFactory(
   input: OpenSessionInput,
-  { key, diskKey = key, livesInStore }: Pick<Start, 'key' | 'diskKey' | 'livesInStore'>,
-): TargetsOf {
+  { key, diskKey = key, livesInStore }: Pick<SessionStart, 'key' | 'diskKey' | 'livesInStore'>,
+): TargetFactory {
   const { sessionStore: store, sessionStoreFlush, persistSession = true } = input.options
 
   const eager = sessionStoreFlush === 'eager' || !persistSession || livesInStore === true
   function warn(text: string, cause?: unknown): void {
     input.warn(text)
-    const code = codeOf(cause)
+    const code = errorCode(cause)
     if (code === 'ENOSPC' || code === 'EDQUOT') input.onDiskFull(code, key.sessionId)
   }
   return (subpath, past) => {
-    const path = stemOf(input.configDir, subpath ? { ...diskKey, subpath } : diskKey) + EXTENSION
+    const path = transcriptStem(input.configDir, subpath ? { ...diskKey, subpath } : diskKey) + EXTENSION
     const disk = persistSession ? new DiskWriter(path, warn, past) : undefined
     if (!store) return { path, disk }
     const mirror = new StoreWriter({
@@ -81,9 +91,9 @@ function targetsFor(
   }
 }
 
-function subJournals(targetsOf: TargetsOf, prefix = ''): (name: string) => Journal {
+function subJournals(createTargets: TargetFactory, prefix = ''): (name: string) => Journal {
   return (name) => {
-    const targets = targetsOf(prefix + name, [])
+    const targets = createTargets(prefix + name, [])
     return new SessionJournal(targets.path, targets)
   }
 }

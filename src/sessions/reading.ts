@@ -13,21 +13,21 @@ import type {
 import { summarizeFile } from '../stores/file-summary.js'
 import { LISTING_WINDOW } from '../stores/labels.js'
 import { isPlainName, SUBAGENT_PREFIX, transcriptPath } from '../stores/layout.js'
-import { foldSessionSummary, infoOf } from '../stores/summary.js'
-import { chainOf } from '../transcript/chain.js'
+import { foldSessionSummary, toSessionInfo } from '../stores/summary.js'
+import { buildChain } from '../transcript/chain.js'
 import type { TreeEntry } from '../transcript/entries.js'
-import { Library } from './library.js'
 import { listFiles, listStored } from './listing.js'
+import { SessionRepository } from './repository.js'
 import { DEFAULT_TIMEOUT_MS } from './store-calls.js'
 
 export async function listSessions(options: ListSessionsOptions): Promise<SDKSessionInfo[]> {
-  const library = new Library(options)
-  const { files, store } = library
-  const [start, end] = rangeOf(options)
+  const repository = new SessionRepository(options)
+  const { files, store } = repository
+  const [start, end] = toRange(options)
   const selection = { most: end, includeProgrammatic: options.includeProgrammatic }
   const listed = files
-    ? await listFiles(files, await library.projectsIn(files), selection)
-    : await listStored(store, await library.project(), selection, DEFAULT_TIMEOUT_MS)
+    ? await listFiles(files, await repository.listProjects(files), selection)
+    : await listStored(store, await repository.project(), selection, DEFAULT_TIMEOUT_MS)
   return listed.slice(start).map(({ info }) => info)
 }
 
@@ -35,43 +35,43 @@ export async function getSessionInfo(
   sessionId: string,
   options: GetSessionInfoOptions,
 ): Promise<SDKSessionInfo | undefined> {
-  const library = new Library(options)
-  const key = await library.locate(sessionId)
+  const repository = new SessionRepository(options)
+  const key = await repository.locate(sessionId)
   if (!key) return undefined
-  const { files } = library
-  if (!files) return storedInfo(library, key)
+  const { files } = repository
+  if (!files) return storedInfo(repository, key)
   const summary = await summarizeFile(transcriptPath(files.configDir, key), Buffer.allocUnsafe(LISTING_WINDOW))
   if (!summary) return undefined
   const data = { ...summary.data, archived: await files.isArchived(key) }
-  return infoOf({ sessionId, mtime: Math.floor(summary.mtime), data }, summary.size)
+  return toSessionInfo({ sessionId, mtime: Math.floor(summary.mtime), data }, summary.size)
 }
 
 /**
  * Uses the time of the latest entry as the modification time, since asking the store would mean listing the whole
  * project.
  */
-async function storedInfo(library: Library, key: SessionKey): Promise<SDKSessionInfo | undefined> {
-  const entries = await library.load(key)
+async function storedInfo(repository: SessionRepository, key: SessionKey): Promise<SDKSessionInfo | undefined> {
+  const entries = await repository.load(key)
   const mtime = Date.parse(entries.findLast(({ timestamp }) => timestamp)?.timestamp ?? '') || 0
-  return infoOf(foldSessionSummary(undefined, key, entries, { mtime }))
+  return toSessionInfo(foldSessionSummary(undefined, key, entries, { mtime }))
 }
 
 export async function getSessionMessages(
   sessionId: string,
   options: GetSessionMessagesOptions,
 ): Promise<SessionMessage[]> {
-  const range = rangeOf(options)
-  const library = new Library(options)
-  const key = await library.locate(sessionId)
-  const chain = (key && chainOf(await library.load(key))) ?? []
-  const messages = chain.flatMap((entry) => messageOf(entry, sessionId) ?? [])
+  const range = toRange(options)
+  const repository = new SessionRepository(options)
+  const key = await repository.locate(sessionId)
+  const chain = (key && buildChain(await repository.load(key))) ?? []
+  const messages = chain.flatMap((entry) => toSessionMessage(entry, sessionId) ?? [])
   return messages.filter(({ type }) => type !== 'system' || options.includeSystemMessages).slice(...range)
 }
 
 export async function listSubagents(sessionId: string, options: ListSubagentsOptions): Promise<string[]> {
-  const library = new Library(options)
-  const key = await library.locate(sessionId)
-  return key ? (await library.subpathsOf(key)).flatMap((subpath) => agentIdIn(subpath) ?? []) : []
+  const repository = new SessionRepository(options)
+  const key = await repository.locate(sessionId)
+  return key ? (await repository.listSubpaths(key)).flatMap((subpath) => parseAgentId(subpath) ?? []) : []
 }
 
 export async function getSubagentMessages(
@@ -79,31 +79,35 @@ export async function getSubagentMessages(
   agentId: string,
   options: GetSubagentMessagesOptions,
 ): Promise<SessionMessage[]> {
-  const range = rangeOf(options)
-  const library = new Library(options)
-  const session = await library.locate(sessionId)
+  const range = toRange(options)
+  const repository = new SessionRepository(options)
+  const session = await repository.locate(sessionId)
   if (!session || !isPlainName(`agent-${agentId}.meta.json`)) return []
-  const subpaths = library.store.listSubkeys ? await library.subpathsOf(session) : []
-  const key = { ...session, subpath: subpaths.find((each) => agentIdIn(each) === agentId) ?? SUBAGENT_PREFIX + agentId }
-  const entries = await library.load(key)
-  const metadata = entries.findLast(({ type }) => type === 'agent_metadata') ?? (await library.files?.metadataOf(key))
+  const subpaths = repository.store.listSubkeys ? await repository.listSubpaths(session) : []
+  const key = {
+    ...session,
+    subpath: subpaths.find((each) => parseAgentId(each) === agentId) ?? SUBAGENT_PREFIX + agentId,
+  }
+  const entries = await repository.load(key)
+  const metadata =
+    entries.findLast(({ type }) => type === 'agent_metadata') ?? (await repository.files?.readMetadata(key))
   const parents = {
     parent_tool_use_id: typeof metadata?.toolUseId === 'string' ? metadata.toolUseId : null,
     parent_agent_id: typeof metadata?.parentAgentId === 'string' ? metadata.parentAgentId : null,
   }
-  return (chainOf(entries, { sidechain: true }) ?? [])
-    .flatMap((entry) => messageOf(entry, sessionId) ?? [])
+  return (buildChain(entries, { sidechain: true }) ?? [])
+    .flatMap((entry) => toSessionMessage(entry, sessionId) ?? [])
     .filter(({ type }) => type !== 'system')
     .slice(...range)
     .map((message) => ({ ...message, ...parents }))
 }
 
 /** The reference puts some subagents in folders of their own under `subagents/`. */
-function agentIdIn(subpath: string): string | undefined {
+function parseAgentId(subpath: string): string | undefined {
   return /^subagents\/(?:.*\/)?agent-([^/]+)$/.exec(subpath)?.[1]
 }
 
-function messageOf(entry: TreeEntry, sessionId: string): SessionMessage | undefined {
+function toSessionMessage(entry: TreeEntry, sessionId: string): SessionMessage | undefined {
   const { uuid, timestamp } = entry
   const common = { uuid, session_id: sessionId, parent_tool_use_id: null, parent_agent_id: null, timestamp }
   if (entry.type === 'system') return { type: 'system', message: undefined, ...common }
@@ -117,7 +121,7 @@ function messageOf(entry: TreeEntry, sessionId: string): SessionMessage | undefi
 }
 
 /** A limit of 0 is no limit, as in the reference. */
-function rangeOf({ limit = 0, offset = 0 }: { limit?: number; offset?: number }): [number, number | undefined] {
+function toRange({ limit = 0, offset = 0 }: { limit?: number; offset?: number }): [number, number | undefined] {
   for (const [name, value] of Object.entries({ limit, offset })) {
     if (value >= 0 && Math.floor(value) === value) continue
     throw new AgentKernelError('invalid_argument', `${name} must be a whole number of 0 or more, but is ${value}.`)

@@ -5,15 +5,15 @@ import { FileStore, unlessMissing } from '../stores/file.js'
 import { LABEL_TYPES } from '../stores/labels.js'
 import { backupsFolder, isSessionId } from '../stores/layout.js'
 import type { Entry } from '../transcript/entries.js'
-import { messageOf } from '../util/text.js'
+import { errorMessage } from '../util/text.js'
 import { listFiles, listStored } from './listing.js'
-import type { OpenSessionInput, Start } from './start.js'
+import type { OpenSessionInput, SessionStart } from './start.js'
 import { callStore, DEFAULT_TIMEOUT_MS } from './store-calls.js'
 
 /** Works out how a session begins whose options name one. `fresh` is its key if it turns out to be a new one. */
-export async function startOf(input: OpenSessionInput, fresh: SessionKey): Promise<Start> {
+export async function resolveSessionStart(input: OpenSessionInput, fresh: SessionKey): Promise<SessionStart> {
   const { options } = input
-  const sources = new Sources(input, fresh.projectKey)
+  const sources = new SessionSources(input, fresh.projectKey)
   const id = options.resume || (options.continue ? await sources.latest() : undefined)
   const past = id === undefined ? undefined : await sources.load(id)
   if (id !== undefined && !past) throw sessionNotFound(id)
@@ -44,7 +44,7 @@ export function copyBackups(configDir: string, from: string, to: string): Promis
 }
 
 /** The two places where a past session can be. */
-class Sources {
+class SessionSources {
   readonly #input: OpenSessionInput
   readonly #projectKey: string
   readonly #files: FileStore
@@ -73,7 +73,7 @@ class Sources {
     return Boolean((await this.#stored(key))?.length || (await this.#files.find(key.sessionId, [key.projectKey])))
   }
 
-  async load(sessionId: string): Promise<Start | undefined> {
+  async load(sessionId: string): Promise<SessionStart | undefined> {
     if (!isSessionId(sessionId)) return undefined
     const key = { projectKey: this.#projectKey, sessionId }
     const stored = await this.#stored(key)
@@ -85,14 +85,14 @@ class Sources {
     const unsent = unsentPart(local, stored)
     const entries = unsent.length > 0 ? stored.concat(unsent) : stored
     if (!hasMessages(entries)) return undefined
-    const onDisk = uuidsIn(local)
+    const onDisk = collectUuids(local)
     const livesInStore = stored.some((entry) => isLinked(entry) && !onDisk.has(entry.uuid))
     return { source: 'resume', key, entries, unsent, livesInStore }
   }
 
-  async fork(past: Start, key: SessionKey): Promise<Start> {
+  async fork(past: SessionStart, key: SessionKey): Promise<SessionStart> {
     const { configDir, options, warn } = this.#input
-    const copyOf = (entries: Entry[]): Entry[] =>
+    const copyEntries = (entries: Entry[]): Entry[] =>
       entries
         .filter((entry) => !LABEL_TYPES.includes(entry.type))
         .map((entry) => ('sessionId' in entry ? { ...entry, sessionId: key.sessionId } : entry))
@@ -101,15 +101,15 @@ class Sources {
     const subagents = new Map<string, Entry[]>()
     await callStore(`load the subagents of session ${from.sessionId}`, this.#timeoutMs, async () => {
       for (const subpath of (await source?.listSubkeys?.(from)) ?? []) {
-        subagents.set(subpath, copyOf((await source?.load({ ...from, subpath })) ?? []))
+        subagents.set(subpath, copyEntries((await source?.load({ ...from, subpath })) ?? []))
       }
     })
     if (options.persistSession !== false) {
       await copyBackups(configDir, from.sessionId, key.sessionId).catch((error) => {
-        warn(`The fork cannot rewind files to before it was made: ${messageOf(error)}`)
+        warn(`The fork cannot rewind files to before it was made: ${errorMessage(error)}`)
       })
     }
-    return { source: 'fork', key, entries: copyOf(past.entries), subagents, livesInStore: past.livesInStore }
+    return { source: 'fork', key, entries: copyEntries(past.entries), subagents, livesInStore: past.livesInStore }
   }
 
   async #stored(key: SessionKey): Promise<Entry[] | null> {
@@ -131,14 +131,14 @@ class Sources {
       return await read()
     } catch (cause) {
       if (this.#store) return empty
-      throw new AgentKernelError('store_failed', `The session could not be read: ${messageOf(cause)}`, { cause })
+      throw new AgentKernelError('store_failed', `The session could not be read: ${errorMessage(cause)}`, { cause })
     }
   }
 }
 
 /** What the disk holds beyond the store's end. Nothing, if the session has since gone another way elsewhere. */
 function unsentPart(local: Entry[], stored: Entry[]): Entry[] {
-  const known = uuidsIn(stored)
+  const known = collectUuids(stored)
   const end = stored.findLast(isLinked)?.uuid
   const from = local.findLastIndex((entry) => isLinked(entry) && known.has(entry.uuid))
   const first = local.findIndex((entry, index) => index > from && isLinked(entry))
@@ -152,6 +152,6 @@ export function isLinked(entry: Entry): boolean {
   return entry.uuid !== undefined && entry.parentUuid !== undefined
 }
 
-export function uuidsIn(entries: readonly Entry[]): Set<string | undefined> {
+export function collectUuids(entries: readonly Entry[]): Set<string | undefined> {
   return new Set(entries.map((entry) => entry.uuid))
 }

@@ -12,7 +12,7 @@ export interface OpenSessionInput {
 }
 
 /** How a session begins. */
-export interface Start {
+export interface SessionStart {
   source: 'startup' | 'resume' | 'fork'
   key: SessionKey
   /** The key of the session's folder on disk, where that is not `key`. */

@@ -1,6 +1,6 @@
 import { AgentKernelError } from '../api/errors.js'
 import { LONGEST_TIMER_MS } from '../util/deadline.js'
-import { messageOf } from '../util/text.js'
+import { errorMessage } from '../util/text.js'
 
 export const DEFAULT_TIMEOUT_MS = 60_000
 
@@ -18,7 +18,7 @@ export async function callStore<Value>(action: string, timeoutMs: number, call: 
     return await Promise.race([call(), timeout])
   } catch (cause) {
     // A refused connection to a name with several addresses is an AggregateError, whose own message is empty.
-    const reason = messageOf(cause instanceof AggregateError ? (cause.errors[0] ?? cause) : cause)
+    const reason = errorMessage(cause instanceof AggregateError ? (cause.errors[0] ?? cause) : cause)
     throw new AgentKernelError('store_failed', `The session store could not ${action}: ${reason}`, { cause })
   } finally {
     clearTimeout(timer)

@@ -1,13 +1,13 @@
 import type { SessionKey, SessionStore } from '../api/sessions.js'
 import { sleep } from '../util/abort.js'
-import { messageOf } from '../util/text.js'
-import { BACKLOG_FULL, LARGEST_BACKLOG, lengthOf } from './backlog.js'
+import { errorMessage } from '../util/text.js'
+import { BACKLOG_FULL, LARGEST_BACKLOG, totalLength } from './backlog.js'
 import { BATCH_LENGTH, callStore, nextBatch } from './store-calls.js'
 
 const APPEND_TIMEOUT_MS = 30_000
 const RETRY_DELAYS_MS = [200, 800]
 /** Long enough for a database to restart. */
-const PATIENT_RETRY_DELAYS_MS = [200, 800, 1000, 2000, 3000, 3000]
+const LONG_RETRY_DELAYS_MS = [200, 800, 1000, 2000, 3000, 3000]
 
 export interface StoreWriterOptions {
   store: SessionStore
@@ -71,11 +71,11 @@ export class StoreWriter {
         await this.#send(batch)
         this.#failure = undefined
         this.#lines.splice(0, batch.length)
-        this.#length -= lengthOf(batch)
+        this.#length -= totalLength(batch)
       }
     } catch (error) {
       this.#failure = error as Error
-      if (this.#hasUnreported && !this.#options.required) this.#options.report(messageOf(error), this.#options.key)
+      if (this.#hasUnreported && !this.#options.required) this.#options.report(errorMessage(error), this.#options.key)
       this.#hasUnreported = false
     }
     this.#sending = undefined
@@ -83,7 +83,7 @@ export class StoreWriter {
 
   async #send(batch: string[]): Promise<void> {
     const { store, key, required } = this.#options
-    const delays = required ? PATIENT_RETRY_DELAYS_MS : RETRY_DELAYS_MS
+    const delays = required ? LONG_RETRY_DELAYS_MS : RETRY_DELAYS_MS
     const deadline = Date.now() + APPEND_TIMEOUT_MS
     for (let attempt = 0; ; attempt++) {
       const entries = batch.map((line) => JSON.parse(line))

@@ -1,8 +1,8 @@
 import { close, fstat, NEWLINE, open, read, readRange } from '../util/descriptors.js'
 import { unlessMissing } from './file.js'
-import { LISTING_WINDOW, labelsIn } from './labels.js'
+import { LISTING_WINDOW, scanLabels } from './labels.js'
 import { parseLine } from './lines.js'
-import { absorb, type Digest } from './summary.js'
+import { applyEntry, type SummaryData } from './summary.js'
 
 /** A first prompt can lie behind a long system prompt, or hold images. */
 const LONGEST_HEAD = 32 * 1024 * 1024
@@ -10,7 +10,7 @@ const LONGEST_HEAD = 32 * 1024 * 1024
 const LINE_START = 512
 
 export interface FileSummary {
-  data: Digest
+  data: SummaryData
   mtime: number
   size: number
 }
@@ -27,15 +27,15 @@ export async function summarizeFile(path: string, scratch: Buffer): Promise<File
       scratch.subarray(0, (await read(fd, scratch, 0, LISTING_WINDOW, start)).bytesRead)
 
     let head = await windowAt(0)
-    let data = digestOfHead(head)
+    let data = summarizeHead(head)
     for (let length = LISTING_WINDOW; !data.firstPrompt && length < Math.min(size, LONGEST_HEAD); ) {
       length = Math.min(4 * length, size, LONGEST_HEAD)
       head = await readRange(fd, 0, length)
-      data = digestOfHead(head)
+      data = summarizeHead(head)
     }
-    const labels = labelsIn(head)
-    if (head.length < size) labels.push(...labelsIn(await windowAt(Math.max(0, size - LISTING_WINDOW))))
-    for (const label of labels) absorb(data, label)
+    const labels = scanLabels(head)
+    if (head.length < size) labels.push(...scanLabels(await windowAt(Math.max(0, size - LISTING_WINDOW))))
+    for (const label of labels) applyEntry(data, label)
     return { data, mtime, size }
   } finally {
     await close(fd)
@@ -43,14 +43,14 @@ export async function summarizeFile(path: string, scratch: Buffer): Promise<File
 }
 
 /** Reads up to the first prompt. */
-function digestOfHead(head: Buffer): Digest {
-  const digest: Digest = {}
+function summarizeHead(head: Buffer): SummaryData {
+  const digest: SummaryData = {}
   for (let start = 0, end = 0; start < head.length && !digest.firstPrompt; start = end) {
     end = head.indexOf(NEWLINE, start) + 1 || head.length
     // Attachments hold whole system prompts, and nothing that the prompt's own entry does not tell.
     const type = /"type":"([^"]*)"/.exec(head.toString('latin1', start, Math.min(end, start + LINE_START)))?.[1]
     const entry = type !== 'attachment' && parseLine(head.toString('utf8', start, end))
-    if (entry) absorb(digest, entry)
+    if (entry) applyEntry(digest, entry)
   }
   return digest
 }

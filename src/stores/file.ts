@@ -5,8 +5,8 @@ import { Readable } from 'node:stream'
 import type { SessionKey, SessionStore, SessionStoreEntry } from '../api/sessions.js'
 import { stat } from '../util/descriptors.js'
 import { isRecord } from '../util/objects.js'
-import { codeOf } from '../util/text.js'
-import { backupsFolder, EXTENSION, projectsFolder, stemOf, transcriptPath } from './layout.js'
+import { errorCode } from '../util/text.js'
+import { backupsFolder, EXTENSION, projectsFolder, transcriptPath, transcriptStem } from './layout.js'
 import { LineFile } from './line-file.js'
 import { entryBatches, withoutRepeats } from './lines.js'
 
@@ -32,7 +32,7 @@ export class FileStore implements SessionStore {
   }
 
   async listSessions(projectKey: string): Promise<{ sessionId: string; mtime: number }[]> {
-    const ids = stemsIn(await this.namesIn(projectKey))
+    const ids = transcriptStems(await this.listNames(projectKey))
     const times = await Promise.all(ids.map((sessionId) => this.modifiedAt({ projectKey, sessionId })))
     return ids.flatMap((sessionId, index) => (times[index] === undefined ? [] : { sessionId, mtime: times[index] }))
   }
@@ -40,14 +40,16 @@ export class FileStore implements SessionStore {
   async delete(key: SessionKey): Promise<void> {
     await rm(transcriptPath(this.configDir, key), { force: true })
     if (key.subpath) return
-    for (const folder of [stemOf(this.configDir, key), backupsFolder(this.configDir, key.sessionId)]) {
+    for (const folder of [transcriptStem(this.configDir, key), backupsFolder(this.configDir, key.sessionId)]) {
       await rm(folder, { recursive: true, force: true })
     }
   }
 
   async listSubkeys({ projectKey, sessionId }: SessionKey): Promise<string[]> {
-    const names = await unlessMissing(readdir(stemOf(this.configDir, { projectKey, sessionId }), { recursive: true }))
-    return stemsIn(names).map((name) => name.replaceAll(sep, '/'))
+    const names = await unlessMissing(
+      readdir(transcriptStem(this.configDir, { projectKey, sessionId }), { recursive: true }),
+    )
+    return transcriptStems(names).map((name) => name.replaceAll(sep, '/'))
   }
 
   async projectKeys(): Promise<string[]> {
@@ -55,22 +57,22 @@ export class FileStore implements SessionStore {
   }
 
   /** The transcripts and the sessions' own folders of a project. */
-  async namesIn(projectKey: string): Promise<string[]> {
+  async listNames(projectKey: string): Promise<string[]> {
     return (await unlessMissing(readdir(join(projectsFolder(this.configDir), projectKey)))) ?? []
   }
 
   /** What the reference keeps beside a subagent's transcript, where a store has an `agent_metadata` entry. */
-  metadataOf(key: SessionKey): Promise<Record<string, unknown> | undefined> {
-    return readNote(`${stemOf(this.configDir, key)}.meta.json`)
+  readMetadata(key: SessionKey): Promise<Record<string, unknown> | undefined> {
+    return readNote(`${transcriptStem(this.configDir, key)}.meta.json`)
   }
 
   async isArchived(key: SessionKey): Promise<boolean | undefined> {
-    const archived = (await readNote(join(stemOf(this.configDir, key), 'archived.json')))?.archived
+    const archived = (await readNote(join(transcriptStem(this.configDir, key), 'archived.json')))?.archived
     return typeof archived === 'boolean' ? archived : undefined
   }
 
   async setArchived(key: SessionKey, archived: boolean): Promise<void> {
-    const folder = stemOf(this.configDir, key)
+    const folder = transcriptStem(this.configDir, key)
     await mkdir(folder, { recursive: true, mode: 0o700 })
     const note = { archived, at: new Date().toISOString(), by: 'sdk' }
     await writeFile(join(folder, 'archived.json'), JSON.stringify(note), { mode: 0o600 })
@@ -98,13 +100,13 @@ async function readNote(path: string): Promise<Record<string, unknown> | undefin
   return isRecord(note) ? note : undefined
 }
 
-export function stemsIn(names: string[] = []): string[] {
+export function transcriptStems(names: string[] = []): string[] {
   return names.filter((name) => name.endsWith(EXTENSION)).map((name) => name.slice(0, -EXTENSION.length))
 }
 
 export function unlessMissing<Value>(work: Promise<Value>): Promise<Value | undefined> {
   return work.catch((error) => {
-    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined
+    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return undefined
     throw error
   })
 }

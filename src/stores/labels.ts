@@ -13,7 +13,7 @@ const TREE_ENTRY_START = '{"parentUuid"'
 const QUOTED_TYPE = new RegExp(`"(${LABEL_TYPES.join('|')})"`)
 
 /** The labels in a stretch of a transcript, in order. Few of its other lines are even decoded. */
-export function labelsIn(bytes: Buffer): SessionStoreEntry[] {
+export function scanLabels(bytes: Buffer): SessionStoreEntry[] {
   const labels: SessionStoreEntry[] = []
   for (let start = 0, end = 0; start < bytes.length; start = end) {
     end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length

@@ -8,7 +8,7 @@ export const EXTENSION = '.jsonl'
 export const SUBAGENT_PREFIX = 'subagents/agent-'
 
 /** The key of the project at a real path. Paths that differ only in punctuation or non-ASCII letters share one. */
-export function projectKeyOf(path: string): string {
+export function toProjectKey(path: string): string {
   const key = path.replace(/[^a-zA-Z0-9]/g, '-')
   if (key.length <= LONGEST_KEY) return key
   let hash = 0
@@ -36,14 +36,14 @@ export function projectsFolder(configDir: string): string {
 }
 
 /** The path of a transcript less its extension, which for a session is also the folder of what belongs to it. */
-export function stemOf(configDir: string, { projectKey, sessionId, subpath }: SessionKey): string {
+export function transcriptStem(configDir: string, { projectKey, sessionId, subpath }: SessionKey): string {
   const names = [projectKey, sessionId, ...(subpath?.split('/') ?? [])]
   if (names.every(isPlainName)) return join(configDir, 'projects', ...names)
   throw new AgentKernelError('invalid_argument', `${JSON.stringify(names.join('/'))} cannot name a transcript on disk.`)
 }
 
 export function transcriptPath(configDir: string, key: SessionKey): string {
-  return stemOf(configDir, key) + EXTENSION
+  return transcriptStem(configDir, key) + EXTENSION
 }
 
 export function backupsFolder(configDir: string, sessionId: string): string {

@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { close, fstat, NEWLINE, open, readRange, write } from '../util/descriptors.js'
 import { DescriptorShare } from '../util/open-files.js'
-import { codeOf } from '../util/text.js'
+import { errorCode } from '../util/text.js'
 
 // Process-wide. A file stays open between appends, so that each is one system call, until another file needs the
 // descriptor.
@@ -86,7 +86,7 @@ async function openOrCreate(path: string): Promise<number> {
   try {
     return await open(path, 'a+', 0o600)
   } catch (error) {
-    if (codeOf(error) !== 'ENOENT') throw error
+    if (errorCode(error) !== 'ENOENT') throw error
     await mkdir(dirname(path), { recursive: true, mode: 0o700 }).catch((failure) =>
       // A recursive mkdir reports a read-only or full disk as ENOENT. A plain one names the cause.
       mkdir(failure.path, { mode: 0o700 }),

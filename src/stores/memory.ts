@@ -2,7 +2,7 @@ import type { SessionKey, SessionStore, SessionStoreEntry, SessionSummaryEntry }
 import { withoutRepeats } from './lines.js'
 import { foldSessionSummary } from './summary.js'
 
-interface Session {
+interface StoredSession {
   /** By subpath, which is empty for the main transcript. Held as JSON, so that no caller's object is shared. */
   transcripts: Map<string, { lines: string[]; uuids: Set<string> }>
   summary?: SessionSummaryEntry
@@ -10,7 +10,7 @@ interface Session {
 
 /** A session store for tests and experiments. Its sessions end with the process. */
 export class InMemorySessionStore implements SessionStore {
-  readonly #projects = new Map<string, Map<string, Session>>()
+  readonly #projects = new Map<string, Map<string, StoredSession>>()
   #lastWrite = 0
 
   /** The number of sessions. */
@@ -20,8 +20,8 @@ export class InMemorySessionStore implements SessionStore {
 
   async append(key: SessionKey, entries: SessionStoreEntry[]): Promise<void> {
     if (entries.length === 0) return
-    const project = ensure(this.#projects, key.projectKey, () => new Map<string, Session>())
-    const session = ensure(project, key.sessionId, (): Session => ({ transcripts: new Map() }))
+    const project = ensure(this.#projects, key.projectKey, () => new Map<string, StoredSession>())
+    const session = ensure(project, key.sessionId, (): StoredSession => ({ transcripts: new Map() }))
     const transcript = ensure(session.transcripts, key.subpath ?? '', () => ({ lines: [], uuids: new Set<string>() }))
     const fresh = withoutRepeats(entries, transcript.uuids)
     for (const entry of fresh) transcript.lines.push(JSON.stringify(entry))
@@ -64,7 +64,7 @@ export class InMemorySessionStore implements SessionStore {
     this.#projects.clear()
   }
 
-  #session({ projectKey, sessionId }: SessionKey): Session | undefined {
+  #session({ projectKey, sessionId }: SessionKey): StoredSession | undefined {
     return this.#projects.get(projectKey)?.get(sessionId)
   }
 

@@ -1,6 +1,6 @@
 // The append of the PostgreSQL store, which a worker makes on a condition of its own.
 import type { SessionKey, SessionStoreEntry } from '../api/sessions.js'
-import { summaryPatchOf } from './summary.js'
+import { buildSummaryPatch } from './summary.js'
 
 /** Gives a row if `condition` held. The transcript stays locked until the commit, so positions appear in their order. */
 export function appendStatement(condition = 'true'): string {
@@ -24,16 +24,16 @@ export function appendStatement(condition = 'true'): string {
 }
 
 export function appendValues(key: SessionKey, entries: SessionStoreEntry[]): unknown[] {
-  const { first, last } = summaryPatchOf(key.subpath ? [] : entries)
+  const { first, last } = buildSummaryPatch(key.subpath ? [] : entries)
   const lines = entries.map((entry) => JSON.stringify(entry))
-  return [...columnsOf(key), entries.map(uuidOf), lines, JSON.stringify(first), JSON.stringify(last)]
+  return [...keyColumns(key), entries.map(escapeUuid), lines, JSON.stringify(first), JSON.stringify(last)]
 }
 
-export function columnsOf({ projectKey, sessionId, subpath = '' }: SessionKey): string[] {
+export function keyColumns({ projectKey, sessionId, subpath = '' }: SessionKey): string[] {
   return [projectKey, sessionId, subpath]
 }
 
 /** Escaped as in JSON, since a caller chooses some of them. */
-function uuidOf({ uuid }: SessionStoreEntry): string | null {
+function escapeUuid({ uuid }: SessionStoreEntry): string | null {
   return typeof uuid === 'string' ? JSON.stringify(uuid).slice(1, -1) : null
 }

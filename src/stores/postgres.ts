@@ -1,8 +1,8 @@
 import { AgentKernelError } from '../api/errors.js'
 import type { SessionStore, SessionStoreEntry, SessionSummaryEntry } from '../api/sessions.js'
-import { codeOf } from '../util/text.js'
-import { appendStatement, appendValues, columnsOf } from './postgres-append.js'
-import { digestOfPatches } from './summary.js'
+import { errorCode } from '../util/text.js'
+import { appendStatement, appendValues, keyColumns } from './postgres-append.js'
+import { parseSummaryFields } from './summary.js'
 
 /** The part of a `pg` pool or client that the store uses. */
 export interface PostgresPool {
@@ -74,7 +74,7 @@ export function postgresStore(pool: PostgresPool): Required<SessionStore> {
       const entries: SessionStoreEntry[] = []
       let rows: { position: string; entry: string }[] = []
       do {
-        rows = await query(READ, [...columnsOf(key), rows.at(-1)?.position ?? 0])
+        rows = await query(READ, [...keyColumns(key), rows.at(-1)?.position ?? 0])
         for (const { entry } of rows) entries.push(JSON.parse(entry))
       } while (rows.length === PAGE)
       return entries.length > 0 ? entries : null
@@ -85,11 +85,11 @@ export function postgresStore(pool: PostgresPool): Required<SessionStore> {
     async listSessionSummaries(projectKey) {
       type Row = Omit<SessionSummaryEntry, 'data'> & { summary: string }
       const rows = await query<Row>(`SELECT ${LISTED}, summary::text ${OF_PROJECT}`, [projectKey])
-      return rows.map(({ summary, ...listed }) => ({ ...listed, data: digestOfPatches(JSON.parse(summary)) }))
+      return rows.map(({ summary, ...listed }) => ({ ...listed, data: parseSummaryFields(JSON.parse(summary)) }))
     },
 
     async delete(key) {
-      await query(`DELETE ${OF_SESSION} AND $3 IN ('', subpath)`, columnsOf(key))
+      await query(`DELETE ${OF_SESSION} AND $3 IN ('', subpath)`, keyColumns(key))
     },
 
     async listSubkeys({ projectKey, sessionId }) {
@@ -102,7 +102,7 @@ export function postgresStore(pool: PostgresPool): Required<SessionStore> {
 /** Looks before it creates, so that a role that may not create tables can use ones made for it. */
 async function prepare(pool: PostgresPool): Promise<void> {
   const found = await pool.query("SELECT version FROM agent_kernel_versions WHERE name = 'sessions'").catch((error) => {
-    if (codeOf(error) !== UNDEFINED_TABLE) throw error
+    if (errorCode(error) !== UNDEFINED_TABLE) throw error
   })
   const [row] = (found?.rows ?? []) as { version: number }[]
   if (!row) await pool.query(CREATE)

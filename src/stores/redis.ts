@@ -1,5 +1,5 @@
 import type { SessionKey, SessionStore, SessionStoreEntry } from '../api/sessions.js'
-import { digestOfPatches, summaryPatchOf } from './summary.js'
+import { buildSummaryPatch, parseSummaryFields } from './summary.js'
 
 /** The part of an `ioredis` client or cluster that the store uses. */
 export interface RedisClient {
@@ -39,20 +39,20 @@ export function redisStore(client: RedisClient): Required<SessionStore> {
     client.eval(script, keys.length, keys.concat(values))
 
   async function listSessions(projectKey: string): Promise<{ sessionId: string; mtime: number }[]> {
-    const reply = (await run(LIST, [indexOf(projectKey)], [])) as string[]
+    const reply = (await run(LIST, [projectIndexKey(projectKey)], [])) as string[]
     return reply.flatMap((sessionId, at) => (at % 2 === 0 ? { sessionId, mtime: Number(reply[at + 1]) } : []))
   }
 
   return {
     async append(key, entries) {
       if (entries.length === 0) return
-      const { summary, subpaths, entries: list, uuids } = keysOf(key)
-      const patch = JSON.stringify(summaryPatchOf(entries))
+      const { summary, subpaths, entries: list, uuids } = sessionKeys(key)
+      const patch = JSON.stringify(buildSummaryPatch(entries))
       const pairs = entries.flatMap((entry) => [
         typeof entry.uuid === 'string' ? entry.uuid : '',
         JSON.stringify(entry),
       ])
-      const keys = [indexOf(key.projectKey), summary, subpaths, list, uuids]
+      const keys = [projectIndexKey(key.projectKey), summary, subpaths, list, uuids]
       await run(APPEND, keys, [key.sessionId, key.subpath ?? '', patch].concat(pairs))
     },
 
@@ -60,7 +60,7 @@ export function redisStore(client: RedisClient): Required<SessionStore> {
       const entries: SessionStoreEntry[] = []
       let lines: string[]
       do {
-        lines = await client.lrange(keysOf(key).entries, entries.length, entries.length + PAGE - 1)
+        lines = await client.lrange(sessionKeys(key).entries, entries.length, entries.length + PAGE - 1)
         for (const line of lines) entries.push(JSON.parse(line))
       } while (lines.length === PAGE)
       return entries.length > 0 ? entries : null
@@ -70,33 +70,33 @@ export function redisStore(client: RedisClient): Required<SessionStore> {
 
     async listSessionSummaries(projectKey) {
       const summaries = (await listSessions(projectKey)).map(async ({ sessionId, mtime }) => {
-        const fields = await client.hgetall(keysOf({ projectKey, sessionId }).summary)
-        return { sessionId, mtime, data: digestOfPatches(fields) }
+        const fields = await client.hgetall(sessionKeys({ projectKey, sessionId }).summary)
+        return { sessionId, mtime, data: parseSummaryFields(fields) }
       })
       return Promise.all(summaries)
     },
 
     async delete(key) {
-      const { summary, subpaths } = keysOf(key)
-      const doomed = key.subpath ? [key.subpath] : ['', ...(await client.smembers(subpaths))]
-      const keys = doomed
-        .map((subpath) => keysOf({ ...key, subpath }))
+      const { summary, subpaths } = sessionKeys(key)
+      const targetSubpaths = key.subpath ? [key.subpath] : ['', ...(await client.smembers(subpaths))]
+      const keys = targetSubpaths
+        .map((subpath) => sessionKeys({ ...key, subpath }))
         .flatMap(({ entries, uuids }) => [entries, uuids])
       if (key.subpath) await run(DELETE, [subpaths, ...keys], ['SREM', key.subpath])
-      else await run(DELETE, [indexOf(key.projectKey), summary, subpaths, ...keys], ['ZREM', key.sessionId])
+      else await run(DELETE, [projectIndexKey(key.projectKey), summary, subpaths, ...keys], ['ZREM', key.sessionId])
     },
 
-    listSubkeys: (key) => client.smembers(keysOf(key).subpaths),
+    listSubkeys: (key) => client.smembers(sessionKeys(key).subpaths),
   }
 }
 
 /** The braces put a project's keys in one slot of a cluster, where one script can change them together. */
-function indexOf(projectKey: string): string {
+function projectIndexKey(projectKey: string): string {
   return `${ROOT}:{${encodeURIComponent(projectKey)}}`
 }
 
-function keysOf(key: SessionKey): Record<'summary' | 'subpaths' | 'entries' | 'uuids', string> {
-  const session = `${indexOf(key.projectKey)}:${encodeURIComponent(key.sessionId)}`
+function sessionKeys(key: SessionKey): Record<'summary' | 'subpaths' | 'entries' | 'uuids', string> {
+  const session = `${projectIndexKey(key.projectKey)}:${encodeURIComponent(key.sessionId)}`
   const transcript = key.subpath ? `:${encodeURIComponent(key.subpath)}` : ''
   return {
     summary: `${session}:summary`,

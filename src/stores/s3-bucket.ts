@@ -76,7 +76,10 @@ export class Bucket {
 }
 
 /** Makes a request for each item, a few at a time, and none after one has failed. */
-export async function forEachOf<Item, Value>(items: Item[], request: (item: Item) => Promise<Value>): Promise<Value[]> {
+export async function mapConcurrently<Item, Value>(
+  items: Item[],
+  request: (item: Item) => Promise<Value>,
+): Promise<Value[]> {
   const slots = new Semaphore(REQUESTS_AT_ONCE)
   let isOver = false
   const start = async (item: Item): Promise<Value> => (isOver ? Promise.reject() : request(item))

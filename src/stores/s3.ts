@@ -4,7 +4,7 @@ import { AgentKernelError } from '../api/errors.js'
 import type { SessionKey, SessionStore, SessionStoreEntry, SessionSummaryEntry } from '../api/sessions.js'
 import { sleep } from '../util/abort.js'
 import { parseLines, withoutRepeats } from './lines.js'
-import { Bucket, forEachOf } from './s3-bucket.js'
+import { Bucket, mapConcurrently } from './s3-bucket.js'
 import { foldSessionSummary } from './summary.js'
 
 export interface S3StoreOptions {
@@ -21,7 +21,7 @@ const SUMMARY_TRIES = 20
 export function s3Store(client: S3Client, options: S3StoreOptions): Required<SessionStore> {
   if (!options?.bucket) throw new AgentKernelError('invalid_argument', "s3Store needs a bucket: { bucket: 'name' }.")
   const bucket = new Bucket(client, options.bucket)
-  const names = new Names(options.prefix ?? 'agent-kernel')
+  const names = new ObjectKeys(options.prefix ?? 'agent-kernel')
 
   return {
     async append(key, entries) {
@@ -34,7 +34,7 @@ export function s3Store(client: S3Client, options: S3StoreOptions): Required<Ses
       const parts = (await bucket.list(names.parts(key))).reverse()
       const read = async ({ name }: { name: string }): Promise<SessionStoreEntry[]> =>
         parseLines((await bucket.get(name))?.text.split('\n') ?? [])
-      const entries = withoutRepeats((await forEachOf(parts, read)).flat())
+      const entries = withoutRepeats((await mapConcurrently(parts, read)).flat())
       return entries.length > 0 ? entries : null
     },
 
@@ -45,7 +45,7 @@ export function s3Store(client: S3Client, options: S3StoreOptions): Required<Ses
     },
 
     async listSessionSummaries(projectKey) {
-      const summaries = await forEachOf(
+      const summaries = await mapConcurrently(
         await bucket.list(names.summaries(projectKey)),
         async ({ name, modifiedMs }) => {
           const object = await bucket.get(name)
@@ -61,7 +61,7 @@ export function s3Store(client: S3Client, options: S3StoreOptions): Required<Ses
       // The main transcript goes last, so that a deletion that is cut off can be asked for again.
       if (!key.subpath) await bucket.remove(names.summary(key))
       for (const folder of key.subpath ? [names.parts(key)] : [names.subpaths(key), names.parts(key)]) {
-        await forEachOf(await bucket.list(folder), ({ name }) => bucket.remove(name))
+        await mapConcurrently(await bucket.list(folder), ({ name }) => bucket.remove(name))
       }
     },
 
@@ -95,7 +95,7 @@ async function updateSummary(
   throw new AgentKernelError('store_failed', `Too many writers are changing session ${key.sessionId} at once.`)
 }
 
-class Names {
+class ObjectKeys {
   readonly #root: string
 
   constructor(prefix: string) {

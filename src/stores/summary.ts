@@ -5,7 +5,7 @@ import { head } from '../util/text.js'
 const LONGEST_PROMPT = 200
 
 /** What a listing shows of a session. */
-export type Digest = {
+export type SummaryData = {
   /** The transcript holds a message, and so is a session. */
   hasMessages?: boolean
   isSidechain?: boolean
@@ -33,8 +33,8 @@ export function foldSessionSummary(
   entries: SessionStoreEntry[],
   options: { mtime?: number } = {},
 ): SessionSummaryEntry {
-  const data: Digest = { ...previous?.data }
-  for (const entry of entries) absorb(data, entry)
+  const data: SummaryData = { ...previous?.data }
+  for (const entry of entries) applyEntry(data, entry)
   return { sessionId: key.sessionId, mtime: options.mtime ?? previous?.mtime ?? 0, data }
 }
 
@@ -45,47 +45,47 @@ const FIRST_WINS: readonly string[] = ['isSidechain', 'createdAt', 'cwd', 'entry
  * What a batch adds to a summary, for a database to merge in the same step as the append: `first` sets only the fields
  * that are still missing, `last` always. Values are JSON, which escapes what a database may not hold, such as NUL.
  */
-export function summaryPatchOf(entries: SessionStoreEntry[]): Record<'first' | 'last', Record<string, string>> {
-  const digest: Digest = {}
-  for (const entry of entries) absorb(digest, entry)
-  const patch: ReturnType<typeof summaryPatchOf> = { first: {}, last: {} }
+export function buildSummaryPatch(entries: SessionStoreEntry[]): Record<'first' | 'last', Record<string, string>> {
+  const digest: SummaryData = {}
+  for (const entry of entries) applyEntry(digest, entry)
+  const patch: ReturnType<typeof buildSummaryPatch> = { first: {}, last: {} }
   for (const [field, value] of Object.entries(digest)) {
     patch[FIRST_WINS.includes(field) ? 'first' : 'last'][field] = JSON.stringify(value)
   }
   return patch
 }
 
-export function digestOfPatches(fields: Record<string, string>): Digest {
+export function parseSummaryFields(fields: Record<string, string>): SummaryData {
   return Object.fromEntries(Object.entries(fields).map(([field, json]) => [field, JSON.parse(json)]))
 }
 
-export function absorb(digest: Digest, entry: SessionStoreEntry): void {
-  const set = <Field extends keyof Digest>(field: Field, value: Digest[Field]): void => {
+export function applyEntry(digest: SummaryData, entry: SessionStoreEntry): void {
+  const set = <Field extends keyof SummaryData>(field: Field, value: SummaryData[Field]): void => {
     if (value !== undefined && (digest[field] === undefined || !FIRST_WINS.includes(field))) digest[field] = value
   }
-  set('createdAt', Date.parse(textIn(entry.timestamp) ?? '') || undefined)
-  set('cwd', textIn(entry.cwd))
-  set('entrypoint', textIn(entry.entrypoint))
-  set('gitBranch', textIn(entry.gitBranch))
+  set('createdAt', Date.parse(asString(entry.timestamp) ?? '') || undefined)
+  set('cwd', asString(entry.cwd))
+  set('entrypoint', asString(entry.entrypoint))
+  set('gitBranch', asString(entry.gitBranch))
   switch (entry.type) {
     case 'user':
     case 'assistant':
       set('hasMessages', true)
       set('isSidechain', entry.isSidechain === true)
-      if (digest.firstPrompt === undefined) set('firstPrompt', promptOf(entry))
+      if (digest.firstPrompt === undefined) set('firstPrompt', extractPrompt(entry))
       if (digest.firstPrompt !== undefined) set('firstPromptLocked', true)
       break
     case 'last-prompt':
-      set('lastPrompt', shortened(textIn(entry.lastPrompt) ?? ''))
+      set('lastPrompt', shortened(asString(entry.lastPrompt) ?? ''))
       break
     case 'custom-title':
-      set('customTitle', textIn(entry.customTitle))
+      set('customTitle', asString(entry.customTitle))
       break
     case 'ai-title':
-      set('aiTitle', textIn(entry.aiTitle))
+      set('aiTitle', asString(entry.aiTitle))
       break
     case 'tag':
-      set('tag', textIn(entry.tag) ?? '')
+      set('tag', asString(entry.tag) ?? '')
       break
     case 'agent-kernel-archived':
       set('archived', entry.archived === true)
@@ -93,8 +93,11 @@ export function absorb(digest: Digest, entry: SessionStoreEntry): void {
 }
 
 /** `undefined` for a transcript that is no session of its own. */
-export function infoOf({ sessionId, mtime, data }: SessionSummaryEntry, fileSize?: number): SDKSessionInfo | undefined {
-  const digest: Digest = data
+export function toSessionInfo(
+  { sessionId, mtime, data }: SessionSummaryEntry,
+  fileSize?: number,
+): SDKSessionInfo | undefined {
+  const digest: SummaryData = data
   const customTitle = digest.customTitle || digest.aiTitle || undefined
   const summary = customTitle ?? digest.firstPrompt ?? digest.lastPrompt
   if (digest.isSidechain || !(digest.hasMessages || summary)) return undefined
@@ -113,11 +116,11 @@ export function infoOf({ sessionId, mtime, data }: SessionSummaryEntry, fileSize
   }
 }
 
-function promptOf({ type, message, isMeta, isCompactSummary }: SessionStoreEntry): string | undefined {
+function extractPrompt({ type, message, isMeta, isCompactSummary }: SessionStoreEntry): string | undefined {
   if (type !== 'user' || isMeta || isCompactSummary || !isRecord(message)) return undefined
   const blocks: unknown[] = Array.isArray(message.content) ? message.content : [{ text: message.content }]
   for (const block of blocks) {
-    const text = (isRecord(block) && textIn(block.text)) || ''
+    const text = (isRecord(block) && asString(block.text)) || ''
     // Notes that a program put in the user's turn start with a hyphenated tag, such as <system-reminder>.
     const prompt = /^\s*<[a-z]+[-_][\w-]+>/.test(text) ? undefined : shortened(text)
     if (prompt) return prompt
@@ -130,6 +133,6 @@ function shortened(text: string): string | undefined {
   return line.length > LONGEST_PROMPT ? `${head(line, LONGEST_PROMPT).trimEnd()}…` : line || undefined
 }
 
-function textIn(value: unknown): string | undefined {
+function asString(value: unknown): string | undefined {
   return typeof value === 'string' ? value : undefined
 }

@@ -2,14 +2,14 @@
 import { createHash } from 'node:crypto'
 import type { Block, Message } from '../api/wire.js'
 import { isRecord } from '../util/objects.js'
-import { blocksOf, type RequestBody, turnsOf } from './requests.js'
+import { mergeTurns, type RequestBody, toBlocks } from './requests.js'
 
 const MOST_CACHE_MARKS = 4
 const NAME = /^[\w-]{1,128}$/
 const BINDS_THINKING = /(opus|sonnet)-5-[56]|(fable|mythos)-5-[12]|haiku-5-5/
 
 /** Why the API would refuse this request, if it would. */
-export function refusalOf(body: RequestBody): string | undefined {
+export function validateRequest(body: RequestBody): string | undefined {
   if (!body.model) return 'model: field required'
   if (!Number.isInteger(body.max_tokens) || body.max_tokens < 1) return 'max_tokens: must be a whole number above 0'
   if (!body.messages?.length) return 'messages: at least one message is required'
@@ -18,8 +18,8 @@ export function refusalOf(body: RequestBody): string | undefined {
   if (budget !== undefined && (budget < 1024 || budget >= body.max_tokens)) {
     return 'thinking.budget_tokens: must be at least 1024 and less than max_tokens'
   }
-  const turns = turnsOf(body.messages)
-  const units = [...(body.tools ?? []), ...blocksOf(body.system), ...turns.flatMap((turn) => turn.content)]
+  const turns = mergeTurns(body.messages)
+  const units = [...(body.tools ?? []), ...toBlocks(body.system), ...turns.flatMap((turn) => turn.content)]
   if (units.filter((unit) => 'cache_control' in unit).length > MOST_CACHE_MARKS) {
     return `more than ${MOST_CACHE_MARKS} blocks have cache_control`
   }
@@ -88,15 +88,15 @@ function pairingFault(turns: readonly Message[]): string | undefined {
  * The newest models tie each thinking block to the system prompt, tools and messages before it. Here the signature
  * ends in a digest of those, so that any scripted model can check it, as after a resume.
  */
-export function signatureFor(body: RequestBody, serial: string): string {
-  return BINDS_THINKING.test(body.model) ? `${serial}/bound/${digestsOf(body).at(-1)}` : serial
+export function signThinking(body: RequestBody, serial: string): string {
+  return BINDS_THINKING.test(body.model) ? `${serial}/bound/${hashPrefixes(body).at(-1)}` : serial
 }
 
 export function bindingFault(body: RequestBody): string | undefined {
   if (!BINDS_THINKING.test(body.model)) return undefined
-  const digests = digestsOf(body)
+  const digests = hashPrefixes(body)
   let position = 0
-  for (const [index, { content }] of turnsOf(body.messages).entries()) {
+  for (const [index, { content }] of mergeTurns(body.messages).entries()) {
     // A reply starts with its turn, or further on if it continues a paused one.
     const known = new Set<string>()
     for (const block of content) {
@@ -111,10 +111,10 @@ export function bindingFault(body: RequestBody): string | undefined {
 }
 
 /** A digest of all that comes before each block, and a last one of the whole request. */
-function digestsOf({ system, tools = [], messages }: RequestBody): string[] {
+function hashPrefixes({ system, tools = [], messages }: RequestBody): string[] {
   const hash = createHash('sha1')
-  const blocks = messages.flatMap(({ role, content }) => blocksOf(content).map((block) => [role, block]))
-  const opening = [blocksOf(system), tools.filter((tool) => !tool.defer_loading)]
+  const blocks = messages.flatMap(({ role, content }) => toBlocks(content).map((block) => [role, block]))
+  const opening = [toBlocks(system), tools.filter((tool) => !tool.defer_loading)]
   return [opening, ...blocks].map((unit) => hash.update(canonical(unit)).copy().digest('hex'))
 }
 

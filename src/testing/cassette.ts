@@ -16,11 +16,11 @@ export interface Cassette {
   provider: { name: string; features: ProviderFeatures }
   /** By the name that was asked for; the default model is under the empty name. */
   models: Record<string, ModelSpec>
-  exchanges: Recorded[]
+  exchanges: RecordedExchange[]
 }
 
 /** A piece of a request. The first of each request has the model and its settings instead of these. */
-export interface Part {
+export interface RequestPart {
   system?: string
   builtInTools?: string[]
   tool?: Partial<ToolSpec>
@@ -28,10 +28,10 @@ export interface Part {
   assistant?: Block
 }
 
-export interface Recorded {
+export interface RecordedExchange {
   /** The request starts with this many parts of an earlier exchange's request, and goes on with `parts`. */
   follows?: { exchange: number; parts: number }
-  parts: Part[]
+  parts: RequestPart[]
   events: StreamEvent[]
   /** The query stopped it before its end. */
   aborted?: true

@@ -22,10 +22,10 @@ const AWKWARD_NAMES = [
   '合同🎉',
   '.dot',
 ]
-const PATIENCE_MS = 20_000
+const TIMEOUT_MS = 20_000
 
 /** A host, and a new folder on it. */
-class Site {
+class HostFixture {
   constructor(
     readonly host: Host,
     readonly folder: string,
@@ -78,16 +78,16 @@ class Site {
 }
 
 async function eventually(fault: string, holds: () => Promise<boolean>): Promise<void> {
-  const deadline = Date.now() + PATIENCE_MS
+  const deadline = Date.now() + TIMEOUT_MS
   while (!(await holds())) {
     assert(Date.now() < deadline, fault)
     await sleep(20)
   }
 }
 
-type Check = (site: Site) => Promise<void>
+type HostCheck = (site: HostFixture) => Promise<void>
 
-const FILE_CHECKS: Record<string, Check> = {
+const FILE_CHECKS: Record<string, HostCheck> = {
   async 'describe names a platform and absolute folders'({ host }) {
     const { local, platform, home, tmp } = await host.describe()
     assert(platform !== '' && tmp.startsWith('/'))
@@ -195,7 +195,7 @@ const FILE_CHECKS: Record<string, Check> = {
   },
 }
 
-const PROGRAM_CHECKS: Record<string, Check> = {
+const PROGRAM_CHECKS: Record<string, HostCheck> = {
   async 'a program has two separate streams, an exit code and no input'(site) {
     const { stdout, stderr, exited } = await site.start('cat; printf out; printf err >&2; exit 7')
     assert.deepEqual(await Promise.all([text(stdout), text(stderr), exited]), ['out', 'err', { code: 7, signal: null }])
@@ -275,7 +275,10 @@ export function runHostConformance(getHost: () => Host | Promise<Host>, { test }
   for (const [name, check] of Object.entries({ ...FILE_CHECKS, ...PROGRAM_CHECKS })) {
     test(name, async () => {
       const host = await getHost()
-      const site = new Site(host, await host.realPath(`${(await host.describe()).tmp}/host-check-${randomUUID()}`))
+      const site = new HostFixture(
+        host,
+        await host.realPath(`${(await host.describe()).tmp}/host-check-${randomUUID()}`),
+      )
       await site.write('first', '')
       await host.remove(site.path('first'))
       try {

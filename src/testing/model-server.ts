@@ -2,8 +2,8 @@ import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { text } from 'node:stream/consumers'
-import { messageOf } from '../util/text.js'
-import { type Answer, OVERLOADED, type Script } from './script.js'
+import { errorMessage } from '../util/text.js'
+import { OVERLOADED, type Script, type ScriptResponse } from './script.js'
 
 /** A scripted model that is being served on loopback. */
 export interface ModelServer {
@@ -17,7 +17,7 @@ export async function serve(script: Script): Promise<ModelServer> {
   const server = createServer((request, response) => {
     answer(script, request, response).then(
       (answered) => send(answered, response),
-      (error: unknown) => send(refusal(400, messageOf(error)), response),
+      (error: unknown) => send(refusal(400, errorMessage(error)), response),
     )
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
@@ -33,7 +33,7 @@ export async function serve(script: Script): Promise<ModelServer> {
   }
 }
 
-async function answer(script: Script, request: IncomingMessage, response: ServerResponse): Promise<Answer> {
+async function answer(script: Script, request: IncomingMessage, response: ServerResponse): Promise<ScriptResponse> {
   if (request.method !== 'POST' || request.url?.split('?')[0] !== '/v1/messages') {
     return refusal(404, 'The scripted model answers only POST /v1/messages.')
   }
@@ -42,11 +42,11 @@ async function answer(script: Script, request: IncomingMessage, response: Server
   return script.answer(await text(request), request.headers, closed.signal)
 }
 
-function refusal(status: number, message: string): Answer {
+function refusal(status: number, message: string): ScriptResponse {
   return { status, headers: {}, body: { type: 'error', error: { type: 'invalid_request_error', message } } }
 }
 
-function send(answered: Answer, response: ServerResponse): void {
+function send(answered: ScriptResponse, response: ServerResponse): void {
   if ('status' in answered) {
     response.writeHead(answered.status, { 'content-type': 'application/json', ...answered.headers })
     response.end(JSON.stringify(answered.body))

@@ -5,7 +5,7 @@ import { AgentKernelError, ProviderError } from '../api/errors.js'
 import type { Provider } from '../api/provider.js'
 import { providerFromEnv } from '../providers/from-env.js'
 import { parsedIfJson } from '../providers/json.js'
-import { environmentOf } from '../util/objects.js'
+import { toEnvironment } from '../util/objects.js'
 import { plural } from '../util/text.js'
 import {
   addEvent,
@@ -14,7 +14,7 @@ import {
   type CassetteOptions,
   closest,
   Masks,
-  type Recorded,
+  type RecordedExchange,
   sharedLength,
 } from './cassette.js'
 import { FIRST_BUILT_IN_TOOLS } from './former-wording.js'
@@ -41,7 +41,7 @@ const SHOWN_AROUND = 120
 
 /** Records the requests to a provider, by default the one that `process.env` chooses. No address or header is stored. */
 export function recordModel(file: string, options: CassetteOptions & { provider?: Provider } = {}): RecordingModel {
-  const env = environmentOf(process.env)
+  const env = toEnvironment(process.env)
   const real = options.provider ?? providerFromEnv(env)
   const masks = new Masks(options, env)
   const normalizer = new RequestNormalizer(masks, BUILTIN_TOOL_NAMES)
@@ -57,7 +57,7 @@ export function recordModel(file: string, options: CassetteOptions & { provider?
 
   const stream: Provider['stream'] = async (request, onEvent) => {
     const parts = normalizer.normalizeRequest(request)
-    const recorded: Recorded = { parts: [], events: [] }
+    const recorded: RecordedExchange = { parts: [], events: [] }
     try {
       await real.stream(request, (event) => {
         addEvent(recorded.events, event)
@@ -100,7 +100,7 @@ export function recordModel(file: string, options: CassetteOptions & { provider?
 /** Answers each request with the recorded reply to the same request. One that differs fails with the difference. */
 export async function replayModel(file: string, options: CassetteOptions = {}): Promise<ReplayedModel> {
   const cassette = await load(file)
-  const masks = new Masks(options, environmentOf(process.env))
+  const masks = new Masks(options, toEnvironment(process.env))
   const normalizer = new RequestNormalizer(masks, cassette.builtInTools ?? FIRST_BUILT_IN_TOOLS)
   const waiting = withWholeRequests(cassette.exchanges).map((each) => ({
     ...each,
@@ -118,7 +118,7 @@ export async function replayModel(file: string, options: CassetteOptions = {}): 
       complaints.push(complaint)
       throw new ProviderError('invalid_request', complaint)
     }
-    const [{ events, failure, aborted }] = waiting.splice(index, 1) as [Whole]
+    const [{ events, failure, aborted }] = waiting.splice(index, 1) as [ExpandedExchange]
     for (const event of masks.fill(events)) onEvent(event)
     if (aborted) await untilAborted(request.signal)
     if (failure) throw new ProviderError(failure.fault, failure.message, failure)
@@ -139,7 +139,7 @@ export async function replayModel(file: string, options: CassetteOptions = {}): 
   }
 }
 
-type Whole = Omit<Recorded, 'parts'> & { parts: string[] }
+type ExpandedExchange = Omit<RecordedExchange, 'parts'> & { parts: string[] }
 
 async function load(file: string): Promise<Cassette> {
   const cassette = parsedIfJson(new TextDecoder().decode(await readFile(file))) as Partial<Cassette> | null
@@ -150,8 +150,8 @@ async function load(file: string): Promise<Cassette> {
   )
 }
 
-function withWholeRequests(exchanges: readonly Recorded[]): Recorded[] {
-  const whole: Recorded[] = []
+function withWholeRequests(exchanges: readonly RecordedExchange[]): RecordedExchange[] {
+  const whole: RecordedExchange[] = []
   for (const { follows, parts, ...reply } of exchanges) {
     const start = follows ? (whole[follows.exchange]?.parts.slice(0, follows.parts) ?? []) : []
     whole.push({ ...reply, parts: [...start, ...parts] })
@@ -159,7 +159,7 @@ function withWholeRequests(exchanges: readonly Recorded[]): Recorded[] {
   return whole
 }
 
-function differenceFrom(waiting: readonly Whole[], parts: readonly string[]): string {
+function differenceFrom(waiting: readonly ExpandedExchange[], parts: readonly string[]): string {
   const nearest = closest(waiting, parts)
   if (!nearest) return 'Every recorded request has come already.'
   const [recorded = '(nothing more)', sent = '(nothing more)'] = [

@@ -52,13 +52,13 @@ export function thinks(thinking: string): { type: 'thinking'; thinking: string }
   return { type: 'thinking', thinking }
 }
 
-export function inFull(reply: FixedReply): ScriptedMessage | ScriptedFailure {
+export function normalizeReply(reply: FixedReply): ScriptedMessage | ScriptedFailure {
   const isBlock = 'type' in reply && typeof (reply as ScriptedFailure).status !== 'number'
   return Array.isArray(reply) || isBlock ? { content: reply as ScriptedBlock } : (reply as ScriptedMessage)
 }
 
 /** The stream in which the API would send a message. */
-export function eventsOf({ content, stop_reason, usage, ...rest }: Reply): StreamEvent[] {
+export function toStreamEvents({ content, stop_reason, usage, ...rest }: Reply): StreamEvent[] {
   const start = { ...rest, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } }
   return [
     { type: 'message_start', message: start },
@@ -78,9 +78,9 @@ export function eventsOf({ content, stop_reason, usage, ...rest }: Reply): Strea
 function split(block: Block): [start: Block, deltas: object[]] {
   switch (block.type) {
     case 'text':
-      return [{ ...block, text: '' }, piecesOf(block.text).map((text) => ({ type: 'text_delta', text }))]
+      return [{ ...block, text: '' }, splitIntoChunks(block.text).map((text) => ({ type: 'text_delta', text }))]
     case 'thinking': {
-      const deltas = piecesOf(block.thinking).map((thinking) => ({ type: 'thinking_delta', thinking }))
+      const deltas = splitIntoChunks(block.thinking).map((thinking) => ({ type: 'thinking_delta', thinking }))
       const signed = { type: 'signature_delta', signature: block.signature }
       return [{ ...block, thinking: '', signature: '' }, [...deltas, signed]]
     }
@@ -89,7 +89,7 @@ function split(block: Block): [start: Block, deltas: object[]] {
       const json = typeof block.input === 'string' ? block.input : JSON.stringify(block.input)
       return [
         { ...block, input: {} },
-        piecesOf(json).map((partial_json) => ({ type: 'input_json_delta', partial_json })),
+        splitIntoChunks(json).map((partial_json) => ({ type: 'input_json_delta', partial_json })),
       ]
     }
     default:
@@ -97,6 +97,6 @@ function split(block: Block): [start: Block, deltas: object[]] {
   }
 }
 
-function piecesOf(text: string): string[] {
+function splitIntoChunks(text: string): string[] {
   return text.match(/.{1,24}/gsu) ?? []
 }

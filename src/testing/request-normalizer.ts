@@ -3,7 +3,7 @@ import { BUILTIN_TOOL_NAMES } from '../api/constants.js'
 import type { ModelRequest } from '../api/provider.js'
 import type { Block } from '../api/wire.js'
 import { STRUCTURED_OUTPUT } from '../loop/structured-output.js'
-import type { Masks, Part } from './cassette.js'
+import type { Masks, RequestPart } from './cassette.js'
 import { FORMER_WORDING } from './former-wording.js'
 import { listCurrentWording } from './wording.js'
 
@@ -43,18 +43,18 @@ export class RequestNormalizer {
       ...tools.map((tool) => ({ tool })),
       ...messages.flatMap(({ role, content }) => content.map((block) => ({ [role]: block }))),
     ]
-    return this.normalize(this.#masks.blur(parts as Part[]))
+    return this.normalize(this.#masks.blur(parts as RequestPart[]))
   }
 
   /** Takes stored parts of any version: what is normalized already stays as it is. */
-  normalize([settings, ...parts]: readonly Part[]): string[] {
+  normalize([settings, ...parts]: readonly RequestPart[]): string[] {
     const offered = parts.flatMap(({ tool, builtInTools }) => builtInTools ?? tool?.name ?? [])
     const builtInTools = offered.filter((name) => this.#comparedTools.includes(name)).sort()
     const rest = parts.flatMap((part) => this.#normalizePart(part) ?? [])
     return [settings, { builtInTools }, ...rest].map((part) => JSON.stringify(part))
   }
 
-  #normalizePart(part: Part): Part | undefined {
+  #normalizePart(part: RequestPart): RequestPart | undefined {
     if (part.builtInTools) return undefined
     if (part.tool) {
       if (part.tool.name === STRUCTURED_OUTPUT) return { tool: { ...part.tool, description: undefined } }

@@ -1,5 +1,5 @@
 import type { Block, JsonSchema, Message, ToolContent } from '../api/wire.js'
-import type { Content, TextBlock } from '../providers/plain-content.js'
+import type { ContentPart, TextBlock } from '../providers/plain-content.js'
 
 /** A request to the Messages API, as it would be on the wire. */
 export interface RequestBody {
@@ -33,53 +33,53 @@ export interface ScriptedRequest {
   readonly toolResults: ScriptedToolResult[]
 }
 
-export function viewOf(body: RequestBody, headers: ScriptedRequest['headers']): ScriptedRequest {
+export function toScriptedRequest(body: RequestBody, headers: ScriptedRequest['headers']): ScriptedRequest {
   return {
     body,
     headers,
     get text() {
-      return [body.system, ...body.messages.map((message) => message.content)].map(textOf).join('\n')
+      return [body.system, ...body.messages.map((message) => message.content)].map(contentToText).join('\n')
     },
     get toolNames() {
       return (body.tools ?? []).map((tool) => tool.name)
     },
     get toolResults() {
-      return toolResultsIn(body.messages)
+      return collectToolResults(body.messages)
     },
   }
 }
 
-export function toolResultsIn(messages: readonly Message[]): ScriptedToolResult[] {
+export function collectToolResults(messages: readonly Message[]): ScriptedToolResult[] {
   return messages
-    .flatMap((message) => blocksOf(message.content))
+    .flatMap((message) => toBlocks(message.content))
     .filter((block) => block.type === 'tool_result')
     .map(({ tool_use_id, content, is_error }) => ({
       id: tool_use_id,
-      text: textOf(content),
+      text: contentToText(content),
       isError: is_error === true,
       content,
     }))
 }
 
 /** Neighbouring messages of one role are one turn. */
-export function turnsOf(messages: readonly Message[]): Message[] {
+export function mergeTurns(messages: readonly Message[]): Message[] {
   const turns: Message[] = []
   for (const { role, content } of messages) {
     const last = turns.at(-1)
-    if (last?.role === role) last.content.push(...blocksOf(content))
-    else turns.push({ role, content: [...blocksOf(content)] })
+    if (last?.role === role) last.content.push(...toBlocks(content))
+    else turns.push({ role, content: [...toBlocks(content)] })
   }
   return turns
 }
 
-export function blocksOf<Kind extends Content = Block>(content: string | Kind[] | undefined): (Kind | TextBlock)[] {
+export function toBlocks<Kind extends ContentPart = Block>(content: string | Kind[] | undefined): (Kind | TextBlock)[] {
   return typeof content === 'string' ? [{ type: 'text', text: content }] : (content ?? [])
 }
 
-function textOf(content: string | Content[] | undefined): string {
-  return blocksOf(content)
+function contentToText(content: string | ContentPart[] | undefined): string {
+  return toBlocks(content)
     .flatMap((block) => {
-      if (block.type === 'tool_result') return textOf(block.content)
+      if (block.type === 'tool_result') return contentToText(block.content)
       return block.type === 'text' ? block.text : []
     })
     .join('\n')

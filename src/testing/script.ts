@@ -2,24 +2,24 @@ import { randomUUID } from 'node:crypto'
 import type { Block, Reply, StreamEvent } from '../api/wire.js'
 import { sleep, unlessAborted } from '../util/abort.js'
 import { LONGEST_TIMER_MS } from '../util/deadline.js'
-import { head, messageOf, plural } from '../util/text.js'
-import { bindingFault, refusalOf, signatureFor } from './api-rules.js'
+import { errorMessage, head, plural } from '../util/text.js'
+import { bindingFault, signThinking, validateRequest } from './api-rules.js'
 import {
-  eventsOf,
-  inFull,
+  normalizeReply,
   type ScriptedBlock,
   type ScriptedFailure,
   type ScriptedMessage,
   type ScriptedReply,
+  toStreamEvents,
 } from './replies.js'
-import { type RequestBody, type ScriptedRequest, viewOf } from './requests.js'
+import { type RequestBody, type ScriptedRequest, toScriptedRequest } from './requests.js'
 
 /** What the API would do, for either transport to carry out. */
-export type Answer =
+export type ScriptResponse =
   | { status: number; headers: Record<string, string>; body: object }
   | { events: StreamEvent[]; ending: 'whole' | 'cut' | 'error' | 'stall' }
 
-interface Queue {
+interface ReplyQueue {
   replies: ScriptedReply[]
   when(request: ScriptedRequest): boolean
   answered: ScriptedRequest[]
@@ -39,11 +39,11 @@ export const OVERLOADED = { type: 'error', error: { type: 'overloaded_error', me
 /** Answers requests from queues of replies, and remembers all that went wrong. */
 export class Script {
   readonly requests: ScriptedRequest[] = []
-  readonly #queues: Queue[] = []
+  readonly #queues: ReplyQueue[] = []
   readonly #complaints: string[] = []
 
-  add(replies: readonly ScriptedReply[], when: Queue['when']): ScriptedRequest[] {
-    const queue: Queue = { replies: [...replies], when, answered: [] }
+  add(replies: readonly ScriptedReply[], when: ReplyQueue['when']): ScriptedRequest[] {
+    const queue: ReplyQueue = { replies: [...replies], when, answered: [] }
     this.#queues.unshift(queue)
     return queue.answered
   }
@@ -55,11 +55,11 @@ export class Script {
       : this.#complaints
   }
 
-  async answer(json: string, headers: ScriptedRequest['headers'], signal: AbortSignal): Promise<Answer> {
-    const request = viewOf(JSON.parse(json), headers)
+  async answer(json: string, headers: ScriptedRequest['headers'], signal: AbortSignal): Promise<ScriptResponse> {
+    const request = toScriptedRequest(JSON.parse(json), headers)
     const label = `Request ${this.requests.push(request)}`
     try {
-      const refusal = refusalOf(request.body) ?? bindingFault(request.body)
+      const refusal = validateRequest(request.body) ?? bindingFault(request.body)
       if (refusal) return this.#refuse(`${label} is one that the API would refuse: ${refusal}`)
       const queue = this.#queues.find(({ replies, when }) => replies.length > 0 && when(request))
       if (!queue) {
@@ -69,16 +69,16 @@ export class Script {
       }
       queue.answered.push(request)
       const next = queue.replies.shift() as ScriptedReply
-      const reply = inFull(typeof next === 'function' ? await unlessAborted(next(request), signal) : next)
+      const reply = normalizeReply(typeof next === 'function' ? await unlessAborted(next(request), signal) : next)
       if (reply.delayMs) await sleep(reply.delayMs, signal)
-      return 'status' in reply ? failure(reply) : streamOf(reply, request.body, Math.ceil(json.length / 4))
+      return 'status' in reply ? failure(reply) : toStreamResponse(reply, request.body, Math.ceil(json.length / 4))
     } catch (error) {
       signal.throwIfAborted()
-      return this.#refuse(`${label} made the script throw: ${messageOf(error)}`)
+      return this.#refuse(`${label} made the script throw: ${errorMessage(error)}`)
     }
   }
 
-  #refuse(message: string): Answer {
+  #refuse(message: string): ScriptResponse {
     this.#complaints.push(message)
     return failure({ status: 400, message })
   }
@@ -89,17 +89,17 @@ export function untilAborted(signal: AbortSignal): Promise<void> {
   return sleep(LONGEST_TIMER_MS, signal)
 }
 
-function failure({ status, type, message = 'scripted failure', headers = {} }: ScriptedFailure): Answer {
+function failure({ status, type, message = 'scripted failure', headers = {} }: ScriptedFailure): ScriptResponse {
   const error = { type: type ?? ERROR_TYPES[status] ?? 'api_error', message }
   const lowered = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), String(value)])
   return { status, headers: Object.fromEntries(lowered), body: { type: 'error', error } }
 }
 
-function streamOf(reply: ScriptedMessage, body: RequestBody, inputTokens: number): Answer {
+function toStreamResponse(reply: ScriptedMessage, body: RequestBody, inputTokens: number): ScriptResponse {
   const content = [reply.content].flat().map((block) => completed(block, body))
   const counts = { input_tokens: inputTokens, cache_read_input_tokens: 0, cache_creation_input_tokens: 0 }
-  const events = eventsOf({
-    id: idFor('msg'),
+  const events = toStreamEvents({
+    id: randomId('msg'),
     type: 'message',
     role: 'assistant',
     model: body.model,
@@ -115,12 +115,12 @@ function streamOf(reply: ScriptedMessage, body: RequestBody, inputTokens: number
 }
 
 function completed(block: ScriptedBlock, body: RequestBody): Block {
-  if (block.type === 'tool_use') return { ...block, id: block.id ?? idFor('toolu') }
-  if (block.type === 'thinking') return { ...block, signature: block.signature ?? signatureFor(body, idFor('sig')) }
+  if (block.type === 'tool_use') return { ...block, id: block.id ?? randomId('toolu') }
+  if (block.type === 'thinking') return { ...block, signature: block.signature ?? signThinking(body, randomId('sig')) }
   return block
 }
 
 /** Random, because a session may be resumed against another scripted model. */
-function idFor(kind: string): string {
+function randomId(kind: string): string {
   return `${kind}_${randomUUID().replaceAll('-', '')}`
 }

@@ -2,12 +2,12 @@ import { setImmediate as nextTick } from 'node:timers/promises'
 import { ProviderError } from '../api/errors.js'
 import type { Provider } from '../api/provider.js'
 import { catalog } from '../providers/catalog.js'
-import { failureOf, type Service } from '../providers/failures.js'
-import { joined } from '../providers/json.js'
+import { type Service, toProviderError } from '../providers/failures.js'
+import { concatBody } from '../providers/json.js'
 import { encodeRequest } from '../providers/messages/request.js'
 import { type ModelServer, serve } from './model-server.js'
 import type { ScriptedReply } from './replies.js'
-import { type ScriptedRequest, type ScriptedToolResult, toolResultsIn, turnsOf } from './requests.js'
+import { collectToolResults, mergeTurns, type ScriptedRequest, type ScriptedToolResult } from './requests.js'
 import { OVERLOADED, Script, untilAborted } from './script.js'
 
 /** A stand-in for the model that gives prepared replies, and refuses the requests that the API would. */
@@ -36,11 +36,11 @@ export function scriptedModel(replies: readonly ScriptedReply[] = []): ScriptedM
   const script = new Script()
   script.add(replies, () => true)
   return {
-    options: { provider: providerFor(script) },
+    options: { provider: createProvider(script) },
     requests: script.requests,
     script: (more, when = () => true) => script.add(more, when),
     lastToolResults() {
-      const rounds = turnsOf(script.requests.at(-1)?.body.messages ?? []).map((turn) => toolResultsIn([turn]))
+      const rounds = mergeTurns(script.requests.at(-1)?.body.messages ?? []).map((turn) => collectToolResults([turn]))
       return rounds.findLast((results) => results.length > 0) ?? []
     },
     expectScriptUsedUp() {
@@ -52,7 +52,7 @@ export function scriptedModel(replies: readonly ScriptedReply[] = []): ScriptedM
   }
 }
 
-function providerFor(script: Script): Provider {
+function createProvider(script: Script): Provider {
   return {
     name: 'scripted',
     features: { deferredTools: true, toolSearchByDefault: false, webSearch: true },
@@ -60,14 +60,14 @@ function providerFor(script: Script): Provider {
     async stream(request, onEvent) {
       const { model, signal } = request
       signal.throwIfAborted()
-      const json = joined(encodeRequest(request, 'claude', { model: model.id, stream: true })).toString()
+      const json = concatBody(encodeRequest(request, 'claude', { model: model.id, stream: true })).toString()
       const answer = await script.answer(json, {}, signal)
       // As over a network, timers and I/O get their turn before each reply.
       await nextTick(undefined, { signal })
-      if ('status' in answer) throw failureOf(answer, SERVICE, model.id)
+      if ('status' in answer) throw toProviderError(answer, SERVICE, model.id)
       for (const event of answer.events) onEvent(event)
       if (answer.ending === 'cut') throw new ProviderError('connection', 'The scripted model cut its stream.')
-      if (answer.ending === 'error') throw failureOf({ body: OVERLOADED }, SERVICE, model.id)
+      if (answer.ending === 'error') throw toProviderError({ body: OVERLOADED }, SERVICE, model.id)
       if (answer.ending === 'stall') await untilAborted(signal)
     },
   }

@@ -8,7 +8,7 @@ export type SessionStoreConformanceOptions = {
 }
 
 /** `key` is in a project that no other check uses. */
-type Check = (store: SessionStore, key: SessionKey) => Promise<void>
+type StoreCheck = (store: SessionStore, key: SessionKey) => Promise<void>
 
 const SUBAGENT = 'subagents/agent-a'
 const DAY_MS = 24 * 60 * 60 * 1000
@@ -16,14 +16,14 @@ const DAY_MS = 24 * 60 * 60 * 1000
 const note = (text: string): SessionStoreEntry => ({ type: 'note', uuid: randomUUID(), text })
 const notes = (count: number): SessionStoreEntry[] => Array.from({ length: count }, (_, index) => note(`${index}`))
 const sibling = (key: SessionKey): SessionKey => ({ ...key, sessionId: randomUUID() })
-const idsOf = (sessions: { sessionId: string }[]): string[] => sessions.map(({ sessionId }) => sessionId).sort()
+const sortedIds = (sessions: { sessionId: string }[]): string[] => sessions.map(({ sessionId }) => sessionId).sort()
 
 async function assertHolds(store: SessionStore, key: SessionKey, entries: SessionStoreEntry[] | null): Promise<void> {
   // Through JSON, because only the data counts, and not the realm or prototype of the objects.
   assert.deepEqual(JSON.parse(JSON.stringify(await store.load(key))), entries)
 }
 
-const CHECKS: Record<string, Check> = {
+const CHECKS: Record<string, StoreCheck> = {
   async 'load gives null for a transcript that was never written'(store, key) {
     await assertHolds(store, key, null)
     await store.append(key, [note('main')])
@@ -105,7 +105,7 @@ const CHECKS: Record<string, Check> = {
     ]
     for (const each of [key, key, other, ...strangers]) await store.append(each, notes(1))
     const sessions = await store.listSessions(key.projectKey)
-    assert.deepEqual(idsOf([...sessions]), idsOf([key, other]))
+    assert.deepEqual(sortedIds([...sessions]), sortedIds([key, other]))
     for (const { mtime } of sessions) assert(Math.abs(mtime - Date.now()) < DAY_MS, `${mtime} is not the time now`)
   },
 
@@ -144,7 +144,7 @@ const CHECKS: Record<string, Check> = {
       await store.listSessions?.(key.projectKey),
       await store.listSessionSummaries?.(key.projectKey),
     ]) {
-      if (sessions) assert.deepEqual(idsOf([...sessions]), [other.sessionId])
+      if (sessions) assert.deepEqual(sortedIds([...sessions]), [other.sessionId])
     }
     assert.equal((await store.listSubkeys?.(key))?.length ?? 0, 0)
     await store.append(key, entries)
@@ -153,10 +153,10 @@ const CHECKS: Record<string, Check> = {
 
   async 'delete with a subpath takes only that transcript'(store, key) {
     if (!store.delete) return
-    const [entries, doomed, kept] = [notes(1), { ...key, subpath: SUBAGENT }, { ...key, subpath: `${SUBAGENT}b` }]
-    for (const each of [key, doomed, kept]) await store.append(each, entries)
-    await store.delete(doomed)
-    for (const each of [key, doomed, kept]) await assertHolds(store, each, each === doomed ? null : entries)
+    const [entries, deleted, kept] = [notes(1), { ...key, subpath: SUBAGENT }, { ...key, subpath: `${SUBAGENT}b` }]
+    for (const each of [key, deleted, kept]) await store.append(each, entries)
+    await store.delete(deleted)
+    for (const each of [key, deleted, kept]) await assertHolds(store, each, each === deleted ? null : entries)
     if (store.listSubkeys) assert.deepEqual([...(await store.listSubkeys(key))], [kept.subpath])
   },
 }

@@ -3,6 +3,7 @@
 import { classifierQuestion } from '../permissions/classifier.js'
 import type { InstructionFile, Skill } from '../ports/project.js'
 import { BUILT_IN_AGENTS } from '../prompt/agents.js'
+import { NOTES, savedOutputNote } from '../prompt/notes.js'
 import {
   aboutAgents,
   aboutDeferredTools,
@@ -13,10 +14,9 @@ import {
   quotedReport,
   reminder,
   withdrawn,
-} from '../prompt/briefing.js'
-import { NOTES, spilled } from '../prompt/notes.js'
+} from '../prompt/reminders.js'
 import { summaryMessage, summaryRequest } from '../prompt/summary.js'
-import { subagentPromptOf, systemPromptOf } from '../prompt/system.js'
+import { buildSubagentPrompt, buildSystemPrompt } from '../prompt/system.js'
 import { READ_PAGE_PROMPT, SEARCH_PROMPT } from '../prompt/web.js'
 import { NO_RESULT } from '../transcript/history.js'
 
@@ -36,9 +36,9 @@ export function listCurrentWording(): Wording {
     // First, because other texts are inside it.
     reminder: [reminder('$1')],
     omitted: [...Object.values(NOTES), NO_RESULT, ...agentLines],
-    'minimal prompt': systemPromptOf(undefined),
-    'coding prompt': systemPromptOf({ type: 'preset', preset: 'claude_code' }),
-    subagent: subagentPromptOf(''),
+    'minimal prompt': buildSystemPrompt(undefined),
+    'coding prompt': buildSystemPrompt({ type: 'preset', preset: 'claude_code' }),
+    subagent: buildSubagentPrompt(''),
     ...Object.fromEntries(agentPrompts),
     environment: [['$1'], ['$1', '$2']].map((folders) => aboutEnvironment(folders, 'linux', new Date(2000, 0))),
     instructions: [aboutInstructions([{ path: '$1', text: '$2' } as InstructionFile])],
@@ -48,7 +48,7 @@ export function listCurrentWording(): Wording {
     'deferred tools': [heading(aboutDeferredTools(['']))],
     withdrawn: [withdrawn('$1')],
     report: [quotedReport('$1')],
-    'long result': [spilled('$3', 0, '$2').replace('0', () => '$1')],
+    'long result': [savedOutputNote('$3', 0, '$2').replace('0', () => '$1')],
     'summary request': [summaryRequest(undefined), summaryRequest('$1')],
     summary: [summaryMessage('$1')],
     classifier: [classifierQuestion({ userTexts: [], earlierCalls: [], call, cwd: '' }).system],

@@ -1,7 +1,7 @@
 import type { ToolSpec } from '../api/wire.js'
 import { defineTool, type Tool, ToolError } from '../ports/tool.js'
 
-interface Question {
+interface UserQuestion {
   question: string
   header: string
   multiSelect?: boolean
@@ -9,8 +9,8 @@ interface Question {
 }
 
 /** All but `questions` is added by whoever answers. */
-interface Exchange {
-  questions: Question[]
+interface QuestionsAndAnswers {
+  questions: UserQuestion[]
   /** By the text of the question. */
   answers?: Record<string, string>
   annotations?: Record<string, { notes?: string }>
@@ -25,7 +25,7 @@ const PREVIEWS = {
 
 type PreviewFormat = keyof typeof PREVIEWS
 
-function specOf(format: PreviewFormat | undefined): ToolSpec {
+function buildSpec(format: PreviewFormat | undefined): ToolSpec {
   const preview = format && { preview: { type: 'string', description: PREVIEWS[format] } }
   const option = {
     type: 'object',
@@ -57,8 +57,8 @@ function specOf(format: PreviewFormat | undefined): ToolSpec {
 
 /** With a format, the model may give each option a preview in it. */
 export function askUserQuestion(previewFormat?: PreviewFormat): Tool {
-  return defineTool<Exchange, Exchange>({
-    spec: specOf(previewFormat),
+  return defineTool<QuestionsAndAnswers, QuestionsAndAnswers>({
+    spec: buildSpec(previewFormat),
     concurrent: false,
     prepare({ questions }) {
       if (new Set(questions.map(({ question }) => question)).size < questions.length) {

@@ -2,31 +2,31 @@ import type { ToolSpec } from '../api/wire.js'
 import type { Fact } from '../ports/facts.js'
 import { defineTool, type SessionValues, type Tool, type ToolContext, ToolError } from '../ports/tool.js'
 
-type Status = 'pending' | 'in_progress' | 'completed'
+type StoredStatus = 'pending' | 'in_progress' | 'completed'
 
-interface Details {
+interface TaskFields {
   subject: string
   description: string
   activeForm?: string
   metadata?: Record<string, unknown>
 }
 
-interface ListedTask extends Details {
+interface StoredTask extends TaskFields {
   id: string
-  status: Status
+  status: StoredStatus
   owner?: string
   blockedBy: string[]
 }
 
-interface Update extends Partial<Details> {
+interface TaskPatch extends Partial<TaskFields> {
   taskId: string
-  status?: Status | 'deleted'
+  status?: StoredStatus | 'deleted'
   owner?: string
   addBlocks?: string[]
   addBlockedBy?: string[]
 }
 
-interface Updated {
+interface TaskPatchResult {
   success: boolean
   taskId: string
   updatedFields: string[]
@@ -34,26 +34,26 @@ interface Updated {
   error?: string
 }
 
-type Summary = Pick<ListedTask, 'id' | 'subject' | 'status' | 'owner' | 'blockedBy'>
-type FullView = Summary & { description: string; blocks: string[] }
+type TaskSummary = Pick<StoredTask, 'id' | 'subject' | 'status' | 'owner' | 'blockedBy'>
+type FullView = TaskSummary & { description: string; blocks: string[] }
 
 // Each task has a key of its own, so that a change adds one task to the transcript and not the whole list.
 const LAST_ID = 'tasks.lastId'
-const keyOf = (id: string): string => `tasks.byId.${id}`
+const taskKey = (id: string): string => `tasks.byId.${id}`
 
-function find(state: SessionValues, id: string): ListedTask | undefined {
-  return state.get<ListedTask | null>(keyOf(id)) ?? undefined
+function find(state: SessionValues, id: string): StoredTask | undefined {
+  return state.get<StoredTask | null>(taskKey(id)) ?? undefined
 }
 
-function allTasks(state: SessionValues): ListedTask[] {
+function allTasks(state: SessionValues): StoredTask[] {
   const ids = Array.from({ length: state.get<number>(LAST_ID) ?? 0 }, (_, index) => String(index + 1))
   return ids.flatMap((id) => find(state, id) ?? [])
 }
 
 /** Why a hook refuses the event, if one does. */
-async function objection(
+async function runTaskHook(
   event: 'TaskCreated' | 'TaskCompleted',
-  { id, subject, description }: ListedTask,
+  { id, subject, description }: StoredTask,
   context: ToolContext,
 ): Promise<string | undefined> {
   if (!context.hooks.has(event)) return undefined
@@ -63,12 +63,12 @@ async function objection(
   return reason === undefined ? undefined : `A ${event} hook refused: ${reason}`
 }
 
-function lineOf({ id, status, subject, owner, blockedBy }: Summary): string {
+function formatTask({ id, status, subject, owner, blockedBy }: TaskSummary): string {
   const waiting = blockedBy.length > 0 ? ` (blocked by ${blockedBy.join(', ')})` : ''
   return `${id}. [${status}] ${subject}${owner ? ` (owner: ${owner})` : ''}${waiting}`
 }
 
-function specOf(name: string, description: string, properties: object, required: string[]): ToolSpec {
+function buildSpec(name: string, description: string, properties: object, required: string[]): ToolSpec {
   return { name, description, input_schema: { type: 'object', properties, required } }
 }
 
@@ -82,9 +82,9 @@ const shared = {
   facts: (): Fact[] => [{ kind: 'action', needs: 'nothing', readOnly: true }],
 }
 
-const taskCreate = defineTool<Details, { task: { id: string; subject: string } }>({
+const taskCreate = defineTool<TaskFields, { task: { id: string; subject: string } }>({
   ...shared,
-  spec: specOf(
+  spec: buildSpec(
     'TaskCreate',
     'Add a task to your list, which the user sees. Use it for work of several steps. ' +
       'activeForm is shown while it is in progress: "Running tests".',
@@ -96,10 +96,10 @@ const taskCreate = defineTool<Details, { task: { id: string; subject: string } }
     const number = (context.state.get<number>(LAST_ID) ?? 0) + 1
     context.state.set(LAST_ID, number)
     const id = String(number)
-    const task: ListedTask = { id, subject, description, activeForm, metadata, status: 'pending', blockedBy: [] }
-    const refusal = await objection('TaskCreated', task, context)
+    const task: StoredTask = { id, subject, description, activeForm, metadata, status: 'pending', blockedBy: [] }
+    const refusal = await runTaskHook('TaskCreated', task, context)
     if (refusal) throw new ToolError(refusal)
-    context.state.set(keyOf(id), task)
+    context.state.set(taskKey(id), task)
     return { task: { id, subject } }
   },
   present: ({ task }) => `Created task ${task.id}: ${task.subject}`,
@@ -107,7 +107,7 @@ const taskCreate = defineTool<Details, { task: { id: string; subject: string } }
 
 const taskGet = defineTool<{ taskId: string }, { task: FullView | null }>({
   ...shared,
-  spec: specOf('TaskGet', 'Show one task of your list in full.', { taskId: TEXT }, ['taskId']),
+  spec: buildSpec('TaskGet', 'Show one task of your list in full.', { taskId: TEXT }, ['taskId']),
   async run({ taskId }, { state }) {
     const task = find(state, taskId)
     if (!task) return { task: null }
@@ -118,13 +118,13 @@ const taskGet = defineTool<{ taskId: string }, { task: FullView | null }>({
   },
   present({ task }, { taskId }) {
     if (!task) return `There is no task ${taskId}.`
-    return `${lineOf(task)}\n${task.description}${task.blocks.length > 0 ? `\nBlocks ${task.blocks.join(', ')}` : ''}`
+    return `${formatTask(task)}\n${task.description}${task.blocks.length > 0 ? `\nBlocks ${task.blocks.join(', ')}` : ''}`
   },
 })
 
-const taskList = defineTool<object, { tasks: Summary[] }>({
+const taskList = defineTool<object, { tasks: TaskSummary[] }>({
   ...shared,
-  spec: specOf('TaskList', 'List your tasks and their status.', {}, []),
+  spec: buildSpec('TaskList', 'List your tasks and their status.', {}, []),
   async run(_input, { state }) {
     const isOpen = (id: string): boolean => (find(state, id)?.status ?? 'completed') !== 'completed'
     const tasks = allTasks(state).map(({ id, subject, status, owner, blockedBy }) => {
@@ -132,12 +132,12 @@ const taskList = defineTool<object, { tasks: Summary[] }>({
     })
     return { tasks }
   },
-  present: ({ tasks }) => tasks.map(lineOf).join('\n') || 'There are no tasks.',
+  present: ({ tasks }) => tasks.map(formatTask).join('\n') || 'There are no tasks.',
 })
 
-const taskUpdate = defineTool<Update, Updated>({
+const taskUpdate = defineTool<TaskPatch, TaskPatchResult>({
   ...shared,
-  spec: specOf(
+  spec: buildSpec(
     'TaskUpdate',
     'Change a task. Mark it in_progress when you start, and completed only when it is really done.',
     {
@@ -151,7 +151,7 @@ const taskUpdate = defineTool<Update, Updated>({
     ['taskId'],
   ),
   async run(update, context) {
-    const error = faultOf(update, context.state) ?? (await objectionToCompleting(update, context))
+    const error = validateUpdate(update, context.state) ?? (await runCompletionHook(update, context))
     // Looked up after the hook, during which another agent may have changed it.
     const task = find(context.state, update.taskId)
     if (task && !error) return apply(update, task, context.state)
@@ -161,24 +161,27 @@ const taskUpdate = defineTool<Update, Updated>({
     error ?? `Updated task ${taskId}: ${updatedFields.join(', ') || 'nothing changed'}.`,
 })
 
-function faultOf({ taskId, addBlocks = [], addBlockedBy = [] }: Update, state: SessionValues): string | undefined {
+function validateUpdate(
+  { taskId, addBlocks = [], addBlockedBy = [] }: TaskPatch,
+  state: SessionValues,
+): string | undefined {
   const linked = [...addBlocks, ...addBlockedBy]
   const unknown = [taskId, ...linked].find((id) => !find(state, id))
   if (unknown !== undefined) return `There is no task ${unknown}.`
   return linked.includes(taskId) ? 'A task cannot block itself.' : undefined
 }
 
-async function objectionToCompleting(update: Update, context: ToolContext): Promise<string | undefined> {
+async function runCompletionHook(update: TaskPatch, context: ToolContext): Promise<string | undefined> {
   const task = find(context.state, update.taskId)
   const completes = task && update.status === 'completed' && task.status !== 'completed'
-  return completes ? objection('TaskCompleted', task, context) : undefined
+  return completes ? runTaskHook('TaskCompleted', task, context) : undefined
 }
 
-function apply(update: Update, task: ListedTask, state: SessionValues): Updated {
+function apply(update: TaskPatch, task: StoredTask, state: SessionValues): TaskPatchResult {
   const { taskId, status, metadata, addBlocks = [], addBlockedBy = [] } = update
   const statusChange = status && status !== task.status && { statusChange: { from: task.status, to: status } }
   if (status === 'deleted') {
-    state.set(keyOf(taskId), null)
+    state.set(taskKey(taskId), null)
     return { success: true, taskId, updatedFields: ['deleted'], ...statusChange }
   }
 
@@ -191,11 +194,11 @@ function apply(update: Update, task: ListedTask, state: SessionValues): Updated 
     changes.metadata = Object.fromEntries(entries.filter(([, value]) => value !== null))
   }
   if (addBlockedBy.length > 0) changes.blockedBy = [...new Set([...task.blockedBy, ...addBlockedBy])]
-  state.set(keyOf(taskId), { ...task, ...changes })
+  state.set(taskKey(taskId), { ...task, ...changes })
 
   for (const id of addBlocks) {
     const blocked = find(state, id)
-    if (blocked) state.set(keyOf(id), { ...blocked, blockedBy: [...new Set([...blocked.blockedBy, taskId])] })
+    if (blocked) state.set(taskKey(id), { ...blocked, blockedBy: [...new Set([...blocked.blockedBy, taskId])] })
   }
   const updatedFields = [...Object.keys(changes), ...(addBlocks.length > 0 ? ['blocks'] : [])]
   return { success: true, taskId, updatedFields, ...statusChange }

@@ -1,6 +1,6 @@
 import { defineTool, type Tool } from '../ports/tool.js'
 
-interface Todo {
+interface TodoItem {
   content: string
   status: 'pending' | 'in_progress' | 'completed'
   activeForm: string
@@ -8,7 +8,7 @@ interface Todo {
 
 const STATE_KEY = 'todos'
 
-export const todoWrite: Tool = defineTool<{ todos: Todo[] }, { oldTodos: Todo[]; newTodos: Todo[] }>({
+export const todoWrite: Tool = defineTool<{ todos: TodoItem[] }, { oldTodos: TodoItem[]; newTodos: TodoItem[] }>({
   spec: {
     name: 'TodoWrite',
     description: 'Replace your to-do list, which the user sees. Use it for work of several steps, and keep it current.',
@@ -34,7 +34,7 @@ export const todoWrite: Tool = defineTool<{ todos: Todo[] }, { oldTodos: Todo[];
   concurrent: false,
   facts: () => [{ kind: 'action', needs: 'nothing', readOnly: true }],
   async run({ todos }, { state }) {
-    const oldTodos = state.get<Todo[]>(STATE_KEY) ?? []
+    const oldTodos = state.get<TodoItem[]>(STATE_KEY) ?? []
     state.set(STATE_KEY, todos)
     return { oldTodos, newTodos: todos }
   },

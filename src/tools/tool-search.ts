@@ -3,7 +3,7 @@ import { defineTool, type Tool, ToolError } from '../ports/tool.js'
 import { nearest } from '../util/text.js'
 
 /** The tools of one agent whose schemas are kept out of its context. */
-export interface Toolbox {
+export interface DeferredTools {
   deferred(): readonly Tool[]
   /** Makes these part of the next request. */
   load(names: string[]): void
@@ -14,7 +14,7 @@ export interface Toolbox {
 const DEFAULT_RESULTS = 5
 const MAX_RESULTS = 50
 
-export function toolSearch(box: Toolbox): Tool {
+export function toolSearch(box: DeferredTools): Tool {
   return defineTool<ToolSearchInput, ToolSearchOutput>({
     spec: {
       name: 'ToolSearch',

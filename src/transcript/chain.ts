@@ -1,7 +1,7 @@
 // Finds the conversation in a transcript: a tree with abandoned branches, compactions and, after a crash, damage.
 import type { Block } from '../api/wire.js'
 import { isRecord } from '../util/objects.js'
-import { type BoundaryEntry, blocksOf, type Entry, type TreeEntry } from './entries.js'
+import { type BoundaryEntry, type Entry, type TreeEntry, toBlocks } from './entries.js'
 
 export interface ChainOptions {
   /** The entry to end at, in place of the transcript's leaf. */
@@ -10,47 +10,47 @@ export interface ChainOptions {
   sidechain?: boolean
 }
 
-interface Node {
+interface ChainNode {
   readonly source: Entry
   /** Absent where only the link is of use: the entry is malformed, or of a kind that we do not know. */
   readonly entry: TreeEntry | undefined
   readonly line: number
-  parent?: Place
-  children?: Node[]
+  parent?: ChainPosition
+  children?: ChainNode[]
   /** Of a compaction's anchor: the earlier entries that follow it. */
-  preserved?: Node[]
+  preserved?: ChainNode[]
 }
 
 /** A point in the conversation. An entry that a compaction preserved is at its anchor, after `kept` such entries. */
-interface Place {
-  node: Node
+interface ChainPosition {
+  node: ChainNode
   kept?: number
 }
 
-interface Tree {
-  nodes: Map<unknown, Node>
+interface EntryTree {
+  nodes: Map<unknown, ChainNode>
   /** Where the latest compaction to preserve an entry has put it. */
-  moved: Map<Node, Place>
+  moved: Map<ChainNode, ChainPosition>
   /** The leaf that the last `last-prompt` names, and the line on which it does. */
   pin?: { uuid: unknown; line: number }
 }
 
 /** The live branch, from the root or the last compaction to the leaf. `undefined` if `at` is not in the transcript. */
-export function chainOf(entries: readonly Entry[], options: ChainOptions = {}): TreeEntry[] | undefined {
-  const tree = treeOf(entries, options.sidechain ?? false)
-  const leaf = options.at === undefined ? leafOf(tree) : tree.nodes.get(options.at)
+export function buildChain(entries: readonly Entry[], options: ChainOptions = {}): TreeEntry[] | undefined {
+  const tree = buildTree(entries, options.sidechain ?? false)
+  const leaf = options.at === undefined ? findLeaf(tree) : tree.nodes.get(options.at)
   if (!leaf) return options.at === undefined ? [] : undefined
-  return withStrays(branchTo(tree.moved.get(leaf) ?? { node: leaf }))
+  return withParallelResults(branchTo(tree.moved.get(leaf) ?? { node: leaf }))
 }
 
-function treeOf(entries: readonly Entry[], sidechain: boolean): Tree {
-  const tree: Tree = { nodes: new Map(), moved: new Map() }
+function buildTree(entries: readonly Entry[], sidechain: boolean): EntryTree {
+  const tree: EntryTree = { nodes: new Map(), moved: new Map() }
   for (const [line, source] of entries.entries()) {
     if (!isRecord(source) || (source.isSidechain === true && !sidechain)) continue
     if (source.type === 'last-prompt') {
       if (source.leafUuid) tree.pin = { uuid: source.leafUuid, line }
     } else if (typeof source.uuid === 'string' && !tree.nodes.has(source.uuid)) {
-      const entry = treeEntryOf(source)
+      const entry = toTreeEntry(source)
       if (entry || 'parentUuid' in source) tree.nodes.set(source.uuid, { source, entry, line })
     }
   }
@@ -58,13 +58,13 @@ function treeOf(entries: readonly Entry[], sidechain: boolean): Tree {
   return tree
 }
 
-function treeEntryOf(source: Entry): TreeEntry | undefined {
+function toTreeEntry(source: Entry): TreeEntry | undefined {
   const { type, message, attachment } = source
   if (type === 'system') return source.subtype === 'compact_boundary' ? (source as BoundaryEntry) : undefined
   if (type === 'attachment') return isRecord(attachment) && isMark(attachment) ? (source as TreeEntry) : undefined
   if ((type !== 'user' && type !== 'assistant') || !isRecord(message) || !isContent(message.content)) return undefined
   if (type === 'user' || typeof message.content !== 'string') return source as TreeEntry
-  return { ...source, message: { ...message, content: blocksOf(message.content) } } as TreeEntry
+  return { ...source, message: { ...message, content: toBlocks(message.content) } } as TreeEntry
 }
 
 function isMark({ type, prompt }: Record<string, unknown>): boolean {
@@ -76,9 +76,9 @@ function isContent(content: unknown): content is string | Block[] {
   return content.every((block) => isRecord(block) && typeof block.type === 'string')
 }
 
-function link({ nodes, moved }: Tree): void {
-  const awaitingAnchor = new Map<unknown, Node[]>()
-  let previous: Node | undefined
+function link({ nodes, moved }: EntryTree): void {
+  const awaitingAnchor = new Map<unknown, ChainNode[]>()
+  let previous: ChainNode | undefined
   for (const node of nodes.values()) {
     const { uuid, parentUuid, compactMetadata } = node.source
     if (node.entry?.type === 'system') {
@@ -98,7 +98,10 @@ function link({ nodes, moved }: Tree): void {
   }
 }
 
-function preservedBy(metadata: Record<string, unknown>, nodes: Tree['nodes']): [anchor: unknown, preserved: Node[]] {
+function preservedBy(
+  metadata: Record<string, unknown>,
+  nodes: EntryTree['nodes'],
+): [anchor: unknown, preserved: ChainNode[]] {
   const { preservedMessages: listed, preservedSegment: segment } = metadata
   if (isRecord(listed) && Array.isArray(listed.uuids)) {
     return [listed.anchorUuid, listed.uuids.flatMap((uuid) => nodes.get(uuid) ?? [])]
@@ -114,8 +117,8 @@ function preservedBy(metadata: Record<string, unknown>, nodes: Tree['nodes']): [
  * Finds the last message of the file, or the last that descends from the pinned leaf. A boundary with nothing after it
  * is an interrupted compaction, and is skipped.
  */
-function leafOf({ nodes, pin }: Tree): Node | undefined {
-  const live = new Set<Node | undefined>()
+function findLeaf({ nodes, pin }: EntryTree): ChainNode | undefined {
+  const live = new Set<ChainNode | undefined>()
   const pinned = nodes.get(pin?.uuid)
   let leaf = pinned
   for (const node of nodes.values()) {
@@ -130,43 +133,47 @@ function leafOf({ nodes, pin }: Tree): Node | undefined {
   return leaf
 }
 
-function branchTo(end: Place): Node[] {
-  const upward = new Set<Node>()
-  for (let place: Place | undefined = end; place && !upward.has(place.node); place = place.node.parent) {
-    for (const kept of place.node.preserved?.slice(0, place.kept).reverse() ?? []) upward.add(kept)
-    upward.add(place.node)
+function branchTo(end: ChainPosition): ChainNode[] {
+  const upward = new Set<ChainNode>()
+  for (
+    let position: ChainPosition | undefined = end;
+    position && !upward.has(position.node);
+    position = position.node.parent
+  ) {
+    for (const kept of position.node.preserved?.slice(0, position.kept).reverse() ?? []) upward.add(kept)
+    upward.add(position.node)
   }
   return [...upward].reverse()
 }
 
 /** A reply and the results of its calls. */
-interface Round {
-  blocks: Node[]
-  results: Node[]
+interface ReplyGroup {
+  blocks: ChainNode[]
+  results: ChainNode[]
   /** What lies among and after them, up to the next message. */
-  notes: Node[]
+  notes: ChainNode[]
 }
 
 /**
  * Adds the blocks and results of parallel calls. When each result's parent is its own call, some of them lie on side
  * branches.
  */
-function withStrays(branch: Node[]): TreeEntry[] {
+function withParallelResults(branch: ChainNode[]): TreeEntry[] {
   const taken = new Set(branch)
   const chain: TreeEntry[] = []
-  for (const round of roundsOf(branch)) {
-    gatherStrays(round, taken)
+  for (const round of groupRounds(branch)) {
+    gatherSideBranches(round, taken)
     for (const { entry } of [...round.blocks, ...round.results, ...round.notes]) if (entry) chain.push(entry)
   }
   return chain
 }
 
-function* roundsOf(branch: Node[]): Generator<Round> {
-  let round: Round = { blocks: [], results: [], notes: [] }
+function* groupRounds(branch: ChainNode[]): Generator<ReplyGroup> {
+  let round: ReplyGroup = { blocks: [], results: [], notes: [] }
   for (const node of branch) {
     const isOpen = !round.notes.at(-1)?.entry
     if (isOpen && round.results.length === 0 && isSameReply(node, round.blocks[0])) round.blocks.push(node)
-    else if (isOpen && answersOf(node.entry).length > 0) round.results.push(node)
+    else if (isOpen && answeredCallIds(node.entry).length > 0) round.results.push(node)
     else if (isOpen && node.entry?.type !== 'assistant') round.notes.push(node)
     else {
       yield round
@@ -177,19 +184,19 @@ function* roundsOf(branch: Node[]): Generator<Round> {
   yield round
 }
 
-function gatherStrays({ blocks, results, notes }: Round, taken: Set<Node>): void {
+function gatherSideBranches({ blocks, results, notes }: ReplyGroup, taken: Set<ChainNode>): void {
   const last = blocks.at(-1)
   if (!last) return
   // A branch that leaves a reply before any result was cut there on purpose: what came later stays out.
   const limit = results.length > 0 ? Number.POSITIVE_INFINITY : last.line
-  const answered = new Set(results.flatMap(({ entry }) => answersOf(entry)))
+  const answered = new Set(results.flatMap(({ entry }) => answeredCallIds(entry)))
   const members = [...blocks, ...results, ...notes.filter(({ entry }) => !entry)]
   const known = members.length
   for (const member of members) {
     for (const child of member.children ?? []) {
       if (taken.has(child) || child.line > limit) continue
-      const answers = answersOf(child.entry)
-      if (isSameReply(child, last) && answersOf(member.entry).length === 0) blocks.push(child)
+      const answers = answeredCallIds(child.entry)
+      if (isSameReply(child, last) && answeredCallIds(member.entry).length === 0) blocks.push(child)
       else if (answers.length > 0 && !answers.some((id) => answered.has(id))) results.push(child)
       else if (child.entry) continue
       for (const id of answers) answered.add(id)
@@ -200,12 +207,12 @@ function gatherStrays({ blocks, results, notes }: Round, taken: Set<Node>): void
   if (members.length > known) for (const part of [blocks, results]) part.sort((a, b) => a.line - b.line)
 }
 
-function isSameReply({ entry }: Node, other: Node | undefined): boolean {
+function isSameReply({ entry }: ChainNode, other: ChainNode | undefined): boolean {
   if (entry?.type !== 'assistant' || other?.entry?.type !== 'assistant') return false
   return entry.message.id !== undefined && entry.message.id === other.entry.message.id
 }
 
-function answersOf(entry: TreeEntry | undefined): string[] {
+function answeredCallIds(entry: TreeEntry | undefined): string[] {
   if (entry?.type !== 'user' || typeof entry.message.content === 'string') return []
   return entry.message.content.flatMap((block) => (block.type === 'tool_result' ? [block.tool_use_id] : []))
 }

@@ -5,7 +5,7 @@ import type { Block, Reply, ToolSpec } from '../api/wire.js'
 /** Goes up when an older release would misread what a newer one writes. */
 export const TRANSCRIPT_VERSION = 1
 
-type Link = {
+type EntryBase = {
   uuid: string
   parentUuid: string | null
   sessionId?: string
@@ -15,7 +15,7 @@ type Link = {
   agentId?: string
 }
 
-export type UserEntry = Link & {
+export type UserEntry = EntryBase & {
   type: 'user'
   message: { role: 'user'; content: string | Block[] }
   toolUseResult?: unknown
@@ -28,7 +28,7 @@ export type UserEntry = Link & {
   topics?: string[]
 }
 
-export type AssistantEntry = Link & {
+export type AssistantEntry = EntryBase & {
   type: 'assistant'
   message: Pick<Reply, 'role'> & Partial<Omit<Reply, 'content'>> & { content: Block[] }
   isApiErrorMessage?: boolean
@@ -58,9 +58,9 @@ export type Mark =
   /** Written by the reference: a user's message that came in mid-turn. */
   | { type: 'queued_command'; prompt: string | Block[] }
 
-export type AttachmentEntry = Link & { type: 'attachment'; attachment: Mark }
+export type AttachmentEntry = EntryBase & { type: 'attachment'; attachment: Mark }
 
-export type BoundaryEntry = Link & {
+export type BoundaryEntry = EntryBase & {
   type: 'system'
   subtype: 'compact_boundary'
   logicalParentUuid?: string | null
@@ -79,12 +79,12 @@ export type StateEntry = { type: 'agent-kernel-state'; sessionId: string; key: s
 
 export type Entry = SessionStoreEntry
 
-export function blocksOf(content: string | Block[]): Block[] {
+export function toBlocks(content: string | Block[]): Block[] {
   return typeof content === 'string' ? [{ type: 'text', text: content }] : content
 }
 
 /** Whether the user wrote it, as opposed to the kernel or a tool. */
 export function isPrompt(entry: TreeEntry): entry is UserEntry {
   if (entry.type !== 'user' || entry.isMeta || entry.isCompactSummary) return false
-  return blocksOf(entry.message.content).every(({ type }) => type !== 'tool_result')
+  return toBlocks(entry.message.content).every(({ type }) => type !== 'tool_result')
 }

@@ -1,7 +1,7 @@
 import type { Block, Message, ToolResultBlock, ToolUseBlock } from '../api/wire.js'
-import { promptTokensOf } from '../util/pricing.js'
-import { type AssistantEntry, blocksOf, type Mark, type TreeEntry, type UserEntry } from './entries.js'
-import { tokensInContent, tokensInSpecs } from './tokens.js'
+import { countPromptTokens } from '../util/pricing.js'
+import { type AssistantEntry, type Mark, type TreeEntry, toBlocks, type UserEntry } from './entries.js'
+import { estimateContentTokens, estimateSpecTokens } from './tokens.js'
 
 export type Prefix = Extract<Mark, { type: 'agent_kernel_prefix' }>
 
@@ -9,13 +9,13 @@ export const NO_RESULT =
   'The session stopped before this call had a result. It may or may not have taken effect, so check before you repeat it.'
 
 /** What is left out of an entry because of a later mark. */
-interface Losses {
+interface Omissions {
   /** Thinking and tool references, which are valid only under the prefix that they were made with. */
   bindings: boolean
   media: boolean
 }
 
-const NO_LOSSES: Losses = { bindings: false, media: false }
+const NO_OMISSIONS: Omissions = { bindings: false, media: false }
 
 const BARRIERS: readonly Mark['type'][] = [
   'agent_kernel_prefix',
@@ -29,7 +29,7 @@ export function isBarrier(entry: TreeEntry): boolean {
   return entry.type === 'attachment' && BARRIERS.includes(entry.attachment?.type)
 }
 
-export function withdrawnIn(chain: readonly TreeEntry[]): Set<string> {
+export function collectWithdrawn(chain: readonly TreeEntry[]): Set<string> {
   const marks = chain.filter((entry) => entry.type === 'attachment').map(({ attachment }) => attachment)
   return new Set(marks.flatMap((mark) => (mark?.type === 'agent_kernel_withdrawn' ? mark.uuids : [])))
 }
@@ -52,7 +52,7 @@ export class History {
   readonly told = new Map<string, string>()
   /** The deferred tools that a `tool_reference` block has loaded. */
   readonly referenced = new Set<string>()
-  isParked = false
+  hasDeferredCall = false
   /** The size of the last request and its reply, by the API's count. */
   countedTokens = 0
   /** An estimate of the rest. */
@@ -68,18 +68,18 @@ export class History {
   #reply: Block[] = []
   #calls: ToolUseBlock[] = []
   readonly #results = new Map<string, ToolResultBlock>()
-  #said: Block[] = []
+  #userBlocks: Block[] = []
 
   constructor(chain: readonly TreeEntry[]) {
     const lastBarrier = chain.findLastIndex(isBarrier)
     const lastMediaDrop = chain.findLastIndex((entry) => isMark(entry, 'agent_kernel_media_dropped'))
-    const withdrawn = withdrawnIn(chain)
+    const withdrawn = collectWithdrawn(chain)
     for (const [index, entry] of chain.entries()) {
-      if (withdrawn.has(entry.uuid)) this.#said.push(WITHDRAWN)
+      if (withdrawn.has(entry.uuid)) this.#userBlocks.push(WITHDRAWN)
       else this.add(entry, { bindings: index < lastBarrier, media: index < lastMediaDrop })
     }
     if (this.prefix && this.countedTokens === 0) {
-      this.addedTokens += tokensInContent(this.prefix.system.join('')) + tokensInSpecs(this.prefix.tools)
+      this.addedTokens += estimateContentTokens(this.prefix.system.join('')) + estimateSpecTokens(this.prefix.tools)
     }
   }
 
@@ -94,7 +94,7 @@ export class History {
 
   /** Whether the conversation ends with a reply of the model that needs no response. */
   get isAnswered(): boolean {
-    if (this.#calls.length > 0 || this.#said.length > 0) return false
+    if (this.#calls.length > 0 || this.#userBlocks.length > 0) return false
     return this.#reply.some((block) => !isThinking(block)) || this.#messages.at(-1)?.role !== 'user'
   }
 
@@ -103,7 +103,7 @@ export class History {
   }
 
   /** Takes any entry but a barrier, which needs a new History. */
-  add(entry: TreeEntry, losses: Losses = NO_LOSSES): void {
+  add(entry: TreeEntry, losses: Omissions = NO_OMISSIONS): void {
     if (entry.type === 'assistant') this.#addAssistant(entry, losses)
     else if (entry.type === 'user') this.#addUser(entry, losses)
     else if (entry.type === 'attachment' && entry.attachment) this.#addMark(entry.attachment, losses)
@@ -116,30 +116,30 @@ export class History {
     return this.#messages
   }
 
-  #addMark(mark: Mark, losses: Losses): void {
+  #addMark(mark: Mark, losses: Omissions): void {
     if (mark.type === 'agent_kernel_prefix') this.prefix = mark
-    else if (mark.type === 'agent_kernel_parked') this.isParked = true
-    else if (mark.type === 'agent_kernel_unparked') this.isParked = false
-    else if (mark.type === 'queued_command' && mark.prompt) this.#addUserBlocks(blocksOf(mark.prompt), losses)
+    else if (mark.type === 'agent_kernel_parked') this.hasDeferredCall = true
+    else if (mark.type === 'agent_kernel_unparked') this.hasDeferredCall = false
+    else if (mark.type === 'queued_command' && mark.prompt) this.#addUserBlocks(toBlocks(mark.prompt), losses)
   }
 
-  #addAssistant({ message, isApiErrorMessage }: AssistantEntry, losses: Losses): void {
+  #addAssistant({ message, isApiErrorMessage }: AssistantEntry, losses: Omissions): void {
     if (isApiErrorMessage) return
-    if (message.id === undefined || message.id !== this.#replyId || this.#said.length > 0) this.#closeRound()
+    if (message.id === undefined || message.id !== this.#replyId || this.#userBlocks.length > 0) this.#closeRound()
     this.#replyId = message.id
 
-    const blocks = blocksOf(message.content).filter((block) => this.#admitFromModel(block, losses))
+    const blocks = toBlocks(message.content).filter((block) => this.#admitFromModel(block, losses))
     this.#reply.push(...blocks)
-    const promptTokens = message.usage && !losses.bindings ? promptTokensOf(message.usage) : 0
+    const promptTokens = message.usage && !losses.bindings ? countPromptTokens(message.usage) : 0
     if (promptTokens > 0) {
       this.countedTokens = promptTokens + (message.usage?.output_tokens ?? 0)
       this.addedTokens = 0
     } else {
-      this.addedTokens += tokensInContent(blocks)
+      this.addedTokens += estimateContentTokens(blocks)
     }
   }
 
-  #admitFromModel(block: Block, losses: Losses): boolean {
+  #admitFromModel(block: Block, losses: Omissions): boolean {
     if (isThinking(block)) return !losses.bindings
     if (block.type !== 'tool_use') return !isBlank(block)
     if (this.#callIds.has(block.id)) return false
@@ -148,8 +148,8 @@ export class History {
     return true
   }
 
-  #addUser({ message, topics }: UserEntry, losses: Losses): void {
-    const blocks = blocksOf(message.content)
+  #addUser({ message, topics }: UserEntry, losses: Omissions): void {
+    const blocks = toBlocks(message.content)
     for (const [index, topic] of topics?.entries() ?? []) {
       const block = blocks[index]
       if (block?.type === 'text') this.told.set(topic, block.text)
@@ -157,20 +157,20 @@ export class History {
     this.#addUserBlocks(blocks, losses)
   }
 
-  #addUserBlocks(blocks: readonly Block[], losses: Losses): void {
+  #addUserBlocks(blocks: readonly Block[], losses: Omissions): void {
     const kept = this.#cleaned(blocks, losses)
-    this.addedTokens += tokensInContent(kept)
+    this.addedTokens += estimateContentTokens(kept)
     for (const block of kept) {
-      if (block.type !== 'tool_result') this.#said.push(block)
+      if (block.type !== 'tool_result') this.#userBlocks.push(block)
       else if (!this.#results.has(block.tool_use_id)) this.#results.set(block.tool_use_id, block)
     }
   }
 
-  #cleaned(blocks: readonly Block[], losses: Losses): Block[] {
+  #cleaned(blocks: readonly Block[], losses: Omissions): Block[] {
     return blocks.filter((block) => !isBlank(block)).map((block) => this.#cleanedBlock(block, losses))
   }
 
-  #cleanedBlock(block: Block | { type: 'tool_reference'; tool_name: string }, losses: Losses): Block {
+  #cleanedBlock(block: Block | { type: 'tool_reference'; tool_name: string }, losses: Omissions): Block {
     if ((block.type === 'image' || block.type === 'document') && losses.media) {
       return { type: 'text', text: `[The ${block.type} that was here is left out: the API could not process it.]` }
     }
@@ -195,13 +195,13 @@ export class History {
     }
 
     const results = this.#calls.map(({ id }) => this.#results.get(id) ?? errorResult(id, NO_RESULT))
-    if (results.length + this.#said.length > 0) this.#pushUser([...results, ...this.#said])
+    if (results.length + this.#userBlocks.length > 0) this.#pushUser([...results, ...this.#userBlocks])
 
     this.#replyId = undefined
     this.#reply = []
     this.#calls = []
     this.#results.clear()
-    this.#said = []
+    this.#userBlocks = []
   }
 
   /** Two user messages in a row become one, since the chat templates of local models need the roles to alternate. */

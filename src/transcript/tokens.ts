@@ -5,23 +5,23 @@ export const CHARS_PER_TOKEN = 4
 const TOKENS_PER_IMAGE = 1600
 const DOCUMENT_CHARS_PER_TOKEN = 30
 
-export function tokensInText(text: string): number {
+export function estimateTextTokens(text: string): number {
   return Math.ceil(text.length / CHARS_PER_TOKEN)
 }
 
-export function tokensInContent(content: string | readonly Block[] | undefined): number {
-  if (typeof content === 'string') return tokensInText(content)
+export function estimateContentTokens(content: string | readonly Block[] | undefined): number {
+  if (typeof content === 'string') return estimateTextTokens(content)
   let sum = 0
-  for (const block of content ?? []) sum += tokensInBlock(block)
+  for (const block of content ?? []) sum += estimateBlockTokens(block)
   return sum
 }
 
-function tokensInBlock(block: Block): number {
+function estimateBlockTokens(block: Block): number {
   switch (block.type) {
     case 'text':
-      return tokensInText(block.text)
+      return estimateTextTokens(block.text)
     case 'tool_result':
-      return tokensInContent(block.content as Block[])
+      return estimateContentTokens(block.content as Block[])
     case 'image':
       return TOKENS_PER_IMAGE
     case 'document':
@@ -30,14 +30,14 @@ function tokensInBlock(block: Block): number {
         Math.ceil((block.source && 'data' in block.source ? block.source.data.length : 0) / DOCUMENT_CHARS_PER_TOKEN)
       )
     default:
-      return tokensInText(JSON.stringify(block))
+      return estimateTextTokens(JSON.stringify(block))
   }
 }
 
 const specTexts = new WeakMap<ToolSpec, string>()
 
 /** A spec's JSON. The built-in tools' specs are shared by all queries, and so is this. */
-export function textOfSpec(spec: ToolSpec): string {
+export function serializeSpec(spec: ToolSpec): string {
   let text = specTexts.get(spec)
   if (text === undefined) {
     text = JSON.stringify(spec)
@@ -46,6 +46,6 @@ export function textOfSpec(spec: ToolSpec): string {
   return text
 }
 
-export function tokensInSpecs(specs: readonly ToolSpec[]): number {
-  return specs.reduce((sum, spec) => sum + tokensInText(textOfSpec(spec)), 0)
+export function estimateSpecTokens(specs: readonly ToolSpec[]): number {
+  return specs.reduce((sum, spec) => sum + estimateTextTokens(serializeSpec(spec)), 0)
 }

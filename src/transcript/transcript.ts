@@ -3,10 +3,10 @@ import type { Journal } from '../ports/journal.js'
 import type { BoundaryEntry, Entry, Mark, TreeEntry, UserEntry } from './entries.js'
 import { History, isBarrier } from './history.js'
 
-type Unlinked<Each> = Each extends TreeEntry ? Omit<Each, 'uuid' | 'parentUuid'> & { uuid?: string } : never
+type UnlinkedEntry<Each> = Each extends TreeEntry ? Omit<Each, 'uuid' | 'parentUuid'> & { uuid?: string } : never
 
 /** What every entry of one transcript carries. */
-export interface Stamp {
+export interface EntryMetadata {
   sessionId: string
   cwd: string
   agentId?: string
@@ -21,21 +21,21 @@ export interface Position {
 /** One agent's live branch. All that the model is sent is computed from it, and it is written as it grows. */
 export class Transcript {
   readonly journal: Journal
-  readonly #stamp: Stamp
+  readonly #metadata: EntryMetadata
   #chain: TreeEntry[]
   #leaf: string | null
   #history: History | undefined
   #folded = 0
 
-  constructor(journal: Journal, stamp: Stamp, chain: readonly TreeEntry[] = []) {
+  constructor(journal: Journal, stamp: EntryMetadata, chain: readonly TreeEntry[] = []) {
     this.journal = journal
-    this.#stamp = stamp
+    this.#metadata = stamp
     this.#chain = chain.map(withoutOutput)
-    this.#leaf = leafOf(chain)
+    this.#leaf = findAppendPoint(chain)
   }
 
   get sessionId(): string {
-    return this.#stamp.sessionId
+    return this.#metadata.sessionId
   }
 
   get chain(): readonly TreeEntry[] {
@@ -57,8 +57,8 @@ export class Transcript {
   }
 
   /** Returns the entry's uuid. */
-  add(draft: Unlinked<TreeEntry>): string {
-    const { sessionId, cwd, agentId } = this.#stamp
+  add(draft: UnlinkedEntry<TreeEntry>): string {
+    const { sessionId, cwd, agentId } = this.#metadata
     const entry = {
       parentUuid: this.#leaf,
       isSidechain: agentId !== undefined,
@@ -116,7 +116,7 @@ function withoutOutput(entry: TreeEntry): TreeEntry {
  * The parent for the next entry. Entries that a compaction kept still link to the old root, so an entry that follows
  * them links to the summary.
  */
-function leafOf(chain: readonly TreeEntry[]): string | null {
+function findAppendPoint(chain: readonly TreeEntry[]): string | null {
   const first = chain[0]
   const last = chain.at(-1)
   if (first?.type !== 'system' || !last) return last?.uuid ?? null

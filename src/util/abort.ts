@@ -24,7 +24,7 @@ export function onAbort(signal: AbortSignal, listener: () => void): () => void {
   return () => signal.removeEventListener('abort', listener)
 }
 
-export interface Scope {
+export interface AbortScope {
   readonly signal: AbortSignal
   abort(reason?: unknown): void
   /** Detaches it from its parent, which would otherwise keep it alive. */
@@ -32,7 +32,7 @@ export interface Scope {
 }
 
 /** Creates a signal that aborts with its parent or by itself, and takes any number of listeners without a warning. */
-export function abortScope(parent?: AbortSignal): Scope {
+export function abortScope(parent?: AbortSignal): AbortScope {
   const controller = new AbortController()
   setMaxListeners(0, controller.signal)
   const abort = (reason?: unknown): void => controller.abort(reason)

@@ -22,16 +22,16 @@ export function isTooDeep(value: unknown, room = MAX_DEPTH): boolean {
 }
 
 /** A deep copy of JSON data. Unlike `structuredClone` it shares the strings, which may be whole files. */
-export function copyOf<Data>(data: Data): Data {
+export function cloneJson<Data>(data: Data): Data {
   if (typeof data !== 'object' || data === null) return data
-  if (Array.isArray(data)) return data.map(copyOf) as Data
+  if (Array.isArray(data)) return data.map(cloneJson) as Data
   const copy = { ...data }
-  for (const key in copy) if (typeof copy[key] === 'object') copy[key] = copyOf(copy[key])
+  for (const key in copy) if (typeof copy[key] === 'object') copy[key] = cloneJson(copy[key])
   return copy
 }
 
 /** A copy of an environment without its unset variables. */
-export function environmentOf(source: Record<string, string | undefined>): Environment {
+export function toEnvironment(source: Record<string, string | undefined>): Environment {
   const env: Record<string, string> = {}
   for (const name of Object.keys(source)) {
     const value = source[name]
@@ -41,7 +41,7 @@ export function environmentOf(source: Record<string, string | undefined>): Envir
 }
 
 /** Reads a number that is not negative, such as a header's. */
-export function numberIn(value: string | undefined): number | undefined {
+export function parseNumber(value: string | undefined): number | undefined {
   const number = value?.trim() ? Number(value) : Number.NaN
   return Number.isFinite(number) && number >= 0 ? number : undefined
 }

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { AgentKernelError } from '../api/errors.js'
-import { codeOf } from './text.js'
+import { errorCode } from './text.js'
 
 /** package.json accepts any version, because npm refuses to install beside a peer that is out of range, even unused. */
 const MINIMUM_VERSIONS = {
@@ -37,7 +37,7 @@ export async function loadPeer<Module>(
     checked.add(name)
     return module
   } catch (cause) {
-    if (!codeOf(cause)?.endsWith('MODULE_NOT_FOUND')) throw cause
+    if (!errorCode(cause)?.endsWith('MODULE_NOT_FOUND')) throw cause
     const message = `${purpose} needs a package that is missing: npm install ${packagesToInstall}`
     throw new AgentKernelError('missing_peer', message, { cause })
   }

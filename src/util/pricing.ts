@@ -3,17 +3,17 @@ import type { Reply } from '../api/wire.js'
 
 const DOLLARS_PER_SEARCH = 0.01
 
-export function promptTokensOf(usage: Reply['usage']): number {
+export function countPromptTokens(usage: Reply['usage']): number {
   return (usage.input_tokens ?? 0) + (usage.cache_read_input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0)
 }
 
-export function ratesFor(price: ModelPrice, promptTokens: number): TokenRates {
+export function selectRates(price: ModelPrice, promptTokens: number): TokenRates {
   return price.longPrompt && promptTokens > price.longPrompt.abovePromptTokens ? price.longPrompt : price
 }
 
-export function costOf(usage: Reply['usage'], price: ModelPrice): number {
-  const rates = ratesFor(price, promptTokensOf(usage))
-  const [written, writtenForAnHour] = cacheWritesOf(usage)
+export function calculateCost(usage: Reply['usage'], price: ModelPrice): number {
+  const rates = selectRates(price, countPromptTokens(usage))
+  const [written, writtenForAnHour] = splitCacheWrites(usage)
   const millionths =
     (usage.input_tokens ?? 0) * rates.input +
     (usage.output_tokens ?? 0) * rates.output +
@@ -23,7 +23,7 @@ export function costOf(usage: Reply['usage'], price: ModelPrice): number {
   return millionths / 1e6 + (usage.server_tool_use?.web_search_requests ?? 0) * DOLLARS_PER_SEARCH
 }
 
-export function cacheWritesOf(usage: Reply['usage']): [fiveMinutes: number, oneHour: number] {
+export function splitCacheWrites(usage: Reply['usage']): [fiveMinutes: number, oneHour: number] {
   const oneHour = usage.cache_creation?.ephemeral_1h_input_tokens ?? 0
   return [Math.max(0, (usage.cache_creation_input_tokens ?? 0) - oneHour), oneHour]
 }

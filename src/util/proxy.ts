@@ -10,8 +10,8 @@ const MOST_POOLS = 64
 const pools = new Map<string, Agent>()
 
 /** The agent for node:http(s) that goes through the environment's proxy, if this address needs one. */
-export async function proxyAgentFor(url: URL, variables: ProxyVariables): Promise<Agent | undefined> {
-  const proxy = proxyFor(url, variables)
+export async function loadProxyAgent(url: URL, variables: ProxyVariables): Promise<Agent | undefined> {
+  const proxy = selectProxy(url, variables)
   if (!proxy) return undefined
   const { HttpsProxyAgent } = await import('https-proxy-agent')
   const route = `${url.protocol} ${proxy}`
@@ -26,7 +26,7 @@ export async function proxyAgentFor(url: URL, variables: ProxyVariables): Promis
 }
 
 /** The proxy that `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` choose for an address. */
-export function proxyFor(url: URL, variables: ProxyVariables): string | undefined {
+export function selectProxy(url: URL, variables: ProxyVariables): string | undefined {
   const isSecure = url.protocol === 'https:'
   const proxy = (
     isSecure ? variables.https_proxy || variables.HTTPS_PROXY : variables.http_proxy || variables.HTTP_PROXY

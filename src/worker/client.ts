@@ -1,11 +1,11 @@
 import { AbortError, AgentKernelError } from '../api/errors.js'
 import type { PermissionResult } from '../api/index.js'
 import { abortScope, sleep, unlessAborted } from '../util/abort.js'
-import { codeOf } from '../util/text.js'
+import { errorCode } from '../util/text.js'
 import { TIMEOUT_MS } from './database.js'
 import type { LogItem } from './formats.js'
 import { PAGE, Queue } from './queue.js'
-import { checkedAnswer, checkedId, checkedTicket, promptOf, refuse, ticketFor } from './submission.js'
+import { checkedAnswer, checkedId, checkedTicket, createTicket, refuse, toQueuedPrompt } from './submission.js'
 import { activeTrace } from './tracing.js'
 import type { Client, PromptStatus, QueueOptions, Submission, Ticket, WaitingCall } from './types.js'
 
@@ -30,8 +30,8 @@ class QueueClient implements Client {
   }
 
   async submit(submission: Submission): Promise<Ticket> {
-    const prompt = promptOf(submission)
-    const ticket = ticketFor(this.#queue.name, submission)
+    const prompt = toQueuedPrompt(submission)
+    const ticket = createTicket(this.#queue.name, submission)
     await this.#queue.accept(ticket, { ...prompt, trace: await activeTrace() })
     return ticket
   }
@@ -107,14 +107,14 @@ class QueueClient implements Client {
   /** The log from the item at `cursor` on, which may itself be the stop. Ends at a stop that nothing follows. */
   async *#follow(ticket: Ticket, cursor: number, signal: AbortSignal): AsyncGenerator<[number, LogItem]> {
     const check = async (): Promise<void> => {
-      const { position } = await patiently(() => this.#last(ticket), signal)
+      const { position } = await retryRead(() => this.#last(ticket), signal)
       if (position < cursor) refuse(`after is ${cursor}, which is the cursor of no message of this prompt.`)
     }
     await check()
     let next = Math.max(cursor, 1)
     let isStopped = false
     for (let polls = 0; ; ) {
-      const items = await patiently(() => this.#queue.readLog(ticket, next), signal)
+      const items = await retryRead(() => this.#queue.readLog(ticket, next), signal)
       for (const item of items) {
         isStopped = item.type === 'stop'
         yield [next++, item]
@@ -135,13 +135,13 @@ class QueueClient implements Client {
 }
 
 /** Retries a read for long enough to outlast a restart of the database. */
-async function patiently<Value>(read: () => Promise<Value>, signal: AbortSignal): Promise<Value> {
+async function retryRead<Value>(read: () => Promise<Value>, signal: AbortSignal): Promise<Value> {
   const deadline = Date.now() + TIMEOUT_MS
   for (;;) {
     try {
       return await unlessAborted(read(), signal)
     } catch (error) {
-      if (codeOf(error) !== 'store_failed' || Date.now() > deadline) throw error
+      if (errorCode(error) !== 'store_failed' || Date.now() > deadline) throw error
     }
     await sleep(LONGEST_POLL_MS, signal)
   }

@@ -2,7 +2,7 @@
 import type * as BullMQ from 'bullmq'
 import type { SessionKey, SessionStore, SessionStoreEntry } from '../api/index.js'
 import { callStore } from '../sessions/store-calls.js'
-import type { Job, SessionRecord, SessionState } from './formats.js'
+import type { SessionRecord, SessionStatus, WakeJob } from './formats.js'
 import type { Ticket } from './types.js'
 
 export const TIMEOUT_MS = 30_000
@@ -16,7 +16,7 @@ export interface Database {
   /** Removes a record and its logs, if it is still at `revision`. */
   remove(sessionId: string, revision: number): Promise<boolean>
   /** The sessions in a state whose ids sort after `after`, in order. */
-  list(state: Exclude<SessionState, 'idle'>, after: string, limit: number): Promise<string[]>
+  list(state: Exclude<SessionStatus, 'idle'>, after: string, limit: number): Promise<string[]>
 
   readLog(ticket: Ticket, from: number, limit: number): Promise<string[]>
   lastInLog(ticket: Ticket): Promise<{ position: number; line: string } | undefined>
@@ -26,8 +26,8 @@ export interface Database {
   appendToLog(writer: string, ticket: Ticket, from: number, lines: string[]): Promise<boolean>
   appendToTranscript(writer: string, key: SessionKey, entries: SessionStoreEntry[]): Promise<boolean>
 
-  readonly jobs: Pick<BullMQ.Queue<Job>, 'addBulk' | 'upsertJobScheduler' | 'waitUntilReady'>
-  consume(processor: (job: { data: Job }) => Promise<void>, options: ConsumerOptions): Consumer
+  readonly jobs: Pick<BullMQ.Queue<WakeJob>, 'addBulk' | 'upsertJobScheduler' | 'waitUntilReady'>
+  consume(processor: (job: { data: WakeJob }) => Promise<void>, options: ConsumerOptions): Consumer
   close(): Promise<void>
 }
 
@@ -39,7 +39,7 @@ export interface LogLine {
 export type ConsumerOptions = Omit<BullMQ.WorkerOptions, 'connection'>
 export type Consumer = Pick<BullMQ.Worker, 'close' | 'pause' | 'waitUntilReady'>
 
-export interface DatabaseSetting {
+export interface DatabaseOptions {
   url: string
   queue: string
   /** The name of the queue in BullMQ. */
@@ -49,6 +49,6 @@ export interface DatabaseSetting {
 }
 
 /** Calls the database with a timeout. Any failure has the code `store_failed`. */
-export function reach<Value>(call: () => Promise<Value>): Promise<Value> {
+export function callDatabase<Value>(call: () => Promise<Value>): Promise<Value> {
   return callStore('serve the queue', TIMEOUT_MS, call)
 }

@@ -6,7 +6,7 @@ import type { Submission, WaitingCall } from './types.js'
 export const VERSION = 1
 
 /** A job only says that a session may have work, so one too many does no harm. The sweep has no session. */
-export interface Job {
+export interface WakeJob {
   sessionId?: string
 }
 
@@ -20,25 +20,26 @@ export interface SessionRecord {
   losses?: number
   isCancelled?: true
   parked?: Omit<WaitingCall, 'sessionId' | 'promptId'>
-  answer?: Answer
+  answer?: StoredAnswer
 }
 
-export interface Answer {
+export interface StoredAnswer {
   toolUseId: string
   result: PermissionResult
 }
 
-export type SessionState = 'idle' | 'ready' | 'waiting'
+export type SessionStatus = 'idle' | 'ready' | 'waiting'
 
-export function stateOf({ prompts, parked }: SessionRecord): SessionState {
+export function sessionStatus({ prompts, parked }: SessionRecord): SessionStatus {
   if (prompts.length === 0) return 'idle'
   return parked ? 'waiting' : 'ready'
 }
 
 /** Each prompt has a log, which starts with the prompt and only grows. A cursor is a position in it. */
-export type LogItem = Prompt | { type: 'message'; message: SDKMessage } | Stop | { type: 'resume'; answer?: Answer }
+export type LogItem =
+  QueuedPrompt | { type: 'message'; message: SDKMessage } | Stop | { type: 'resume'; answer?: StoredAnswer }
 
-export interface Prompt extends Pick<Submission, 'agent' | 'prompt' | 'data'> {
+export interface QueuedPrompt extends Pick<Submission, 'agent' | 'prompt' | 'data'> {
   type: 'prompt'
   /** The submitter's OpenTelemetry context. */
   trace?: Record<string, string>

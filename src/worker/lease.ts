@@ -3,7 +3,7 @@ import { StoreWriter } from '../sessions/store-writer.js'
 import { abortScope } from '../util/abort.js'
 import { Wakeup } from '../util/wakeup.js'
 import type { Database } from './database.js'
-import type { Answer, SessionRecord } from './formats.js'
+import type { SessionRecord, StoredAnswer } from './formats.js'
 import type { Queue } from './queue.js'
 import type { Ticket } from './types.js'
 
@@ -11,7 +11,7 @@ import type { Ticket } from './types.js'
 export class Lease {
   readonly ticket: Ticket
   readonly writer: string
-  readonly answer: Answer | undefined
+  readonly answer: StoredAnswer | undefined
   /** Aborted once another worker is known to have the session. */
   readonly lost = new AbortController()
   readonly cancelled = abortScope()

@@ -1,8 +1,8 @@
 import { type PostgresPool, postgresStore } from '../stores/postgres.js'
 import { appendStatement, appendValues } from '../stores/postgres-append.js'
 import { loadPeer } from '../util/peer.js'
-import { type Database, type DatabaseSetting, reach, TIMEOUT_MS } from './database.js'
-import { stateOf, VERSION } from './formats.js'
+import { callDatabase, type Database, type DatabaseOptions, TIMEOUT_MS } from './database.js'
+import { sessionStatus, VERSION } from './formats.js'
 
 const CONNECTIONS = { records: 5, producer: 2, consumer: 2 }
 
@@ -75,18 +75,18 @@ const REMOVE = `DELETE FROM ${SESSION} AND revision = $3 RETURNING revision`
 const READ_LOG = `SELECT item FROM ${LOG} AND position >= $4::bigint ORDER BY position LIMIT $5`
 const LAST_IN_LOG = `SELECT position, item AS line FROM ${LOG} ORDER BY position DESC LIMIT 1`
 
-export async function openPostgres({ url, queue, jobQueue, bullmq, onError }: DatabaseSetting): Promise<Database> {
+export async function openPostgres({ url, queue, jobQueue, bullmq, onError }: DatabaseOptions): Promise<Database> {
   const { default: pg } = await loadPeer('pg', 'A queue on PostgreSQL', () => import('pg'))
   const config = { connectionString: url, connectionTimeoutMillis: TIMEOUT_MS, keepAlive: true }
   const pool = new pg.Pool({ ...config, query_timeout: TIMEOUT_MS, max: CONNECTIONS.records }).on('error', onError)
   const store = postgresStore(pool)
   const ask = async <Row>(text: string, ...values: unknown[]): Promise<Row[]> =>
-    (await reach(() => pool.query(text, [queue, ...values]))).rows
+    (await callDatabase(() => pool.query(text, [queue, ...values]))).rows
   const holds = async (text: string, ...values: unknown[]): Promise<boolean> => (await ask(text, ...values)).length > 0
 
   try {
     // The store makes its own tables on first use, the table of versions among them.
-    await reach(() => store.load({ projectKey: queue, sessionId: '' }).then(() => prepare(pool)))
+    await callDatabase(() => store.load({ projectKey: queue, sessionId: '' }).then(() => prepare(pool)))
   } catch (error) {
     await pool.end()
     throw error
@@ -99,7 +99,7 @@ export async function openPostgres({ url, queue, jobQueue, bullmq, onError }: Da
     store,
     read: (sessionIds) => ask(READ, sessionIds),
     commit(sessionId, revision, record, log) {
-      const columns = [revision, stateOf(record), record.writer, JSON.stringify(record)]
+      const columns = [revision, sessionStatus(record), record.writer, JSON.stringify(record)]
       return holds(COMMIT, sessionId, log?.promptId, log?.line, ...columns)
     },
     remove: (sessionId, revision) => holds(REMOVE, sessionId, revision),

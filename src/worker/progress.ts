@@ -3,11 +3,11 @@
 import { restoreCostTotals } from '../agent/session-state.js'
 import type { SDKMessage } from '../api/index.js'
 import type { Supervisor } from '../ports/supervisor.js'
-import { blocksOf, type Entry, type TreeEntry } from '../transcript/entries.js'
+import { type Entry, type TreeEntry, toBlocks } from '../transcript/entries.js'
 import type { LogItem } from './formats.js'
 import type { Ticket } from './types.js'
 
-export interface Progress {
+export interface PromptProgress {
   /** Whether the prompt is in the transcript. */
   hasBegun: boolean
   spent: Supervisor['spent']
@@ -17,7 +17,7 @@ export interface Progress {
   orphans: Set<string>
 }
 
-export function progressOf({ sessionId, promptId }: Ticket, entries: Entry[], log: LogItem[]): Progress {
+export function readProgress({ sessionId, promptId }: Ticket, entries: Entry[], log: LogItem[]): PromptProgress {
   const start = entries.findIndex(({ uuid }) => uuid === promptId)
   const before = start < 0 ? entries : entries.slice(0, start)
   const since = entries.slice(before.length + 1) as TreeEntry[]
@@ -31,16 +31,16 @@ export function progressOf({ sessionId, promptId }: Ticket, entries: Entry[], lo
       replies: new Set(replyIds).size,
       usd: restoreCostTotals(entries).costUsd - restoreCostTotals(before).costUsd,
     },
-    unlogged: since.flatMap((entry) => (logged.has(entry.uuid) ? [] : yieldedFor(entry, sessionId))),
-    orphans: openCallsIn(before as TreeEntry[]),
+    unlogged: since.flatMap((entry) => (logged.has(entry.uuid) ? [] : toSdkMessage(entry, sessionId))),
+    orphans: findOpenCalls(before as TreeEntry[]),
   }
 }
 
-function openCallsIn(entries: TreeEntry[]): Set<string> {
+function findOpenCalls(entries: TreeEntry[]): Set<string> {
   const open = new Set<string>()
   for (const entry of entries) {
     if (entry.type !== 'assistant' && entry.type !== 'user') continue
-    for (const block of blocksOf(entry.message.content)) {
+    for (const block of toBlocks(entry.message.content)) {
       if (block.type === 'tool_use') open.add(block.id)
       if (block.type === 'tool_result') open.delete(block.tool_use_id)
     }
@@ -49,7 +49,7 @@ function openCallsIn(entries: TreeEntry[]): Set<string> {
 }
 
 /** Replies and the results of calls. */
-function yieldedFor(entry: TreeEntry, session_id: string): SDKMessage | [] {
+function toSdkMessage(entry: TreeEntry, session_id: string): SDKMessage | [] {
   if (entry.type !== 'assistant' && (entry.type !== 'user' || entry.isMeta || entry.isCompactSummary)) return []
   const { type, message, uuid } = entry
   const output = entry.type === 'user' && { tool_use_result: entry.toolUseResult }

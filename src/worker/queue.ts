@@ -4,8 +4,16 @@ import { isDeepStrictEqual } from 'node:util'
 import { AgentKernelError } from '../api/errors.js'
 import { KeyedLock } from '../util/keyed-lock.js'
 import { loadPeer } from '../util/peer.js'
-import { type Database, reach } from './database.js'
-import { type Answer, type LogItem, type Prompt, type SessionRecord, type Stop, stateOf, VERSION } from './formats.js'
+import { callDatabase, type Database } from './database.js'
+import {
+  type LogItem,
+  type QueuedPrompt,
+  type SessionRecord,
+  type Stop,
+  type StoredAnswer,
+  sessionStatus,
+  VERSION,
+} from './formats.js'
 import { openPostgres } from './postgres.js'
 import { openRedis } from './redis.js'
 import type { QueueOptions, Ticket } from './types.js'
@@ -29,7 +37,7 @@ const JOB_OPTIONS = {
 }
 
 /** A session's next record, and what goes into a log with it. */
-type Change = { record: SessionRecord; log?: { promptId: string; item: LogItem } }
+type RecordChange = { record: SessionRecord; log?: { promptId: string; item: LogItem } }
 
 export class Queue {
   readonly name: string
@@ -56,7 +64,7 @@ export class Queue {
     const bullmq = await loadPeer('bullmq', 'A queue', () => import('bullmq'))
     const database = await open({ url, queue, jobQueue: `agent-kernel-v${VERSION}-${queue}`, bullmq, onError })
     try {
-      await reach(() => database.jobs.waitUntilReady())
+      await callDatabase(() => database.jobs.waitUntilReady())
     } catch (error) {
       await database.close()
       throw error
@@ -65,7 +73,7 @@ export class Queue {
   }
 
   async records(sessionIds: string[]): Promise<SessionRecord[]> {
-    return (await this.database.read(sessionIds)).map(({ record }) => recordIn(record))
+    return (await this.database.read(sessionIds)).map(({ record }) => parseRecord(record))
   }
 
   async *sessions(state: 'ready' | 'waiting'): AsyncGenerator<string[]> {
@@ -87,16 +95,16 @@ export class Queue {
       data: { sessionId },
       opts: { ...JOB_OPTIONS, deduplication: { id: sessionId, keepLastIfActive: true } },
     }))
-    await reach(() => this.database.jobs.addBulk(jobs))
+    await callDatabase(() => this.database.jobs.addBulk(jobs))
   }
 
   /** Has one worker at a time look for sessions whose job was never added, or is gone. */
   async scheduleSweep(every: number): Promise<void> {
     const opts = { removeOnComplete: true, removeOnFail: true }
-    await reach(() => this.database.jobs.upsertJobScheduler('sweep', { every }, { data: {}, opts }))
+    await callDatabase(() => this.database.jobs.upsertJobScheduler('sweep', { every }, { data: {}, opts }))
   }
 
-  async accept(ticket: Ticket, item: Prompt): Promise<void> {
+  async accept(ticket: Ticket, item: QueuedPrompt): Promise<void> {
     const { sessionId, promptId } = ticket
     await this.#change(sessionId, async (record) => {
       const [earlier] = await this.readLog(ticket, 0, 1)
@@ -123,7 +131,7 @@ export class Queue {
   /** Makes `writer` the session's only one, if it has a prompt to run. `admit` may throw to leave it as it is. */
   async claim(sessionId: string, writer: string, admit: (losses: number) => void): Promise<SessionRecord | undefined> {
     const { record } = await this.#change(sessionId, (record) => {
-      if (stateOf(record) !== 'ready' || record.writer === writer) return undefined
+      if (sessionStatus(record) !== 'ready' || record.writer === writer) return undefined
       const losses = record.writer ? (record.losses ?? 0) + 1 : 0
       admit(losses)
       return { record: { ...record, writer, losses, hasRun: true } }
@@ -143,10 +151,10 @@ export class Queue {
       if (!call) return { record: { prompts: held.prompts.slice(1) }, log }
       return { record: { ...record, answer: undefined, parked: { agent, call, since: Date.now() } }, log }
     })
-    if (stateOf(record) === 'ready' && !record.writer) await this.wake(sessionId)
+    if (sessionStatus(record) === 'ready' && !record.writer) await this.wake(sessionId)
   }
 
-  async answer(sessionId: string, answer: Answer): Promise<boolean> {
+  async answer(sessionId: string, answer: StoredAnswer): Promise<boolean> {
     const { isChanged } = await this.#change(sessionId, ({ parked, ...record }) => {
       if (parked?.call.id !== answer.toolUseId) return undefined
       const promptId = record.prompts[0] as string
@@ -174,23 +182,26 @@ export class Queue {
 
   async remove(sessionId: string): Promise<void> {
     const [{ revision, record } = { revision: 0 }] = await this.database.read([sessionId])
-    if (record && (stateOf(recordIn(record)) !== 'idle' || !(await this.database.remove(sessionId, revision)))) {
+    if (
+      record &&
+      (sessionStatus(parseRecord(record)) !== 'idle' || !(await this.database.remove(sessionId, revision)))
+    ) {
       const advice = 'Cancel them, and wait until they have ended.'
       throw new AgentKernelError('invalid_argument', `Session ${sessionId} has unfinished prompts. ${advice}`)
     }
-    await reach(() => this.database.store.delete({ projectKey: this.name, sessionId }))
+    await callDatabase(() => this.database.store.delete({ projectKey: this.name, sessionId }))
   }
 
   /** Reads, decides and writes, and does so again if somebody else wrote in between. */
   async #change(
     sessionId: string,
-    decide: (record: SessionRecord) => Change | undefined | Promise<Change | undefined>,
+    decide: (record: SessionRecord) => RecordChange | undefined | Promise<RecordChange | undefined>,
   ): Promise<{ record: SessionRecord; isChanged: boolean }> {
     return this.#lock.run(sessionId, async () => {
       for (;;) {
         const [{ revision, record: stored } = { revision: 0 }] = await this.database.read([sessionId])
-        const change = await decide(recordIn(stored))
-        if (!change) return { record: recordIn(stored), isChanged: false }
+        const change = await decide(parseRecord(stored))
+        if (!change) return { record: parseRecord(stored), isChanged: false }
         const { record, log } = change
         const line = log && { promptId: log.promptId, line: JSON.stringify(log.item) }
         if (await this.database.commit(sessionId, revision, record, line)) return { record, isChanged: true }
@@ -199,6 +210,6 @@ export class Queue {
   }
 }
 
-function recordIn(stored: string | undefined): SessionRecord {
+function parseRecord(stored: string | undefined): SessionRecord {
   return stored ? JSON.parse(stored) : { prompts: [] }
 }

@@ -2,8 +2,8 @@ import { once } from 'node:events'
 import type { Redis } from 'ioredis'
 import { type RedisClient, redisStore } from '../stores/redis.js'
 import { loadPeer } from '../util/peer.js'
-import { type Database, type DatabaseSetting, reach } from './database.js'
-import { stateOf, VERSION } from './formats.js'
+import { callDatabase, type Database, type DatabaseOptions } from './database.js'
+import { sessionStatus, VERSION } from './formats.js'
 import type { Ticket } from './types.js'
 
 const FENCED_OUT = 'fenced out'
@@ -39,15 +39,15 @@ const APPEND_TO_LOG = `
 
 const LAST_IN_LOG = `return { redis.call('LLEN', KEYS[1]), redis.call('LINDEX', KEYS[1], -1) }`
 
-export async function openRedis({ url, queue, jobQueue, bullmq, onError }: DatabaseSetting): Promise<Database> {
+export async function openRedis({ url, queue, jobQueue, bullmq, onError }: DatabaseOptions): Promise<Database> {
   const client = await connect(url, onError)
   const jobs = new bullmq.Queue(jobQueue, { connection: client }, bullmq.createRedisBackend).on('error', onError)
   const root = `agent-kernel:queue:v${VERSION}:{${queue}}`
-  const recordOf = (sessionId: string): string => `${root}:${sessionId}:record`
-  const logsOf = (sessionId: string): string => `${root}:${sessionId}:logs`
-  const logOf = ({ sessionId, promptId }: Ticket): string => `${root}:${sessionId}:log:${promptId}`
+  const recordKey = (sessionId: string): string => `${root}:${sessionId}:record`
+  const logIndexKey = (sessionId: string): string => `${root}:${sessionId}:logs`
+  const logKey = ({ sessionId, promptId }: Ticket): string => `${root}:${sessionId}:log:${promptId}`
   const run = <Reply>(script: string, keys: string[], values: (string | number)[] = []): Promise<Reply> =>
-    reach(() => client.eval(script, keys.length, keys.concat(values.map(String)))) as Promise<Reply>
+    callDatabase(() => client.eval(script, keys.length, keys.concat(values.map(String)))) as Promise<Reply>
 
   /** Runs `write` with a client whose scripts do nothing unless `writer` is the session's. */
   async function fenced(
@@ -57,7 +57,7 @@ export async function openRedis({ url, queue, jobQueue, bullmq, onError }: Datab
   ): Promise<boolean> {
     let isHeld = true
     async function guarded(script: string, count: number, given: string[]): Promise<void> {
-      const all = given.toSpliced(count, 0, recordOf(sessionId)).concat(writer)
+      const all = given.toSpliced(count, 0, recordKey(sessionId)).concat(writer)
       isHeld = (await client.eval(FENCE + script, count + 1, all)) !== FENCED_OUT
     }
     await write(Object.create(client, { eval: { value: guarded } }))
@@ -67,16 +67,16 @@ export async function openRedis({ url, queue, jobQueue, bullmq, onError }: Datab
   return {
     store: redisStore(client),
     async read(sessionIds) {
-      const found = await run<(string | null)[][]>(READ, sessionIds.map(recordOf))
+      const found = await run<(string | null)[][]>(READ, sessionIds.map(recordKey))
       return found.map(([revision, record]) => ({ revision: Number(revision), record: record ?? undefined }))
     },
     async commit(sessionId, revision, record, log) {
-      const keys = [recordOf(sessionId), `${root}:ready`, `${root}:waiting`]
-      if (log) keys.push(logsOf(sessionId), logOf({ sessionId, ...log }))
+      const keys = [recordKey(sessionId), `${root}:ready`, `${root}:waiting`]
+      if (log) keys.push(logIndexKey(sessionId), logKey({ sessionId, ...log }))
       const values = [
         revision,
         sessionId,
-        stateOf(record),
+        sessionStatus(record),
         record.writer ?? '',
         JSON.stringify(record),
         log?.line ?? '',
@@ -84,18 +84,18 @@ export async function openRedis({ url, queue, jobQueue, bullmq, onError }: Datab
       return (await run(COMMIT, keys, values)) === 1
     },
     async remove(sessionId, revision) {
-      const logs = await reach(() => client.smembers(logsOf(sessionId)))
-      return (await run(REMOVE, [recordOf(sessionId), logsOf(sessionId), ...logs], [revision])) === 1
+      const logs = await callDatabase(() => client.smembers(logIndexKey(sessionId)))
+      return (await run(REMOVE, [recordKey(sessionId), logIndexKey(sessionId), ...logs], [revision])) === 1
     },
     list: (state, after, limit) =>
-      reach(() => client.zrangebylex(`${root}:${state}`, `(${after}`, '+', 'LIMIT', 0, limit)),
-    readLog: (ticket, from, limit) => reach(() => client.lrange(logOf(ticket), from, from + limit - 1)),
+      callDatabase(() => client.zrangebylex(`${root}:${state}`, `(${after}`, '+', 'LIMIT', 0, limit)),
+    readLog: (ticket, from, limit) => callDatabase(() => client.lrange(logKey(ticket), from, from + limit - 1)),
     async lastInLog(ticket) {
-      const [length, line] = await run<[number, string]>(LAST_IN_LOG, [logOf(ticket)])
+      const [length, line] = await run<[number, string]>(LAST_IN_LOG, [logKey(ticket)])
       return length > 0 ? { position: length - 1, line } : undefined
     },
     appendToLog: (writer, ticket, from, lines) =>
-      fenced(writer, ticket.sessionId, (to) => to.eval(APPEND_TO_LOG, 1, [logOf(ticket), String(from), ...lines])),
+      fenced(writer, ticket.sessionId, (to) => to.eval(APPEND_TO_LOG, 1, [logKey(ticket), String(from), ...lines])),
     appendToTranscript: (writer, key, entries) =>
       fenced(writer, key.sessionId, (to) => redisStore(to).append(key, entries)),
     jobs,
@@ -116,7 +116,7 @@ async function connect(url: string, onError: (error: Error) => void): Promise<Re
   const { Redis } = await loadPeer('ioredis', 'A queue on Redis', () => import('ioredis'))
   const client = new Redis(url)
   try {
-    await reach(() => once(client, 'ready'))
+    await callDatabase(() => once(client, 'ready'))
   } catch (error) {
     client.on('error', () => {}).disconnect()
     throw error

@@ -8,11 +8,11 @@ import { hasMessages } from '../sessions/resume.js'
 import type { StoreWriter } from '../sessions/store-writer.js'
 import { onAbort, unlessAborted } from '../util/abort.js'
 import { isRecord } from '../util/objects.js'
-import { codeOf, messageOf } from '../util/text.js'
-import { reach } from './database.js'
-import type { LogItem, Prompt, Stop } from './formats.js'
+import { errorCode, errorMessage } from '../util/text.js'
+import { callDatabase } from './database.js'
+import type { LogItem, QueuedPrompt, Stop } from './formats.js'
 import type { Lease } from './lease.js'
-import { type Progress, progressOf } from './progress.js'
+import { type PromptProgress, readProgress } from './progress.js'
 import type { Queue } from './queue.js'
 import type { WorkerAgent, WorkerAgentOptions } from './types.js'
 
@@ -32,7 +32,7 @@ const RESERVED: Record<Exclude<keyof Options, keyof WorkerAgentOptions>, true> =
   sessionStore: true,
 }
 
-export interface RunSetting {
+export interface RunDeps {
   queue: Queue
   agents: Record<string, WorkerAgent>
   /** Aborts when the worker wants to hand its sessions over. */
@@ -40,40 +40,40 @@ export interface RunSetting {
 }
 
 /** Resolves to how the prompt stopped, or to nothing if it is for another run to go on. Throws if the database fails. */
-export async function runPrompt(setting: RunSetting, lease: Lease, past: LogItem[]): Promise<Stop | undefined> {
+export async function runPrompt(deps: RunDeps, lease: Lease, past: LogItem[]): Promise<Stop | undefined> {
   const log = lease.log(past.length)
-  const outcome: Outcome = {}
+  const outcome: RunOutcome = {}
   try {
-    const running = await start(setting, lease, past, log)
+    const running = await start(deps, lease, past, log)
     if (!running) return CANCELLED
     await relay(running, lease, log, outcome)
   } catch (error) {
     if (lease.lost.signal.aborted) return undefined
-    if (codeOf(error) === 'store_failed') throw error
-    outcome.error = messageOf(error)
+    if (errorCode(error) === 'store_failed') throw error
+    outcome.error = errorMessage(error)
   }
   await log.flush()
-  return stopOf(outcome, lease.cancelled.signal.aborted)
+  return toStop(outcome, lease.cancelled.signal.aborted)
 }
 
-interface Outcome {
+interface RunOutcome {
   result?: SDKResultMessage
   error?: string
 }
 
 /** Starts nothing for a prompt that was cancelled before it reached the transcript. */
-async function start(setting: RunSetting, lease: Lease, past: LogItem[], log: StoreWriter): Promise<Query | undefined> {
-  const { queue, agents, leaving } = setting
+async function start(deps: RunDeps, lease: Lease, past: LogItem[], log: StoreWriter): Promise<Query | undefined> {
+  const { queue, agents, leaving } = deps
   const { sessionId, promptId } = lease.ticket
-  const submitted = past[0] as Prompt
-  const entries = await reach(() => queue.database.store.load({ projectKey: queue.name, sessionId }))
-  const progress = progressOf(lease.ticket, entries ?? [], past)
+  const submitted = past[0] as QueuedPrompt
+  const entries = await callDatabase(() => queue.database.store.load({ projectKey: queue.name, sessionId }))
+  const progress = readProgress(lease.ticket, entries ?? [], past)
   if (!progress.hasBegun && lease.cancelled.signal.aborted) return undefined
-  for (const message of progress.unlogged) log.add(lineOf(message))
+  for (const message of progress.unlogged) log.add(serializeMessage(message))
 
   const resumes = hasMessages(entries)
   const options: Options = {
-    ...(await unlessAborted(optionsOf(agents, submitted, lease), lease.lost.signal)),
+    ...(await unlessAborted(loadAgentOptions(agents, submitted, lease), lease.lost.signal)),
     ...(resumes ? { resume: sessionId } : { sessionId }),
     projectKey: queue.name,
     sessionStore: lease.store(resumes ? entries : null),
@@ -81,10 +81,14 @@ async function start(setting: RunSetting, lease: Lease, past: LogItem[], log: St
     abortController: lease.lost,
   }
   // A prompt whose uuid is already in the transcript is not added again: its turn is continued.
-  return supervisedQuery(only(promptId, submitted.prompt), options, supervisorOf(lease, leaving, progress))
+  return supervisedQuery(singlePrompt(promptId, submitted.prompt), options, createSupervisor(lease, leaving, progress))
 }
 
-async function optionsOf(agents: RunSetting['agents'], { agent, data }: Prompt, lease: Lease): Promise<Options> {
+async function loadAgentOptions(
+  agents: RunDeps['agents'],
+  { agent, data }: QueuedPrompt,
+  lease: Lease,
+): Promise<Options> {
   const refuse = (message: string): never => {
     throw new AgentKernelError('invalid_option', message)
   }
@@ -97,11 +101,11 @@ async function optionsOf(agents: RunSetting['agents'], { agent, data }: Prompt, 
   return reserved ? refuse(`The agent ${agent} may not set ${reserved}: the worker does.`) : options
 }
 
-async function* only(uuid: string, content: Prompt['prompt']): AsyncGenerator<SDKUserMessage> {
+async function* singlePrompt(uuid: string, content: QueuedPrompt['prompt']): AsyncGenerator<SDKUserMessage> {
   yield { type: 'user', uuid: uuid as UUID, message: { role: 'user', content }, parent_tool_use_id: null }
 }
 
-function supervisorOf(lease: Lease, leaving: AbortSignal, { spent, orphans }: Progress): Supervisor {
+function createSupervisor(lease: Lease, leaving: AbortSignal, { spent, orphans }: PromptProgress): Supervisor {
   const { answer, cancelled } = lease
   return {
     spent,
@@ -119,7 +123,7 @@ function supervisorOf(lease: Lease, leaving: AbortSignal, { spent, orphans }: Pr
 }
 
 /** Logs all but the last result. There are several if a background subagent reports after a turn has ended. */
-async function relay(running: Query, lease: Lease, log: StoreWriter, outcome: Outcome): Promise<void> {
+async function relay(running: Query, lease: Lease, log: StoreWriter, outcome: RunOutcome): Promise<void> {
   const { signal: cancelled } = lease.cancelled
   // An interrupt fails only if the query has failed, and the loop below gets that error.
   onAbort(cancelled, () => (outcome.result ? running.close() : running.interrupt().catch(() => {})))
@@ -130,10 +134,10 @@ async function relay(running: Query, lease: Lease, log: StoreWriter, outcome: Ou
       continue
     }
     if (outcome.result && message.type === 'system' && message.subtype === 'init') {
-      if (!isPause(outcome.result)) log.add(lineOf(outcome.result))
+      if (!isPause(outcome.result)) log.add(serializeMessage(outcome.result))
       outcome.result = undefined
     }
-    log.add(lineOf(message))
+    log.add(serializeMessage(message))
     if (log.unsent.length > HIGH_WATER) await log.flush()
   }
 }
@@ -142,7 +146,7 @@ function isPause({ terminal_reason: reason }: SDKResultMessage): boolean {
   return reason === 'tool_deferred' || reason === 'background_requested'
 }
 
-function stopOf({ result: message, error }: Outcome, isCancelled: boolean): Stop | undefined {
+function toStop({ result: message, error }: RunOutcome, isCancelled: boolean): Stop | undefined {
   if (error === undefined && message && isPause(message)) {
     return message.terminal_reason === 'tool_deferred' ? { type: 'stop', state: 'waiting', message } : undefined
   }
@@ -150,7 +154,7 @@ function stopOf({ result: message, error }: Outcome, isCancelled: boolean): Stop
   return { type: 'stop', state: error === undefined ? 'done' : 'failed', message, error }
 }
 
-function lineOf(message: SDKMessage): string {
+function serializeMessage(message: SDKMessage): string {
   try {
     return JSON.stringify({ type: 'message', message } satisfies LogItem)
   } catch {

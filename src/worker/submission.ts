@@ -5,8 +5,8 @@ import { AgentKernelError } from '../api/errors.js'
 import type { PermissionResult, SDKUserMessage } from '../api/index.js'
 import { isSessionId } from '../stores/layout.js'
 import { isRecord } from '../util/objects.js'
-import { messageOf } from '../util/text.js'
-import type { Prompt } from './formats.js'
+import { errorMessage } from '../util/text.js'
+import type { QueuedPrompt } from './formats.js'
 import type { Submission, Ticket } from './types.js'
 
 /** The most that the Messages API takes in one request. */
@@ -25,21 +25,22 @@ export function checkedTicket(ticket: Ticket): Ticket {
 }
 
 /** With a key both ids follow from it, so that a repeat finds the first submission without a table of keys. */
-export function ticketFor(queue: string, { sessionId: given, idempotencyKey: key }: Submission): Ticket {
+export function createTicket(queue: string, { sessionId: given, idempotencyKey: key }: Submission): Ticket {
   if (key !== undefined && (typeof key !== 'string' || !key))
     refuse('idempotencyKey must be a string that is not empty.')
-  const idWithin = (scope: string): string => (key === undefined ? randomUUID() : uuidOf(JSON.stringify([scope, key])))
+  const idWithin = (scope: string): string =>
+    key === undefined ? randomUUID() : deriveUuid(JSON.stringify([scope, key]))
   const sessionId = given === undefined ? idWithin(queue) : checkedId('sessionId', given)
   return { sessionId, promptId: idWithin(sessionId) }
 }
 
 /** Of version 8, which is for UUIDs that an application makes in its own way. */
-function uuidOf(name: string): string {
+function deriveUuid(name: string): string {
   const hex = createHash('sha256').update(name).digest('hex')
   return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-8$3-8$4-$5')
 }
 
-export function promptOf({ agent, prompt, data }: Submission): Prompt {
+export function toQueuedPrompt({ agent, prompt, data }: Submission): QueuedPrompt {
   if (typeof agent !== 'string' || !agent) refuse("agent must be the name of one of the workers' agents.")
   if (typeof prompt !== 'string' && !(Array.isArray(prompt) && prompt.every(isRecord))) {
     refuse('prompt must be a string, or an array of content blocks.')
@@ -61,7 +62,7 @@ function asStored<Value>(what: string, value: Value): Value {
   try {
     json = JSON.stringify(value)
   } catch (error) {
-    return refuse(`${what} cannot be stored as JSON: ${messageOf(error)}`)
+    return refuse(`${what} cannot be stored as JSON: ${errorMessage(error)}`)
   }
   return Buffer.byteLength(json) > MAX_BYTES
     ? refuse(`${what} is larger than ${MAX_BYTES / 2 ** 20} MB.`)

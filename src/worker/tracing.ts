@@ -1,10 +1,10 @@
 // Carries a trace across the queue. Without a registered tracer nothing is loaded and nothing is stored.
 import { openTelemetry } from '../util/open-telemetry.js'
 import { VERSION } from '../util/version.js'
-import type { Prompt } from './formats.js'
+import type { QueuedPrompt } from './formats.js'
 import type { Ticket } from './types.js'
 
-export async function activeTrace(): Promise<Prompt['trace']> {
+export async function activeTrace(): Promise<QueuedPrompt['trace']> {
   const api = await openTelemetry()
   if (!api) return undefined
   const carrier = {}
@@ -14,7 +14,7 @@ export async function activeTrace(): Promise<Prompt['trace']> {
 
 /** Runs `work` in a span whose parent is the one that was active when the prompt was submitted. */
 export async function traced<Value>(
-  about: Ticket & { queue: string; attempt: number; trace: Prompt['trace'] },
+  about: Ticket & { queue: string; attempt: number; trace: QueuedPrompt['trace'] },
   work: () => Promise<Value>,
 ): Promise<Value> {
   const api = await openTelemetry()

@@ -4,9 +4,9 @@ import { AgentKernelError } from '../api/errors.js'
 import { callStore } from '../sessions/store-calls.js'
 import { LONGEST_TIMER_MS } from '../util/deadline.js'
 import { isRecord } from '../util/objects.js'
-import { messageOf, plural } from '../util/text.js'
-import { type Consumer, reach } from './database.js'
-import type { Job, LogItem, Prompt, SessionRecord, Stop } from './formats.js'
+import { errorMessage, plural } from '../util/text.js'
+import { type Consumer, callDatabase } from './database.js'
+import type { LogItem, QueuedPrompt, SessionRecord, Stop, WakeJob } from './formats.js'
 import { Lease } from './lease.js'
 import { PAGE, Queue } from './queue.js'
 import { runPrompt } from './run.js'
@@ -18,15 +18,15 @@ const PROBE_MS = 5000
 /** BullMQ would stand still for 15 seconds after each refused connection. */
 const RECONNECT_MS = 1000
 
-type Setting = Required<Omit<WorkerOptions, 'database' | 'queue'>>
+type WorkerConfig = Required<Omit<WorkerOptions, 'database' | 'queue'>>
 
 /** Thrown so that the job comes again a little later. */
-class Postponed extends Error {}
+class JobPostponed extends Error {}
 
 /** Connects, makes the tables if need be, and runs prompts until it is closed. */
 export async function startWorker(options: WorkerOptions): Promise<Worker> {
-  const setting = settingOf(options)
-  const worker = new QueueWorker(await Queue.open(options, setting.onError), setting)
+  const config = resolveConfig(options)
+  const worker = new QueueWorker(await Queue.open(options, config.onError), config)
   try {
     await worker.start()
   } catch (error) {
@@ -36,7 +36,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   return worker
 }
 
-function settingOf(options: WorkerOptions): Setting {
+function resolveConfig(options: WorkerOptions): WorkerConfig {
   const { agents, concurrency = 10, lockMs = 30_000, maxAttempts = 5, onError = warn } = options
   const functions = isRecord(agents) ? Object.values(agents) : []
   if (functions.length === 0 || functions.some((agent) => typeof agent !== 'function')) {
@@ -55,12 +55,12 @@ function settingOf(options: WorkerOptions): Setting {
 }
 
 function warn(error: Error): void {
-  process.emitWarning(messageOf(error), 'AgentKernelWarning')
+  process.emitWarning(errorMessage(error), 'AgentKernelWarning')
 }
 
 class QueueWorker implements Worker {
   readonly #queue: Queue
-  readonly #setting: Setting
+  readonly #config: WorkerConfig
   readonly #jobs = new Set<Promise<void>>()
   readonly #leases = new Set<Lease>()
   readonly #leaving = new AbortController()
@@ -68,18 +68,18 @@ class QueueWorker implements Worker {
   #lastAttempt: string | undefined
   #consumer: Consumer | undefined
   #watch: NodeJS.Timeout | undefined
-  #isLooking = false
+  #isPolling = false
   #closed: Promise<void> | undefined
 
-  constructor(queue: Queue, setting: Setting) {
+  constructor(queue: Queue, config: WorkerConfig) {
     this.#queue = queue
-    this.#setting = setting
+    this.#config = config
   }
 
   async start(): Promise<void> {
-    const { concurrency, lockMs } = this.#setting
+    const { concurrency, lockMs } = this.#config
     await this.#queue.scheduleSweep(2 * lockMs)
-    this.#watch = setInterval(() => this.#look(), Math.min(LONGEST_WATCH_MS, lockMs / 8))
+    this.#watch = setInterval(() => this.#pollLeases(), Math.min(LONGEST_WATCH_MS, lockMs / 8))
     const consumer = this.#queue.database.consume(({ data }) => this.#track(this.#process(data)), {
       concurrency,
       lockDuration: lockMs,
@@ -88,7 +88,7 @@ class QueueWorker implements Worker {
       runRetryDelay: RECONNECT_MS,
     })
     this.#consumer = consumer
-    await reach(() => consumer.waitUntilReady())
+    await callDatabase(() => consumer.waitUntilReady())
   }
 
   close(): Promise<void> {
@@ -116,7 +116,7 @@ class QueueWorker implements Worker {
     return job.finally(() => this.#jobs.delete(job))
   }
 
-  async #process({ sessionId }: Job): Promise<void> {
+  async #process({ sessionId }: WakeJob): Promise<void> {
     const writer = randomUUID()
     try {
       if (!sessionId) return await this.#sweep()
@@ -124,7 +124,7 @@ class QueueWorker implements Worker {
       const claimed = await this.#queue.claim(sessionId, writer, (losses) => this.#admit(writer, losses))
       if (claimed) await this.#run(sessionId, claimed)
     } catch (error) {
-      if (!(error instanceof Postponed)) this.#setting.onError(error as Error)
+      if (!(error instanceof JobPostponed)) this.#config.onError(error as Error)
       throw error
     } finally {
       if (this.#lastAttempt === writer) this.#lastAttempt = undefined
@@ -140,18 +140,18 @@ class QueueWorker implements Worker {
    * its last attempt here.
    */
   #admit(writer: string, losses: number): void {
-    if (losses === 0 || losses !== this.#setting.maxAttempts - 1) return
+    if (losses === 0 || losses !== this.#config.maxAttempts - 1) return
     this.#lastAttempt ??= writer
-    if (this.#lastAttempt !== writer) throw new Postponed('Another prompt is on its last attempt here.')
+    if (this.#lastAttempt !== writer) throw new JobPostponed('Another prompt is on its last attempt here.')
   }
 
   async #run(sessionId: string, claimed: SessionRecord): Promise<void> {
-    const { agents, lockMs, maxAttempts, onError } = this.#setting
+    const { agents, lockMs, maxAttempts, onError } = this.#config
     const { losses = 0 } = claimed
     const queue = this.#queue
     const lease = new Lease(queue, sessionId, claimed, lockMs / 4)
-    const past = await this.#logOf(lease.ticket)
-    const { agent, trace } = past[0] as Prompt
+    const past = await this.#readWholeLog(lease.ticket)
+    const { agent, trace } = past[0] as QueuedPrompt
     if (losses >= maxAttempts) return queue.release(lease.ticket, lease.writer, agent, givenUp(losses))
 
     this.#leases.add(lease)
@@ -162,7 +162,7 @@ class QueueWorker implements Worker {
     else await queue.release(lease.ticket, lease.writer, agent, stop)
   }
 
-  async #logOf(ticket: Ticket): Promise<LogItem[]> {
+  async #readWholeLog(ticket: Ticket): Promise<LogItem[]> {
     const items: LogItem[] = []
     for (;;) {
       const page = await this.#queue.readLog(ticket, items.length)
@@ -172,18 +172,18 @@ class QueueWorker implements Worker {
   }
 
   /** One read tells every run here whether it has been cancelled or taken over. */
-  async #look(): Promise<void> {
+  async #pollLeases(): Promise<void> {
     const leases = [...this.#leases]
-    if (this.#isLooking || leases.length === 0) return
-    this.#isLooking = true
+    if (this.#isPolling || leases.length === 0) return
+    this.#isPolling = true
     const askedAt = performance.now()
     try {
       const records = await this.#queue.records(leases.map(({ ticket }) => ticket.sessionId))
       for (const [index, record] of records.entries()) leases[index]?.observe(record, askedAt)
     } catch (error) {
-      this.#setting.onError(error as Error)
+      this.#config.onError(error as Error)
     } finally {
-      this.#isLooking = false
+      this.#isPolling = false
     }
   }
 }

@@ -1,7 +1,7 @@
 import { calls, says } from 'agent-kernel/testing'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { framesIn } from '../../src/cli/protocol/frames.js'
+import { readFrames } from '../../src/cli/protocol/frames.js'
 import { stdio, text } from '../mcp/support.js'
 import { isRunning, until } from '../support/index.js'
 import { framesOf, program, userMessage } from './program.js'
@@ -122,7 +122,7 @@ describe('starting and ending', () => {
       const bytes = Buffer.from(frames.map(lineOf).join(''))
       const chunks = Array.from({ length: bytes.length }, (_, at) => bytes.subarray(at * size, (at + 1) * size))
       const read = []
-      for await (const frame of framesIn(chunks)) read.push(frame)
+      for await (const frame of readFrames(chunks)) read.push(frame)
       expect(read).toEqual(frames)
     })
     await fc.assert(property, { seed: 1 })

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { acceptableSchema } from '../../src/mcp/schema.js'
+import { normalizeSchema } from '../../src/mcp/schema.js'
 
 const object = (properties, more = {}) => ({ type: 'object', properties, ...more })
 const STRING = { type: 'string' }
@@ -10,7 +10,7 @@ test('a valid schema passes as it is', () => {
     { type: { enum: ['a', 'b'], default: 'a' }, items: { type: 'array', items: { $ref: '#/$defs/item' } }, any: true },
     { required: ['type'], additionalProperties: false, $defs: { item: { anyOf: [STRING, { type: 'null' }] } } },
   )
-  expect(acceptableSchema(schema)).toEqual(schema)
+  expect(normalizeSchema(schema)).toEqual(schema)
 })
 
 test('branches at the top are offered together, and only what all need is required', () => {
@@ -19,14 +19,14 @@ test('branches at the top are offered together, and only what all need is requir
     $defs: { byName: object({ kind: { const: 'name' }, name: STRING }, { required: ['kind', 'name'] }) },
   }
   const kind = { anyOf: [{ const: 'id' }, { const: 'name' }] }
-  expect(acceptableSchema(schema)).toEqual(
+  expect(normalizeSchema(schema)).toEqual(
     object({ kind, id: STRING, name: STRING }, { required: ['kind'], $defs: schema.$defs }),
   )
 })
 
 test('older drafts are brought up to date', () => {
   const old = { pair: { items: [STRING, STRING] }, n: { minimum: 0, exclusiveMinimum: true, required: true } }
-  expect(acceptableSchema(object(old, { $schema: 'http://json-schema.org/draft-04/schema#', required: null }))).toEqual(
+  expect(normalizeSchema(object(old, { $schema: 'http://json-schema.org/draft-04/schema#', required: null }))).toEqual(
     object({ pair: { prefixItems: [STRING, STRING] }, n: { minimum: 0 } }),
   )
 })
@@ -38,7 +38,7 @@ test.each([
   [object({ 'filter[id]': STRING }), /"filter\[id\]"/],
   [Array.from({ length: 5000 }).reduce((inner) => object({ inner }), STRING), /nested/],
 ])('a schema beyond mending is refused with its fault (%#)', (schema, fault) => {
-  expect(() => acceptableSchema(schema)).toThrow(fault)
+  expect(() => normalizeSchema(schema)).toThrow(fault)
 })
 
 test('whatever passes has an acceptable top, and passes again unchanged', () => {
@@ -56,9 +56,9 @@ test('whatever passes has an acceptable top, and passes again unchanged', () => 
     inner: fc.oneof({ maxDepth: 3 }, fc.constantFrom(true, STRING, { $ref: '#/$defs/none' }), tie('schema')),
   }))
   const property = fc.property(schema, (given) => {
-    const accepted = acceptableSchema({ ...given, type: 'object' })
+    const accepted = normalizeSchema({ ...given, type: 'object' })
     expect(Object.keys(accepted).filter((key) => key.endsWith('Of'))).toEqual([])
-    expect(acceptableSchema(accepted)).toEqual(accepted)
+    expect(normalizeSchema(accepted)).toEqual(accepted)
   })
   fc.assert(property, { seed: 1, numRuns: 300 })
 })

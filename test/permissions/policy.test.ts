@@ -9,7 +9,7 @@ import {
   isRemoved,
   namedTools,
   splitRules,
-  suggestionsFor,
+  suggestUpdates,
   withScratch,
 } from '../../src/permissions/index.js'
 import { fetching, makePolicy, reading, running, toCall, using, writing } from './decisions.js'
@@ -160,7 +160,7 @@ test.each([
   [' make ', {}, ['localSettings Bash(make)']],
   ['make', { ask: ['Bash(make)'] }, []],
 ])('the suggestions are the narrowest that help (%#)', async (call, setting, expected) => {
-  const updates = suggestionsFor(await toCall(call), makePolicy(setting))
+  const updates = suggestUpdates(await toCall(call), makePolicy(setting))
   expect(updates.map(({ destination, mode, rules }) => `${destination} ${mode ?? rules.map(formatRule)}`)).toEqual(
     expected,
   )

@@ -11,7 +11,7 @@ import {
   isHidden,
   parseRule,
   splitRules,
-  suggestionsFor,
+  suggestUpdates,
   withRules,
 } from '../../src/permissions/index.js'
 import { shellFacts } from '../../src/permissions/shell/index.js'
@@ -87,7 +87,7 @@ test('suggestions stop their question, and no question about something else', as
   others.push({ tool: 'Bash', facts: await shellFacts('make ab other', place) })
   const property = fc.asyncProperty(anyCall, async (pending) => {
     const [call, policy] = [await pending, policyOf('default')]
-    const updated = suggestionsFor(call, policy).reduce(
+    const updated = suggestUpdates(call, policy).reduce(
       (each, update) => applyUpdate(each, update, expect.fail),
       policy,
     )
@@ -103,7 +103,7 @@ test('no mode, hook or allow rule undoes a deny or ask rule', async () => {
     const scoped = ['Read(//o)', 'Edit(//**)', 'WebFetch(domain:*)', 'Skill(f*)', 'Bash(make*)']
     const policy = withRules(policyOf(each, [set('allow', call.tool)]), set(behavior, ...scoped), expect.fail)
     expect([behavior, 'deny']).toContain(decide(call, policy).verdict)
-    expect(suggestionsFor(call, policy).filter(({ rules }) => rules?.[0].toolName !== 'Bash')).toEqual([])
+    expect(suggestUpdates(call, policy).filter(({ rules }) => rules?.[0].toolName !== 'Bash')).toEqual([])
   })
   await fc.assert(property, SEEDED)
 })

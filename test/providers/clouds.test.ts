@@ -1,8 +1,8 @@
 // Every case names its credentials or turns the metadata services off, so that nothing leaves loopback.
 import { createHash, createHmac } from 'node:crypto'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { urlOf as foundryUrl } from '../../src/providers/clouds/foundry.js'
-import { urlOf as vertexUrl } from '../../src/providers/clouds/vertex.js'
+import { buildUrl as foundryUrl } from '../../src/providers/clouds/foundry.js'
+import { buildUrl as vertexUrl } from '../../src/providers/clouds/vertex.js'
 import { providerFromEnv } from '../../src/providers/from-env.js'
 import { project } from '../support/index.js'
 import { attempt, failureOf } from './run.js'

@@ -6,7 +6,7 @@ import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { ReplyAssembler } from '../../src/loop/model/assembler.js'
 import { FrameReader } from '../../src/providers/clouds/aws-frames.js'
-import { failureOf } from '../../src/providers/failures.js'
+import { toProviderError } from '../../src/providers/failures.js'
 import { scaleRuns } from '../support/stress.js'
 import { assistant, attempt, user } from './run.js'
 import { awsFrame, chunk, SSE, sse } from './servers.js'
@@ -163,7 +163,7 @@ describe("AWS's frames", () => {
 test('any body of an error makes a message', () => {
   const bodies = damaged([{ error: { type: 't', message: 'm', code: 400, details: { error_code: 'e' } } }])
   const holds = fc.property(bodies, fc.constantFrom(undefined, 400, 500), ([body], status) => {
-    expect(failureOf({ status, body }, SERVICE, 'm').message).toMatch(/^The server/)
+    expect(toProviderError({ status, body }, SERVICE, 'm').message).toMatch(/^The server/)
   })
   fc.assert(holds, RUNS)
 })

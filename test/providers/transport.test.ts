@@ -5,7 +5,7 @@ import { promisify } from 'node:util'
 import { anthropic } from 'agent-kernel/providers'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { proxyFor } from '../../src/util/proxy.js'
+import { selectProxy } from '../../src/util/proxy.js'
 import { project } from '../support/index.js'
 import { attempt, failureOf, runOn } from './run.js'
 import { answer, KEY, listening, SSE, server, sse } from './servers.js'
@@ -173,7 +173,7 @@ describe('proxies', () => {
     ['https://api.example.test', { NO_PROXY: 'example.test:443' }, false],
     ['https://api.example.test', { NO_PROXY: 'example.test:8443,ample.test,' }, true],
   ])('%s with %j uses HTTPS_PROXY: %s', (url, env, isProxied) => {
-    expect(proxyFor(new URL(url), { HTTPS_PROXY: 'proxy.test:3128', ...env })).toBe(
+    expect(selectProxy(new URL(url), { HTTPS_PROXY: 'proxy.test:3128', ...env })).toBe(
       isProxied ? 'http://proxy.test:3128' : undefined,
     )
   })

@@ -1,7 +1,7 @@
 import { calls } from 'agent-kernel/testing'
 import fc from 'fast-check'
 import { expect, test, vi } from 'vitest'
-import { jsonOf, plainLine } from '../../src/presentation/plain.js'
+import { plainLine, toSafeJson } from '../../src/presentation/plain.js'
 import { Screen } from '../../src/presentation/screen.js'
 import { checkout, finding, read, reports, SOURCE } from './support.js'
 
@@ -36,8 +36,8 @@ const text = fc.string({ unit: fc.oneof(fc.string({ unit: 'binary', maxLength: 1
 
 test('any text is made printable, and comes back whole from JSON', () => {
   const holds = (given) => {
-    expect(plainLine(given) + jsonOf(given)).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u)
-    expect(JSON.parse(jsonOf(given))).toBe(given)
+    expect(plainLine(given) + toSafeJson(given)).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u)
+    expect(JSON.parse(toSafeJson(given))).toBe(given)
   }
   fc.assert(fc.property(text, holds), { seed: 1 })
 })

@@ -1,10 +1,10 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { chainOf } from '../../src/transcript/chain.js'
+import { buildChain } from '../../src/transcript/chain.js'
 import { assistant, call, result, user } from './fixtures.js'
 
 const walk = (entries, options) =>
-  chainOf(entries, options)
+  buildChain(entries, options)
     ?.map(({ uuid }) => uuid)
     .join(' ')
 const attachment = (uuid, parentUuid, type) => ({ type: 'attachment', uuid, parentUuid, attachment: { type } })
@@ -83,7 +83,7 @@ test("a subagent's transcript is all side chain", () => {
 
 test('a chain of 200,000 entries needs no deep stack', () => {
   const entries = Array.from({ length: 200_000 }, (_, n) => user(`${n}`, n ? `${n - 1}` : null))
-  expect(chainOf(entries)).toHaveLength(entries.length)
+  expect(buildChain(entries)).toHaveLength(entries.length)
 })
 
 test('any tangle of entries gives a chain of its own entries, without repeats', () => {
@@ -112,7 +112,7 @@ test('any tangle of entries gives a chain of its own entries, without repeats', 
     junk,
   )
   const holds = (entries) => {
-    const chain = chainOf(entries)
+    const chain = buildChain(entries)
     expect(new Set(chain).size).toBe(chain.length)
     for (const each of chain) expect(entries).toContain(each)
   }

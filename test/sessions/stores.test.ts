@@ -2,7 +2,7 @@ import { InMemorySessionStore } from 'agent-kernel'
 import { runSessionStoreConformance } from 'agent-kernel/testing'
 import { describe, expect, test } from 'vitest'
 import { FileStore } from '../../src/stores/file.js'
-import { projectKeyOf } from '../../src/stores/layout.js'
+import { toProjectKey } from '../../src/stores/layout.js'
 import { project } from '../support/index.js'
 import { testStore } from './store-suite.js'
 
@@ -29,7 +29,7 @@ test('the suite fails a store that loses order, mixes subpaths up or cannot hold
 })
 
 test('a long path gets a key of bounded length that tells it from its neighbours', () => {
-  const [a, b] = ['a', 'b'].map((end) => projectKeyOf(`/${'x'.repeat(300)}/${end}`))
+  const [a, b] = ['a', 'b'].map((end) => toProjectKey(`/${'x'.repeat(300)}/${end}`))
   expect(a).toMatch(/^-x{199}-[0-9a-z]{1,6}$/)
   expect(a).not.toBe(b)
 })

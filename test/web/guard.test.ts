@@ -1,7 +1,7 @@
 // Pure functions only: nothing here opens a socket or asks a resolver.
 import { expect, test } from 'vitest'
-import { addressOf } from '../../src/tools/web/address.js'
-import { guarded, isForbidden } from '../../src/tools/web/guard.js'
+import { normalizeUrl } from '../../src/tools/web/address.js'
+import { guardLookup, isForbidden } from '../../src/tools/web/guard.js'
 
 test.each([
   '169.254.169.254',
@@ -16,12 +16,12 @@ test.each([
   '[fd00:ec2::254]',
   'Metadata.Google.Internal.',
 ])('%s is forbidden', (host) => {
-  expect(isForbidden(addressOf(`http://${host}/`).hostname)).toBe(true)
+  expect(isForbidden(normalizeUrl(`http://${host}/`).hostname)).toBe(true)
 })
 
 test.each(['127.0.0.1', '10.0.0.1', '169.253.0.1', '100.100.100.201', '[::1]', '[2001:db8::1]', 'example.com'])(
   '%s is not',
-  (host) => expect(isForbidden(addressOf(`https://${host}/`).hostname)).toBe(false),
+  (host) => expect(isForbidden(normalizeUrl(`https://${host}/`).hostname)).toBe(false),
 )
 
 test.each([
@@ -31,6 +31,6 @@ test.each([
   [[{ address: '192.0.2.1' }, { address: 'fe80::1%eth0' }], true],
 ])('of a name that resolves to %j, the socket is told an error: %s', (found, isRefused) => {
   const told = []
-  guarded((_name, _options, callback) => callback(null, found, 4))('name.test', {}, (...args) => told.push(args))
+  guardLookup((_name, _options, callback) => callback(null, found, 4))('name.test', {}, (...args) => told.push(args))
   expect(told).toEqual([isRefused ? [expect.any(Error), []] : [null, found, 4]])
 })

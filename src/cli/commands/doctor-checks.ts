@@ -7,19 +7,19 @@ import { anthropic } from '../../providers/index.js'
 import { isClaude } from '../../providers/models.js'
 import { capture } from '../../review/scope/capture.js'
 import { onAbort } from '../../util/abort.js'
-import { codeOf, messageOf, plural } from '../../util/text.js'
+import { errorCode, errorMessage, plural } from '../../util/text.js'
 import { VERSION } from '../../util/version.js'
-import { redactorFor } from './doctor-secrets.js'
+import { createRedactor } from './doctor-secrets.js'
 import { loadSetup, type Setup } from './doctor-setup.js'
 
-export interface Check {
+export interface DoctorCheck {
   status: 'ok' | 'note' | 'fail'
   subject: string
   detail: string
   remedy?: string
 }
 
-type Given = Options & { cwd: string }
+type DoctorOptions = Options & { cwd: string }
 
 const ANSWER_TIMEOUT_MS = '60000'
 
@@ -32,13 +32,28 @@ const VARIABLES: Record<string, [address: keyof Variables, ...credentials: (keyo
   foundry: ['ANTHROPIC_FOUNDRY_BASE_URL', 'ANTHROPIC_FOUNDRY_API_KEY', 'ANTHROPIC_FOUNDRY_AUTH_TOKEN'],
 }
 
-const ok = (subject: string, detail: string): Check => ({ status: 'ok', subject, detail })
-const note = (subject: string, detail: string, remedy: string): Check => ({ status: 'note', subject, detail, remedy })
-const fail = (subject: string, detail: string, remedy: string): Check => ({ status: 'fail', subject, detail, remedy })
+const ok = (subject: string, detail: string): DoctorCheck => ({ status: 'ok', subject, detail })
+const note = (subject: string, detail: string, remedy: string): DoctorCheck => ({
+  status: 'note',
+  subject,
+  detail,
+  remedy,
+})
+const fail = (subject: string, detail: string, remedy: string): DoctorCheck => ({
+  status: 'fail',
+  subject,
+  detail,
+  remedy,
+})
 
 /** Unless `connect` is set, nothing is sent anywhere, and nothing that the project names is run. */
-export async function examine(given: Given, connect: boolean, signal: AbortSignal): Promise<Check[]> {
-  const quiet: Given = { ...given, persistSession: false, settings: { disableAllHooks: true }, stderr: () => {} }
+export async function runChecks(given: DoctorOptions, connect: boolean, signal: AbortSignal): Promise<DoctorCheck[]> {
+  const quiet: DoctorOptions = {
+    ...given,
+    persistSession: false,
+    settings: { disableAllHooks: true },
+    stderr: () => {},
+  }
   const checks = [ok('Version', `agent-kernel ${VERSION} on Node ${process.versions.node}, ${process.platform}`)]
   let options = quiet
   let setup: Setup | undefined
@@ -47,7 +62,7 @@ export async function examine(given: Given, connect: boolean, signal: AbortSigna
     checks.push(providerCheck(setup), modelCheck(setup))
     if (connect && checks.every(({ status }) => status !== 'fail')) checks.push(await answerCheck(options, signal))
   } catch (error) {
-    checks.push(fail('Set-up', messageOf(error), 'No query can start until that is mended.'))
+    checks.push(fail('Set-up', errorMessage(error), 'No query can start until that is mended.'))
     // The rest can still be checked, on a provider that is never asked.
     options = { ...quiet, provider: anthropic(), model: 'default', sandbox: { enabled: false } }
     setup = await loadSetup(options).catch(() => undefined)
@@ -58,36 +73,36 @@ export async function examine(given: Given, connect: boolean, signal: AbortSigna
     checks.push(...settingsChecks(setup), await sessionsCheck(setup.config.paths.configDir))
     checks.push(...(await serverChecks(setup, connect ? options : undefined, signal)))
   }
-  const redact = redactorFor(setup)
+  const redact = createRedactor(setup)
   return checks.map((check) => ({ ...check, detail: redact(check.detail) }))
 }
 
-function providerCheck({ config: { variables, provider, apiKeySource }, model }: Setup): Check {
+function providerCheck({ config: { variables, provider, apiKeySource }, model }: Setup): DoctorCheck {
   const protocol = variables.AGENT_KERNEL_PROVIDER
   const kind = protocol ? 'compatible' : provider.name
   const [addressName, ...names] = VARIABLES[kind] ?? []
   const address = String((addressName && variables[addressName]) ?? '')
-  const place = `${protocol || kind}${URL.canParse(address) ? ` at ${new URL(address).origin}` : ''}`
+  const endpoint = `${protocol || kind}${URL.canParse(address) ? ` at ${new URL(address).origin}` : ''}`
   const set: string[] = names.filter((name) => variables[name])
   if (kind === 'anthropic' && apiKeySource === 'apiKeyHelper') set.push('apiKeyHelper')
 
-  if (set.length > 0) return ok('Provider', `${place}, with ${set.join(' and ')}`)
+  if (set.length > 0) return ok('Provider', `${endpoint}, with ${set.join(' and ')}`)
   if (kind === 'anthropic' && (!address || isClaude(model.id)) && !address.includes('@')) {
     const remedy = 'Set ANTHROPIC_API_KEY (keys are made at https://platform.claude.com), or choose another provider.'
-    return fail('Provider', `${place}, with no API key`, remedy)
+    return fail('Provider', `${endpoint}, with no API key`, remedy)
   }
-  if (protocol || kind === 'anthropic') return ok('Provider', `${place}, with no key`)
-  return note('Provider', `${place}, with the cloud's default credentials`, 'Run with --connect to try them.')
+  if (protocol || kind === 'anthropic') return ok('Provider', `${endpoint}, with no key`)
+  return note('Provider', `${endpoint}, with the cloud's default credentials`, 'Run with --connect to try them.')
 }
 
-function modelCheck({ model: { id, contextWindow, price } }: Setup): Check {
+function modelCheck({ model: { id, contextWindow, price } }: Setup): DoctorCheck {
   const about = `${id}, with a window of ${contextWindow.toLocaleString('en')} tokens`
   if (price) return ok('Model', `${about}, at $${price.input} in and $${price.output} out per million`)
   const remedy = 'To use a budget, set AGENT_KERNEL_PRICE to "input,output" in dollars per million tokens.'
   return note('Model', `${about} and no known price`, remedy)
 }
 
-async function answerCheck(given: Given, signal: AbortSignal): Promise<Check> {
+async function answerCheck(given: DoctorOptions, signal: AbortSignal): Promise<DoctorCheck> {
   const env = { API_TIMEOUT_MS: ANSWER_TIMEOUT_MS, ...process.env, CLAUDE_CODE_MAX_RETRIES: '0' }
   const options = { ...given, env, tools: [], strictMcpConfig: true, maxTurns: 1 }
   const session = query({ prompt: 'Reply with the word OK.', options })
@@ -96,20 +111,20 @@ async function answerCheck(given: Given, signal: AbortSignal): Promise<Check> {
     for await (const _ of session);
     return ok('Request', 'the model answered')
   } catch (error) {
-    return fail('Request', messageOf(error), "Check the provider's address, credentials and model, and HTTPS_PROXY.")
+    return fail('Request', errorMessage(error), "Check the provider's address, credentials and model, and HTTPS_PROXY.")
   } finally {
     stopListening()
   }
 }
 
-async function ripgrepCheck(signal: AbortSignal): Promise<Check> {
+async function ripgrepCheck(signal: AbortSignal): Promise<DoctorCheck> {
   try {
     const { code, output, errors } = await capture({ argv: ['rg', '--version'], cwd: '/', env: pathOnly() }, signal)
     if (code !== 0) throw new Error(errors)
     return ok('Search', String(output).split('\n')[0] as string)
   } catch (error) {
     const remedy = 'Install agent-kernel again without --omit=optional, or put rg on PATH.'
-    return fail('Search', `Glob and Grep need ripgrep, which does not run (${messageOf(error)})`, remedy)
+    return fail('Search', `Glob and Grep need ripgrep, which does not run (${errorMessage(error)})`, remedy)
   }
 }
 
@@ -117,8 +132,8 @@ function pathOnly(): Record<string, string> {
   return { PATH: process.env.PATH ?? '' }
 }
 
-function settingsChecks({ config: { settings }, warnings }: Setup): Check[] {
-  const files = settings.files.flatMap(({ path, status }): Check[] => {
+function settingsChecks({ config: { settings }, warnings }: Setup): DoctorCheck[] {
+  const files = settings.files.flatMap(({ path, status }): DoctorCheck[] => {
     if (!path) return []
     if (status === 'invalid')
       return [fail('Settings', `${path} is not loaded`, 'Correct the fault that is named below.')]
@@ -127,7 +142,7 @@ function settingsChecks({ config: { settings }, warnings }: Setup): Check[] {
   return [...files, ...warnings.map((text) => note('Warning', text, 'Correct or remove that setting or variable.'))]
 }
 
-async function sessionsCheck(folder: string): Promise<Check> {
+async function sessionsCheck(folder: string): Promise<DoctorCheck> {
   if (await isWritable(folder)) return ok('Sessions', `saved in ${folder}`)
   return note(
     'Sessions',
@@ -140,21 +155,29 @@ async function sessionsCheck(folder: string): Promise<Check> {
 function isWritable(folder: string): Promise<boolean> {
   return access(`${folder}/.`, constants.W_OK).then(
     () => true,
-    (error) => codeOf(error) === 'ENOENT' && isWritable(dirname(folder)),
+    (error) => errorCode(error) === 'ENOENT' && isWritable(dirname(folder)),
   )
 }
 
-async function serverChecks(setup: Setup, connectWith: Given | undefined, signal: AbortSignal): Promise<Check[]> {
+async function serverChecks(
+  setup: Setup,
+  connectWith: DoctorOptions | undefined,
+  signal: AbortSignal,
+): Promise<DoctorCheck[]> {
   const servers = Object.entries(setup.mcpServers)
   if (servers.length === 0) return [ok('MCP servers', 'none is configured')]
-  const statuses = connectWith ? await statusesOf(connectWith, signal) : []
+  const statuses = connectWith ? await fetchServerStatuses(connectWith, signal) : []
   return Promise.all(
     servers.map(async ([name, { config }]) => {
       const subject = `MCP server ${name}`
       if (!isServerAllowed(name, config, setup.config.settings.effective))
         return note(subject, 'ruled out by the settings', 'To use it, change allowedMcpServers or deniedMcpServers.')
       if (await lacksProgram(config, setup.config))
-        return fail(subject, `there is no program "${commandOf(config)}"`, 'Install it, or correct it in .mcp.json.')
+        return fail(
+          subject,
+          `there is no program "${serverCommand(config)}"`,
+          'Install it, or correct it in .mcp.json.',
+        )
       const status = statuses.find((each) => each.name === name)
       if (!status) return note(subject, 'configured, not started', 'If you trust this project, run with --connect.')
       if (status.status === 'connected')
@@ -168,7 +191,7 @@ async function serverChecks(setup: Setup, connectWith: Given | undefined, signal
   )
 }
 
-async function statusesOf(options: Given, signal: AbortSignal): Promise<McpServerStatus[]> {
+async function fetchServerStatuses(options: DoctorOptions, signal: AbortSignal): Promise<McpServerStatus[]> {
   const session = query({ prompt: new PassThrough({ objectMode: true }), options })
   const stopListening = onAbort(signal, () => session.close())
   try {
@@ -179,12 +202,12 @@ async function statusesOf(options: Given, signal: AbortSignal): Promise<McpServe
   }
 }
 
-function commandOf(config: McpServerConfig): string | undefined {
+function serverCommand(config: McpServerConfig): string | undefined {
   return 'command' in config ? config.command : undefined
 }
 
 async function lacksProgram(config: McpServerConfig, { paths, commandEnv, settings }: Config): Promise<boolean> {
-  const command = commandOf(config)
+  const command = serverCommand(config)
   if (command === undefined) return false
   const { PATH = '' } = { ...commandEnv, ...settings.env, ...('env' in config && config.env) }
   const folders = command.includes('/') ? ['.'] : PATH.split(delimiter)

@@ -6,7 +6,7 @@ const MIN_SECRET_CHARS = 8
 const URL_SECRETS = /(?<=:\/\/)[^\s/]+(?=@)|(?<=:\/\/\S*\?)[^\s"']+/g
 
 /** People paste a doctor's report in public, and what a failing server prints may repeat its own keys. */
-export function redactorFor(setup: Setup | undefined): (text: string) => string {
+export function createRedactor(setup: Setup | undefined): (text: string) => string {
   const variables = [process.env, setup?.config.settings.env ?? {}].flatMap((env) => Object.entries(env))
   const values = variables.flatMap(([name, value]) => (SECRET_NAME.test(name) ? (value ?? []) : []))
   for (const { config } of Object.values(setup?.mcpServers ?? {})) {

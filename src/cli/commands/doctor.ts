@@ -1,13 +1,13 @@
 import { resolve } from 'node:path'
-import { jsonOf, plainLine } from '../../presentation/plain.js'
+import { plainLine, toSafeJson } from '../../presentation/plain.js'
 import { Screen, type Style } from '../../presentation/screen.js'
-import { type Check, examine } from './doctor-checks.js'
-import { commandNamed, parse } from './parsing.js'
+import { type DoctorCheck, runChecks } from './doctor-checks.js'
+import { createCommand, parse } from './parsing.js'
 
-const COLOURS: Record<Check['status'], Style> = { ok: 'green', note: 'yellow', fail: 'red' }
+const COLOURS: Record<DoctorCheck['status'], Style> = { ok: 'green', note: 'yellow', fail: 'red' }
 
 export async function run(args: string[], signal: AbortSignal): Promise<number> {
-  const command = commandNamed('doctor')
+  const command = createCommand('doctor')
     .description('Checks what a query would work with here, and says how to mend what is wrong. Prints no secret.')
     .option('-C, --cwd <folder>', "the project's folder", '.')
     .option('--model <name>', 'the model to check, in place of the default')
@@ -21,14 +21,16 @@ export async function run(args: string[], signal: AbortSignal): Promise<number> 
     connect?: boolean
     json?: boolean
   }>()
-  const checks = await examine({ cwd: resolve(cwd), model }, connect ?? false, signal)
+  const checks = await runChecks({ cwd: resolve(cwd), model }, connect ?? false, signal)
   signal.throwIfAborted()
   const screen = new Screen(process.stdout)
-  screen.write(json ? `${jsonOf({ version: 1, checks }, 2)}\n` : checks.map((check) => textOf(check, screen)).join(''))
+  screen.write(
+    json ? `${toSafeJson({ version: 1, checks }, 2)}\n` : checks.map((check) => formatCheck(check, screen)).join(''),
+  )
   return checks.some(({ status }) => status === 'fail') ? 1 : 0
 }
 
-function textOf({ status, subject, detail, remedy }: Check, screen: Screen): string {
+function formatCheck({ status, subject, detail, remedy }: DoctorCheck, screen: Screen): string {
   const indent = ' '.repeat(6)
   const first = screen.wrap(plainLine(`${subject}: ${detail}`), indent).trimStart()
   const second = remedy ? `${screen.wrap(`To do: ${plainLine(remedy)}`, indent)}\n` : ''

@@ -1,7 +1,7 @@
 import { Command, CommanderError, InvalidArgumentError } from 'commander'
 
 /** A command whose faults are thrown, for the program to report as it does any other. */
-export function commandNamed(name: string): Command {
+export function createCommand(name: string): Command {
   return new Command(`agent-kernel ${name}`).exitOverride().configureOutput({ outputError: () => {} })
 }
 

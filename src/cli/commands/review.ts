@@ -1,25 +1,25 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { readProcessVariables } from '../../config/index.js'
-import { jsonOf } from '../../presentation/plain.js'
+import { toSafeJson } from '../../presentation/plain.js'
 import { Screen } from '../../presentation/screen.js'
 import { parseSeverity } from '../../review/claims.js'
 import { VERIFY_LEVELS } from '../../review/config.js'
 import { gitHubTarget, publish, readPullRequest } from '../../review/github/index.js'
 import { toMarkdown } from '../../review/markdown.js'
-import { DEFAULT_LIMITS, planReview, type Request } from '../../review/plan.js'
+import { DEFAULT_LIMITS, planReview, type ReviewRequest } from '../../review/plan.js'
 import { describePlan, toPreview } from '../../review/preview.js'
 import { Progress } from '../../review/progress.js'
 import { type Report, reaches, type Severity } from '../../review/report.js'
 import { review } from '../../review/review.js'
 import { toSarif } from '../../review/sarif.js'
 import { summarize, toText } from '../../review/text.js'
-import { environmentOf } from '../../util/objects.js'
-import { messageOf } from '../../util/text.js'
-import { commandNamed, parse, wholeNumber } from './parsing.js'
+import { toEnvironment } from '../../util/objects.js'
+import { errorMessage } from '../../util/text.js'
+import { createCommand, parse, wholeNumber } from './parsing.js'
 
 const EXIT = { passed: 0, findings: 1, notStarted: 2, incomplete: 3, notDelivered: 4 }
 
-const AFTERWORD = `
+const HELP_FOOTER = `
 Examples:
   agent-kernel review src --dry-run
   agent-kernel review --diff origin/main --fail-on high --format sarif > review.sarif
@@ -33,12 +33,12 @@ Exit codes:
 
 const FORMATS = {
   text: toText,
-  json: (report: Report) => `${jsonOf(report, 2)}\n`,
-  sarif: (report: Report) => `${jsonOf(toSarif(report), 2)}\n`,
+  json: (report: Report) => `${toSafeJson(report, 2)}\n`,
+  sarif: (report: Report) => `${toSafeJson(toSarif(report), 2)}\n`,
   markdown: (report: Report) => `${toMarkdown(report).trimEnd()}\n`,
 }
 
-interface Flags extends Omit<Request, 'paths' | 'globs' | 'pullRequest' | 'expectedHead'> {
+interface ReviewFlags extends Omit<ReviewRequest, 'paths' | 'globs' | 'pullRequest' | 'expectedHead'> {
   format: keyof typeof FORMATS
   auditLog?: string
   dryRun?: boolean
@@ -51,15 +51,15 @@ export async function run(args: string[], signal: AbortSignal): Promise<number> 
     return await runReview(args, signal)
   } catch (cause) {
     // Not 1, which a CI job would take for a verdict on the code.
-    throw Object.assign(new Error(messageOf(cause), { cause }), { exitCode: EXIT.notStarted })
+    throw Object.assign(new Error(errorMessage(cause), { cause }), { exitCode: EXIT.notStarted })
   }
 }
 
 async function runReview(args: string[], signal: AbortSignal): Promise<number> {
-  const globs: Request['globs'][number][] = []
+  const globs: ReviewRequest['globs'][number][] = []
   const command = defineCommand(globs)
   if (!parse(command, args)) return EXIT.passed
-  const { format, auditLog, dryRun, github, quiet, ...flags } = command.opts<Flags>()
+  const { format, auditLog, dryRun, github, quiet, ...flags } = command.opts<ReviewFlags>()
   if (dryRun && format !== 'text' && format !== 'json') throw new Error('--dry-run prints only text or json.')
 
   const [output, log] = [new Screen(process.stdout), new Screen(process.stderr)]
@@ -67,12 +67,12 @@ async function runReview(args: string[], signal: AbortSignal): Promise<number> {
   const warn = (text: string): void => progress.warn(text)
   const variables = readProcessVariables()
   const pullRequest = github || flags.diff !== undefined ? await readPullRequest(variables) : undefined
-  const target = github ? gitHubTarget(variables, pullRequest, environmentOf(process.env)) : undefined
+  const target = github ? gitHubTarget(variables, pullRequest, toEnvironment(process.env)) : undefined
   const diff = flags.diff ?? pullRequest?.baseSha
   const expectedHead = github ? pullRequest?.headSha : undefined
   const plan = await planReview({ ...flags, diff, pullRequest, expectedHead, globs, paths: command.args }, warn, signal)
   if (dryRun) {
-    output.write(format === 'json' ? `${jsonOf(toPreview(plan), 2)}\n` : describePlan(plan))
+    output.write(format === 'json' ? `${toSafeJson(toPreview(plan), 2)}\n` : describePlan(plan))
     return EXIT.passed
   }
 
@@ -90,13 +90,13 @@ async function runReview(args: string[], signal: AbortSignal): Promise<number> {
 }
 
 /** `--exclude` and `--include` go into one list, because their order matters. */
-function defineCommand(globs: Request['globs'][number][]): Command {
+function defineCommand(globs: ReviewRequest['globs'][number][]): Command {
   const { maxTurns, maxBudgetUsd } = DEFAULT_LIMITS
   const addGlob = (flag: '--exclude' | '--include') => (glob: string) => {
     if (!/^\s*[^\s!]/.test(glob)) throw new InvalidArgumentError('Give a glob, such as "docs/**", with no ! before it.')
     globs.push({ flag, glob })
   }
-  return commandNamed('review')
+  return createCommand('review')
     .description('Has a model review code. It reads only the project, and changes and runs nothing.')
     .argument('[paths...]', 'files and folders to review (default: the whole project)')
     .option('--diff <ref>', 'review only what has changed since the checkout parted from this git ref')
@@ -118,7 +118,7 @@ function defineCommand(globs: Request['globs'][number][]): Command {
     .option('--no-subagents', 'run one at a time')
     .option('--audit-log <file>', 'where to append a line for each tool call')
     .option('-q, --quiet', 'show no progress')
-    .addHelpText('after', AFTERWORD)
+    .addHelpText('after', HELP_FOOTER)
 }
 
 function severity(text: string): Severity {

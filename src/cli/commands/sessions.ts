@@ -7,11 +7,11 @@ import {
   type SDKSessionInfo,
   type SessionMessage,
 } from '../../index.js'
-import { jsonOf, plainLine, plainText } from '../../presentation/plain.js'
+import { plainLine, plainText, toSafeJson } from '../../presentation/plain.js'
 import { Screen } from '../../presentation/screen.js'
-import { blocksOf } from '../../transcript/entries.js'
+import { toBlocks } from '../../transcript/entries.js'
 import { head, plural } from '../../util/text.js'
-import { commandNamed, parse, wholeNumber } from './parsing.js'
+import { createCommand, parse, wholeNumber } from './parsing.js'
 
 const DEFAULT_LIMIT = 20
 const SHORT_ID = 8
@@ -32,7 +32,7 @@ interface ShowFlags {
 export async function run(args: string[]): Promise<number> {
   const screen = new Screen(process.stdout)
   let action: (() => Promise<string>) | undefined
-  const command = commandNamed('sessions').description('Reads the sessions that are saved on this machine.')
+  const command = createCommand('sessions').description('Reads the sessions that are saved on this machine.')
   command
     .command('list', { isDefault: true })
     .description("list a project's sessions, newest first")
@@ -62,14 +62,14 @@ async function list({ cwd, all, limit, json }: ListFlags, screen: Screen): Promi
   const found = await listSessions({ dir: all ? undefined : resolve(cwd), limit: limit + 1 })
   const sessions = found.slice(0, limit)
   if (found.length > limit) process.stderr.write(`These are the newest ${limit}. Raise --limit for more.\n`)
-  if (json) return `${jsonOf(sessions, 2)}\n`
+  if (json) return `${toSafeJson(sessions, 2)}\n`
   if (sessions.length === 0)
     process.stderr.write(
       all ? 'There are no sessions.\n' : 'This project has no sessions. --all lists every project.\n',
     )
 
   const rows = sessions.map(({ sessionId, lastModified, summary, cwd: folder }) => {
-    const start = `${screen.columns < 100 ? sessionId.slice(0, SHORT_ID) : sessionId}  ${timeOf(lastModified)}  `
+    const start = `${screen.columns < 100 ? sessionId.slice(0, SHORT_ID) : sessionId}  ${formatTime(lastModified)}  `
     const about = plainLine(all && folder ? `${summary} (${folder})` : summary)
     return `${screen.paint('dim', start)}${screen.fit(about, start.length)}\n`
   })
@@ -80,10 +80,10 @@ async function show(id: string, { full, json }: ShowFlags, screen: Screen): Prom
   const session = await find(id.trim().toLowerCase())
   const { sessionId, summary, cwd, lastModified } = session
   const messages = await getSessionMessages(sessionId)
-  if (json) return `${jsonOf({ session, messages }, 2)}\n`
+  if (json) return `${toSafeJson({ session, messages }, 2)}\n`
 
-  const heading = plainLine(`${sessionId}, ${timeOf(lastModified)}${cwd ? `, in ${cwd}` : ''}`)
-  const entries = messages.flatMap((message) => entriesOf(message, full ? Infinity : MAX_CALL_CHARS))
+  const heading = plainLine(`${sessionId}, ${formatTime(lastModified)}${cwd ? `, in ${cwd}` : ''}`)
+  const entries = messages.flatMap((message) => toRows(message, full ? Infinity : MAX_CALL_CHARS))
   const lines = entries.map(
     ([label, text]) =>
       `${screen.paint('cyan', label.padEnd(9))} ${plainText(text).trim().replaceAll('\n', '\n        | ')}`,
@@ -101,24 +101,24 @@ async function find(id: string): Promise<SDKSessionInfo> {
   return match
 }
 
-function entriesOf({ type, message }: SessionMessage, room: number): [label: string, text: string][] {
+function toRows({ type, message }: SessionMessage, room: number): [label: string, text: string][] {
   const cut = (text: string): string => (text.length > room ? `${head(plainLine(text), room)}…` : text)
   const content = (message as { content?: string | Block[] } | undefined)?.content
-  return blocksOf(content ?? []).flatMap((block) => {
+  return toBlocks(content ?? []).flatMap((block) => {
     if (block.type === 'thinking' || block.type === 'redacted_thinking') return []
     if (block.type === 'tool_use') return [['call', cut(`${block.name} ${JSON.stringify(block.input)}`)]]
-    if (block.type !== 'tool_result') return [[type, textOf(block)]]
-    const parts = blocksOf((block.content ?? []) as string | Block[])
-    return [[block.is_error ? 'error' : 'result', cut(parts.map(textOf).join('\n'))]]
+    if (block.type !== 'tool_result') return [[type, describeBlock(block)]]
+    const parts = toBlocks((block.content ?? []) as string | Block[])
+    return [[block.is_error ? 'error' : 'result', cut(parts.map(describeBlock).join('\n'))]]
   })
 }
 
-function textOf(block: Block): string {
+function describeBlock(block: Block): string {
   return block.type === 'text' ? block.text : `[${block.type}]`
 }
 
 /** Local time, to the minute. */
-function timeOf(ms: number): string {
+function formatTime(ms: number): string {
   const local = new Date(ms - new Date(ms).getTimezoneOffset() * 60_000)
   return local.toISOString().slice(0, 16).replace('T', ' ')
 }

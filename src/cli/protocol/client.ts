@@ -7,7 +7,7 @@ import type { Fields } from './frames.js'
 const GONE = 'the client has closed stdin, so it cannot answer'
 
 /** Sends control requests to the program at the other end of stdin and stdout. */
-export class Client {
+export class ProtocolClient {
   /** Notified with each new request. */
   readonly asked = new Wakeup()
   readonly #open = new Map<unknown, { resolve(response: unknown): void; reject(error: unknown): void }>()

@@ -7,7 +7,7 @@ export type Fields = Record<string, unknown>
 const MAX_LINE_MIB = 64
 
 /** The JSON object on each line that is not blank. Only `\n` ends a line. */
-export async function* framesIn(chunks: AsyncIterable<Buffer>): AsyncGenerator<Fields> {
+export async function* readFrames(chunks: AsyncIterable<Buffer>): AsyncGenerator<Fields> {
   const splitter = new LineSplitter()
   let number = 1
 
@@ -20,7 +20,7 @@ export async function* framesIn(chunks: AsyncIterable<Buffer>): AsyncGenerator<F
       checkLength(Buffer.byteLength(line))
       // Trimming also takes off a byte-order mark.
       const text = line.trim()
-      if (text) yield frameOf(text, number)
+      if (text) yield parseFrame(text, number)
       number++
     }
   }
@@ -32,7 +32,7 @@ export async function* framesIn(chunks: AsyncIterable<Buffer>): AsyncGenerator<F
   yield* parseLines([splitter.flush()])
 }
 
-function frameOf(line: string, number: number): Fields {
+function parseFrame(line: string, number: number): Fields {
   try {
     const frame: unknown = JSON.parse(line)
     if (isRecord(frame)) return frame
@@ -44,6 +44,6 @@ function frameOf(line: string, number: number): Fields {
 
 /** The same fields under names such as `blocked_path`, in place of `blockedPath`. */
 export function snakeCased(fields: object): Fields {
-  const nameOf = (name: string): string => name.replace(/(?<=[a-z])[A-Z]/g, '_$&').toLowerCase()
-  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [nameOf(name), value]))
+  const toSnakeCase = (name: string): string => name.replace(/(?<=[a-z])[A-Z]/g, '_$&').toLowerCase()
+  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [toSnakeCase(name), value]))
 }

@@ -3,8 +3,8 @@ import type { CanUseTool, HookCallback, HookCallbackMatcher, OnElicitation, Opti
 import { withAppendix } from '../../config/flags/flags.js'
 import { settingsOver } from '../../config/flags/values.js'
 import { withoutAbsent } from '../../config/options/check.js'
-import { messageOf } from '../../util/text.js'
-import type { Client } from './client.js'
+import { errorMessage } from '../../util/text.js'
+import type { ProtocolClient } from './client.js'
 import { type Fields, snakeCased } from './frames.js'
 
 type HookGroup = Omit<HookCallbackMatcher, 'hooks'> & { hookCallbackIds: string[] }
@@ -19,7 +19,10 @@ const PLAIN_FIELDS = [
   'askWhenAutoModeCannotCheck',
 ] as const
 
-type Initialize = Pick<Options, (typeof PLAIN_FIELDS)[number] | 'agents' | 'mcpServers' | 'plugins' | 'settings'> & {
+type InitializeRequest = Pick<
+  Options,
+  (typeof PLAIN_FIELDS)[number] | 'agents' | 'mcpServers' | 'plugins' | 'settings'
+> & {
   hooks?: Record<string, HookGroup[] | null>
   systemPrompt?: string | string[]
   appendSystemPrompt?: string
@@ -30,27 +33,27 @@ type Initialize = Pick<Options, (typeof PLAIN_FIELDS)[number] | 'agents' | 'mcpS
 }
 
 /** What the flags gave, with what `initialize` adds. */
-export async function withInitialize(options: Options, fields: Fields, client: Client): Promise<Options> {
-  const given = withoutAbsent(fields) as Initialize
-  const ofClient = listOf(given.sdkMcpServers ?? [], 'sdkMcpServers').map((name) => [
+export async function withInitialize(options: Options, fields: Fields, client: ProtocolClient): Promise<Options> {
+  const given = withoutAbsent(fields) as InitializeRequest
+  const ofClient = requireList(given.sdkMcpServers ?? [], 'sdkMcpServers').map((name) => [
     name,
     { ...given.sdkMcpServerConfigs?.[name], type: 'sdk' },
   ])
   return {
     ...options,
     ...withoutAbsent(Object.fromEntries(PLAIN_FIELDS.map((name) => [name, given[name]]))),
-    systemPrompt: systemPromptOf(options.systemPrompt, given),
+    systemPrompt: resolveSystemPrompt(options.systemPrompt, given),
     outputFormat: given.jsonSchema ? { type: 'json_schema', schema: given.jsonSchema } : options.outputFormat,
     settings: given.settings ? await settingsOver(given.settings, options) : options.settings,
     agents: { ...options.agents, ...given.agents },
-    plugins: [...(options.plugins ?? []), ...listOf(given.plugins ?? [], 'plugins')],
+    plugins: [...(options.plugins ?? []), ...requireList(given.plugins ?? [], 'plugins')],
     mcpServers: { ...options.mcpServers, ...given.mcpServers, ...Object.fromEntries(ofClient) },
-    hooks: given.hooks && hooksOf(given.hooks, client),
-    onElicitation: elicitationBy(client),
+    hooks: given.hooks && buildHooks(given.hooks, client),
+    onElicitation: createOnElicitation(client),
   }
 }
 
-function systemPromptOf(ofFlags: Options['systemPrompt'], given: Initialize): Options['systemPrompt'] {
+function resolveSystemPrompt(ofFlags: Options['systemPrompt'], given: InitializeRequest): Options['systemPrompt'] {
   const { systemPrompt, appendSystemPrompt = '', systemPromptSnapshot: snapshot } = given
   const own = [systemPrompt].flat().some(Boolean) ? systemPrompt : undefined
   const prompt = withAppendix(systemPrompt === undefined ? ofFlags : own, appendSystemPrompt)
@@ -59,36 +62,36 @@ function systemPromptOf(ofFlags: Options['systemPrompt'], given: Initialize): Op
   return isText ? { type: 'custom', prompt, snapshot } : { ...prompt, snapshot }
 }
 
-function hooksOf(groupsByEvent: NonNullable<Initialize['hooks']>, client: Client): Options['hooks'] {
-  function callbackOf(callback_id: string): HookCallback {
+function buildHooks(groupsByEvent: NonNullable<InitializeRequest['hooks']>, client: ProtocolClient): Options['hooks'] {
+  function createCallback(callback_id: string): HookCallback {
     return async (input, tool_use_id, { signal }) => {
       try {
         return await client.ask({ subtype: 'hook_callback', callback_id, input, tool_use_id }, signal)
       } catch (error) {
         // Closing stdin must not take the guards off the turns that are still to run.
         if (!client.isGone || input.hook_event_name !== 'PreToolUse') throw error
-        return { decision: 'block', reason: `A hook must check this call, but ${messageOf(error)}.` }
+        return { decision: 'block', reason: `A hook must check this call, but ${errorMessage(error)}.` }
       }
     }
   }
-  function matcherOf({ hookCallbackIds, matcher, timeout, onFailure }: HookGroup): HookCallbackMatcher {
-    const hooks = listOf(hookCallbackIds, 'hookCallbackIds').map(callbackOf)
+  function toMatcher({ hookCallbackIds, matcher, timeout, onFailure }: HookGroup): HookCallbackMatcher {
+    const hooks = requireList(hookCallbackIds, 'hookCallbackIds').map(createCallback)
     return { hooks, matcher: matcher ?? undefined, timeout: timeout ?? undefined, onFailure: onFailure ?? undefined }
   }
   return Object.fromEntries(
     Object.entries(groupsByEvent).map(([event, groups]) => [
       event,
-      listOf(groups ?? [], `hooks.${event}`).map(matcherOf),
+      requireList(groups ?? [], `hooks.${event}`).map(toMatcher),
     ]),
   )
 }
 
-function listOf<Item>(value: Item[], name: string): Item[] {
+function requireList<Item>(value: Item[], name: string): Item[] {
   if (Array.isArray(value)) return value
   throw new Error(`In initialize, ${name} must be a list.`)
 }
 
-export function approvalBy(client: Client): CanUseTool {
+export function createCanUseTool(client: ProtocolClient): CanUseTool {
   return (tool_name, input, { signal, requestId, suggestions, matchedAskRule, ...about }) => {
     const rules = {
       permission_suggestions: suggestions,
@@ -98,7 +101,7 @@ export function approvalBy(client: Client): CanUseTool {
   }
 }
 
-function elicitationBy(client: Client): OnElicitation {
+function createOnElicitation(client: ProtocolClient): OnElicitation {
   return ({ serverName, ...question }, { signal, requestId }) => {
     const request = { subtype: 'elicitation', mcp_server_name: serverName, ...snakeCased(question) }
     // A client that cannot ask its user answers with an error, which declines.

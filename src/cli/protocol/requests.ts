@@ -3,15 +3,15 @@ import type { Query } from '../../api/index.js'
 import type { Fields } from './frames.js'
 import type { ClientServers } from './servers.js'
 
-type Kind = 'string' | 'number' | 'boolean' | 'object'
+type FieldType = 'string' | 'number' | 'boolean' | 'object'
 
 /** Reads the fields of one request. The query's methods check the values further. */
-interface Reader {
-  needs<Value>(name: string, kind: Kind): Value
-  may<Value>(name: string, kind: Kind): Value | undefined
+interface FieldReader {
+  needs<Value>(name: string, kind: FieldType): Value
+  may<Value>(name: string, kind: FieldType): Value | undefined
 }
 
-type Handler = (query: Query, read: Reader, servers: ClientServers) => Promise<unknown>
+type Handler = (query: Query, read: FieldReader, servers: ClientServers) => Promise<unknown>
 
 const HANDLERS: Record<string, Handler> = {
   interrupt: (query) => query.interrupt(),
@@ -61,12 +61,12 @@ export async function answer(query: Query, request: Fields, servers: ClientServe
   const handler = Object.hasOwn(HANDLERS, subtype) ? HANDLERS[subtype] : undefined
   if (!handler) throw new Error(`The control request ${subtype} is not supported.`)
 
-  function needs<Value>(name: string, kind: Kind): Value {
+  function needs<Value>(name: string, kind: FieldType): Value {
     const value = request[name]
     if (value !== null && typeof value === kind) return value as Value
     throw new Error(`In ${subtype}, ${name} must be of type ${kind}.`)
   }
-  function may<Value>(name: string, kind: Kind): Value | undefined {
+  function may<Value>(name: string, kind: FieldType): Value | undefined {
     return request[name] === undefined || request[name] === null ? undefined : needs(name, kind)
   }
   return handler(query, { needs, may }, servers)

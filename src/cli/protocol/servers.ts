@@ -1,18 +1,18 @@
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client'
 import type { McpServerConfig, McpServerInstance } from '../../api/index.js'
 import { isRecord } from '../../util/objects.js'
-import { messageOf } from '../../util/text.js'
-import type { Client } from './client.js'
+import { errorMessage } from '../../util/text.js'
+import type { ProtocolClient } from './client.js'
 import type { Fields } from './frames.js'
 
 const INTERNAL_ERROR = -32603
 
 /** The MCP servers that live in the client's process, and are reached with `mcp_message`. */
 export class ClientServers {
-  readonly #client: Client
-  readonly #relays = new Map<string, Relay>()
+  readonly #client: ProtocolClient
+  readonly #relays = new Map<string, McpRelay>()
 
-  constructor(client: Client) {
+  constructor(client: ProtocolClient) {
     this.#client = client
   }
 
@@ -20,7 +20,7 @@ export class ClientServers {
   attach(configs: Fields = {}): Record<string, McpServerConfig> {
     const entries = Object.entries(configs).map(([name, config]) => {
       if (!isRecord(config) || config.type !== 'sdk') return [name, config]
-      const instance = this.#relays.get(name) ?? new Relay(name, this.#client)
+      const instance = this.#relays.get(name) ?? new McpRelay(name, this.#client)
       this.#relays.set(name, instance)
       return [name, { name, ...config, instance }]
     })
@@ -33,13 +33,13 @@ export class ClientServers {
   }
 }
 
-class Relay implements McpServerInstance {
+class McpRelay implements McpServerInstance {
   transport: Transport | undefined
   readonly #name: string
-  readonly #client: Client
+  readonly #client: ProtocolClient
   readonly #calls = new Map<unknown, AbortController>()
 
-  constructor(name: string, client: Client) {
+  constructor(name: string, client: ProtocolClient) {
     this.#name = name
     this.#client = client
   }
@@ -72,7 +72,7 @@ class Relay implements McpServerInstance {
       }
       await transport.send({ ...reply, jsonrpc: '2.0', id } as JSONRPCMessage)
     } catch (cause) {
-      const error = { code: INTERNAL_ERROR, message: messageOf(cause) }
+      const error = { code: INTERNAL_ERROR, message: errorMessage(cause) }
       if (!call.signal.aborted) await transport.send({ jsonrpc: '2.0', id, error })
     } finally {
       this.#calls.delete(id)

@@ -7,15 +7,15 @@ import { readProcessVariables } from '../../config/index.js'
 import { findConfigDir } from '../../config/variables/folders.js'
 import { query } from '../../query/query.js'
 import { isRecord } from '../../util/objects.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 import { Wakeup } from '../../util/wakeup.js'
 import type { Invocation } from '../arguments.js'
 import { send } from '../output.js'
-import { follow, keepingRecordedPrompt } from '../run-query.js'
-import { Client } from './client.js'
-import { type Fields, framesIn } from './frames.js'
+import { keepingRecordedPrompt, streamMessages } from '../run-query.js'
+import { ProtocolClient } from './client.js'
+import { type Fields, readFrames } from './frames.js'
 import { MirrorStore } from './mirror.js'
-import { approvalBy, withInitialize } from './options.js'
+import { createCanUseTool, withInitialize } from './options.js'
 import { answer } from './requests.js'
 import { ClientServers } from './servers.js'
 
@@ -28,16 +28,16 @@ const APPLIED = {
   settings_applied: true,
 }
 
-export async function converse(invocation: Invocation, options: Options, signal: AbortSignal): Promise<number> {
-  const session = new Session(invocation, options)
+export async function runSession(invocation: Invocation, options: Options, signal: AbortSignal): Promise<number> {
+  const session = new ProtocolSession(invocation, options)
   let fault: unknown
-  session.read(framesIn(addAbortSignal(signal, process.stdin))).catch((error: unknown) => {
+  session.read(readFrames(addAbortSignal(signal, process.stdin))).catch((error: unknown) => {
     fault = error
     options.abortController?.abort()
     session.start()
   })
   try {
-    return await follow(await session.query, show, signal)
+    return await streamMessages(await session.query, show, signal)
   } catch (error) {
     throw fault ?? error
   } finally {
@@ -52,11 +52,11 @@ function show(message: SDKMessage): void {
   send(isPrivate ? { ...message, sdk_host_only: true } : message)
 }
 
-class Session {
+class ProtocolSession {
   /** Starts with the first frame, since `initialize` may bring options. */
   readonly query: Promise<Query>
   readonly #invocation: Invocation
-  readonly #client = new Client()
+  readonly #client = new ProtocolClient()
   readonly #servers = new ClientServers(this.#client)
   readonly #prompts = new PassThrough({ objectMode: true })
   readonly #started = new Wakeup()
@@ -99,7 +99,7 @@ class Session {
     options.mcpServers = this.#servers.attach(options.mcpServers)
     if (options.permissionPromptToolName === 'stdio') {
       options.permissionPromptToolName = undefined
-      options.canUseTool = approvalBy(this.#client)
+      options.canUseTool = createCanUseTool(this.#client)
     }
     if (this.#invocation.sessionMirror) {
       options.sessionStore = new MirrorStore(findConfigDir(readProcessVariables()))
@@ -127,7 +127,7 @@ class Session {
     const answering = this.#answer(request)
       .then(
         (response) => ({ subtype: 'success', request_id, response }),
-        (error: unknown) => ({ subtype: 'error', request_id, error: messageOf(error) }),
+        (error: unknown) => ({ subtype: 'error', request_id, error: errorMessage(error) }),
       )
       .then((response) => {
         send({ type: 'control_response', response })

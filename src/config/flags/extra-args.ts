@@ -1,7 +1,7 @@
 import { AgentKernelError } from '../../api/errors.js'
 import type { Options } from '../../api/index.js'
 import { nearest } from '../../util/text.js'
-import { ALL_FLAGS, type GivenFlag, namesOf, withFlags } from './flags.js'
+import { ALL_FLAGS, type GivenFlag, longNames, withFlags } from './flags.js'
 
 /** These shape a program's output, and a query yields every message in any case. */
 const OF_THE_PROGRAM = ['verbose', 'print', 'output-format', 'input-format']
@@ -11,17 +11,17 @@ export async function withExtraArgs(options: Options): Promise<Options> {
   const entries = Object.entries(options.extraArgs ?? {}).filter(([, value]) => value !== undefined)
   return withFlags(
     options,
-    entries.flatMap(([key, value]) => flagsIn(key, value)),
+    entries.flatMap(([key, value]) => parseExtraArg(key, value)),
   )
 }
 
-function flagsIn(key: string, given: string | null): GivenFlag[] {
+function parseExtraArg(key: string, given: string | null): GivenFlag[] {
   // A key may hold its value too, as in `model=haiku`.
   const [, name = '', inline] = /^-*([^=]*)(?:=(.*))?$/s.exec(key) ?? []
   if (OF_THE_PROGRAM.includes(name)) return []
-  const flag = ALL_FLAGS.find((each) => namesOf(each).includes(name))
+  const flag = ALL_FLAGS.find((each) => longNames(each).includes(name))
   if (!flag) {
-    const meant = nearest(name, ALL_FLAGS.flatMap(namesOf))
+    const meant = nearest(name, ALL_FLAGS.flatMap(longNames))
     throw refusal(`there is no flag --${name}.${meant ? ` Did you mean --${meant}?` : ''}`)
   }
   const value = inline ?? (given === null ? undefined : String(given))

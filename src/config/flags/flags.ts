@@ -5,67 +5,67 @@ import { AgentKernelError } from '../../api/errors.js'
 import type { Options, ThinkingConfig } from '../../api/index.js'
 import { PERMISSION_MODES } from '../../permissions/modes.js'
 import { splitRules } from '../../permissions/rule-text.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 import { checkOptions, withoutAbsent } from '../options/check.js'
-import { objectIn, serversIn, settingsIn, settingsOver, textAt } from './values.js'
+import { loadJsonObject, loadServers, loadSettingsFlag, readTextFile, settingsOver } from './values.js'
 
 /** What a flag changes, given its value (empty for a switch) and the options so far. */
-type Effect = (value: string, options: Options) => Options | Promise<Options>
+type FlagEffect = (value: string, options: Options) => Options | Promise<Options>
 
 /** `usage` is in commander's notation. A flag with no `help` is for programs, and is left out of `--help`. */
-export type Flag = readonly [usage: string, effect: Effect, help?: string]
+export type Flag = readonly [usage: string, effect: FlagEffect, help?: string]
 
 export type GivenFlag = readonly [flag: Flag, value: string]
 
-const text = (key: keyof Options): Effect => {
+const text = (key: keyof Options): FlagEffect => {
   return (value) => ({ [key]: value })
 }
-const number = (key: keyof Options): Effect => {
-  return (value) => ({ [key]: numberOf(value) })
+const number = (key: keyof Options): FlagEffect => {
+  return (value) => ({ [key]: toNumber(value) })
 }
-const sets = (patch: Options): Effect => {
+const sets = (patch: Options): FlagEffect => {
   return () => patch
 }
-const adds = (key: keyof Options, itemsOf: (value: string) => unknown[] = splitRules): Effect => {
-  return (value, { [key]: before }) => ({ [key]: [...(Array.isArray(before) ? before : []), ...itemsOf(value)] })
+const adds = (key: keyof Options, splitItems: (value: string) => unknown[] = splitRules): FlagEffect => {
+  return (value, { [key]: before }) => ({ [key]: [...(Array.isArray(before) ? before : []), ...splitItems(value)] })
 }
-const fromFile = (effect: Effect): Effect => {
-  return async (path, options) => effect(await textAt(path, options), options)
+const fromFile = (effect: FlagEffect): FlagEffect => {
+  return async (path, options) => effect(await readTextFile(path, options), options)
 }
 
-const replacePrompt: Effect = (value) => ({ systemPrompt: value || undefined })
-const appendPrompt: Effect = (value, { systemPrompt }) => ({ systemPrompt: withAppendix(systemPrompt, value) })
-const chooseTools: Effect = (value, options) =>
+const replacePrompt: FlagEffect = (value) => ({ systemPrompt: value || undefined })
+const appendPrompt: FlagEffect = (value, { systemPrompt }) => ({ systemPrompt: withAppendix(systemPrompt, value) })
+const chooseTools: FlagEffect = (value, options) =>
   value === 'default' ? { tools: { type: 'preset', preset: 'claude_code' } } : adds('tools')(value, options)
-const addServers: Effect = async (value, options) => ({
-  mcpServers: { ...options.mcpServers, ...(await serversIn(value, options)) },
+const addServers: FlagEffect = async (value, options) => ({
+  mcpServers: { ...options.mcpServers, ...(await loadServers(value, options)) },
 })
-const addAgents: Effect = async (value, options) => ({
-  agents: { ...options.agents, ...((await objectIn(value, options)) as Options['agents']) },
+const addAgents: FlagEffect = async (value, options) => ({
+  agents: { ...options.agents, ...((await loadJsonObject(value, options)) as Options['agents']) },
 })
-const setSchema: Effect = async (value, options) => ({
-  outputFormat: { type: 'json_schema', schema: await objectIn(value, options) },
+const setSchema: FlagEffect = async (value, options) => ({
+  outputFormat: { type: 'json_schema', schema: await loadJsonObject(value, options) },
 })
-const addSettings: Effect = async (value, options) => ({
-  settings: await settingsOver(await settingsIn(value, options), options),
+const addSettings: FlagEffect = async (value, options) => ({
+  settings: await settingsOver(await loadSettingsFlag(value, options), options),
 })
-const setManaged: Effect = async (value, options) => ({ managedSettings: await objectIn(value, options) })
-const addPlugin = (fields: object): Effect => adds('plugins', (path) => [{ type: 'local', path, ...fields }])
+const setManaged: FlagEffect = async (value, options) => ({ managedSettings: await loadJsonObject(value, options) })
+const addPlugin = (fields: object): FlagEffect => adds('plugins', (path) => [{ type: 'local', path, ...fields }])
 const skipPermissions = sets({ permissionMode: 'bypassPermissions', allowDangerouslySkipPermissions: true })
 
-const resume: Effect = (id) => {
+const resume: FlagEffect = (id) => {
   // A script's unset variable must not quietly start a new session.
   if (!id.trim()) throw new Error('The id is empty.')
   return { resume: id }
 }
 
-const setThinkingBudget: Effect = (value, { thinking }) => {
-  const budgetTokens = numberOf(value)
+const setThinkingBudget: FlagEffect = (value, { thinking }) => {
+  const budgetTokens = toNumber(value)
   const isReplaced = thinking?.type === 'enabled' && budgetTokens > 0
   return { maxThinkingTokens: budgetTokens, ...(isReplaced && { thinking: { ...thinking, budgetTokens } }) }
 }
 
-const showThinking: Effect = (display, { thinking, maxThinkingTokens: budgetTokens }) => {
+const showThinking: FlagEffect = (display, { thinking, maxThinkingTokens: budgetTokens }) => {
   if (display !== 'summarized' && display !== 'omitted') throw new Error('It must be summarized or omitted.')
   if (thinking ? thinking.type === 'disabled' : budgetTokens === 0) return {}
   const kind = thinking ?? (budgetTokens ? { type: 'enabled', budgetTokens } : { type: 'adaptive' })
@@ -91,7 +91,7 @@ export const FLAGS: Readonly<Record<string, readonly Flag[]>> = {
   Limits: [
     ['--max-turns <count>', number('maxTurns'), 'the most model replies for a prompt'],
     ['--max-budget-usd <dollars>', number('maxBudgetUsd'), 'the most to spend'],
-    ['--task-budget <tokens>', (total) => ({ taskBudget: { total: numberOf(total) } })],
+    ['--task-budget <tokens>', (total) => ({ taskBudget: { total: toNumber(total) } })],
   ],
   Tools: [
     ['--tools <names...>', chooseTools, 'the built-in tools to offer; "" for none'],
@@ -146,7 +146,7 @@ export const FLAGS: Readonly<Record<string, readonly Flag[]>> = {
 export const ALL_FLAGS: readonly Flag[] = Object.values(FLAGS).flat()
 
 /** Its long names, without their dashes. */
-export function namesOf([usage]: Flag): string[] {
+export function longNames([usage]: Flag): string[] {
   return usage.match(/(?<=--)[\w-]+/g) ?? []
 }
 
@@ -159,7 +159,7 @@ export async function withFlags(given: Options, flags: readonly GivenFlag[]): Pr
       checkOptions(withoutAbsent(patch), () => {})
       options = { ...options, ...patch }
     } catch (cause) {
-      throw new AgentKernelError('invalid_option', `--${namesOf(flag).at(-1)}: ${messageOf(cause)}`, { cause })
+      throw new AgentKernelError('invalid_option', `--${longNames(flag).at(-1)}: ${errorMessage(cause)}`, { cause })
     }
   }
   return options
@@ -172,6 +172,6 @@ export function withAppendix(prompt: Options['systemPrompt'], appendix: string):
   return { ...prompt, append: prompt.append ? `${prompt.append}\n\n${appendix}` : appendix }
 }
 
-function numberOf(value: string): number {
+function toNumber(value: string): number {
   return value.trim() === '' ? Number.NaN : Number(value)
 }

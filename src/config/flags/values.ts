@@ -4,8 +4,8 @@ import { stat } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import type { McpServerConfig, Options, Settings } from '../../api/index.js'
 import { decodeText } from '../../util/encoding.js'
-import { environmentOf, isRecord } from '../../util/objects.js'
-import { codeOf } from '../../util/text.js'
+import { isRecord, toEnvironment } from '../../util/objects.js'
+import { errorCode } from '../../util/text.js'
 import { parseJson } from '../json.js'
 import { withoutSecrets } from '../variables/secrets.js'
 import { reportWarning } from '../warn.js'
@@ -14,7 +14,7 @@ import { reportWarning } from '../warn.js'
 const MAX_TEXT_MIB = 32
 
 /** Reads a stream to its end. `name` is for the error, if it is too long. */
-export async function textOf(chunks: AsyncIterable<Uint8Array>, name: string): Promise<string> {
+export async function readStreamText(chunks: AsyncIterable<Uint8Array>, name: string): Promise<string> {
   const parts: Uint8Array[] = []
   let size = 0
   for await (const chunk of chunks) {
@@ -26,11 +26,11 @@ export async function textOf(chunks: AsyncIterable<Uint8Array>, name: string): P
 }
 
 /** The path may be a pipe, as a shell's `<(command)` gives. */
-export function textAt(given: string, { cwd = '.' }: Options): Promise<string> {
+export function readTextFile(given: string, { cwd = '.' }: Options): Promise<string> {
   const path = resolve(cwd, given)
-  return textOf(createReadStream(path), path).catch((cause: unknown) => {
-    if (codeOf(cause) === 'ENOENT') throw new Error(`There is no file at ${path}.`, { cause })
-    throw codeOf(cause) ? new Error(`${path} cannot be read (${codeOf(cause)}).`, { cause }) : cause
+  return readStreamText(createReadStream(path), path).catch((cause: unknown) => {
+    if (errorCode(cause) === 'ENOENT') throw new Error(`There is no file at ${path}.`, { cause })
+    throw errorCode(cause) ? new Error(`${path} cannot be read (${errorCode(cause)}).`, { cause }) : cause
   })
 }
 
@@ -39,34 +39,34 @@ function isJson(value: string): boolean {
 }
 
 /** A JSON object, written out or in the file at that path. */
-export async function objectIn(value: string, options: Options): Promise<Record<string, unknown>> {
-  const file = isJson(value) ? parseJson(value, 'its text') : parseJson(await textAt(value, options), value)
+export async function loadJsonObject(value: string, options: Options): Promise<Record<string, unknown>> {
+  const file = isJson(value) ? parseJson(value, 'its text') : parseJson(await readTextFile(value, options), value)
   return (await file).value
 }
 
-export async function serversIn(value: string, options: Options): Promise<Record<string, McpServerConfig>> {
-  const { mcpServers } = await objectIn(value, options)
+export async function loadServers(value: string, options: Options): Promise<Record<string, McpServerConfig>> {
+  const { mcpServers } = await loadJsonObject(value, options)
   if (!isRecord(mcpServers)) throw new Error('The servers must be in an object named mcpServers.')
   if (isJson(value)) return mcpServers as Record<string, McpServerConfig>
 
   // A file is read as `.mcp.json` is, with its `${VARIABLES}`.
-  const { serversOf } = await import('../project/mcp-servers.js')
+  const { parseServers } = await import('../project/mcp-servers.js')
   const warn = (text: string): void => reportWarning(options, text)
   const origin = {
     kind: 'user',
     prefix: '',
     variables: {},
-    serverEnv: async () => withoutSecrets(environmentOf(options.env ?? process.env)),
+    serverEnv: async () => withoutSecrets(toEnvironment(options.env ?? process.env)),
     settings: {},
     warn,
   } as const
-  return Object.fromEntries(await serversOf(origin, mcpServers, value))
+  return Object.fromEntries(await parseServers(origin, mcpServers, value))
 }
 
 /** A file is left for the query to load. A pipe can be read only once, so it is read here. */
-export async function settingsIn(value: string, options: Options): Promise<string | Settings> {
+export async function loadSettingsFlag(value: string, options: Options): Promise<string | Settings> {
   const info = await stat(resolve(options.cwd ?? '.', value)).catch(() => undefined)
-  return info?.isFIFO() ? objectIn(value, options) : value
+  return info?.isFIFO() ? loadJsonObject(value, options) : value
 }
 
 /** Settings that are given twice are merged, so that the later cannot drop the deny rules of the earlier. */
@@ -74,7 +74,7 @@ export async function settingsOver(later: string | Settings, options: Options): 
   if (!options.settings) return later
   const { mergeLayers } = await import('../settings/layers.js')
   const layers = [options.settings, later].map(async (each) => {
-    const settings = typeof each === 'string' ? await objectIn(each, options) : each
+    const settings = typeof each === 'string' ? await loadJsonObject(each, options) : each
     return { source: 'flag', status: 'loaded', settings } as const
   })
   return mergeLayers(await Promise.all(layers))

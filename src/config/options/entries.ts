@@ -2,15 +2,15 @@ import * as v from 'valibot'
 import type { Options } from '../../api/index.js'
 import { PERMISSION_MODES } from '../../permissions/modes.js'
 import { EFFORT_LEVELS } from '../../util/effort.js'
-import { defineEntries, type Entry } from '../entry.js'
+import { type ConfigEntry, defineEntries } from '../entry.js'
 import {
   agents,
   callback,
+  enumOption,
   expecting,
   flag,
   hooks,
   object,
-  oneOf,
   positive,
   tagged,
   text,
@@ -50,7 +50,10 @@ const MODEL = defineEntries(
       schema: expecting('a whole number, 0 or more', wholeNumber(0)),
       description: 'The older form of `thinking`.',
     },
-    effort: { schema: oneOf(EFFORT_LEVELS), description: "How much work goes into a reply. Default: the model's own." },
+    effort: {
+      schema: enumOption(EFFORT_LEVELS),
+      description: "How much work goes into a reply. Default: the model's own.",
+    },
     betas: { schema: texts, description: 'Beta features of the API.' },
     outputFormat: {
       schema: expecting(
@@ -124,7 +127,7 @@ const PERMISSIONS = defineEntries(
   { reader: 'agent', setBy: 'program' },
   {
     permissionMode: {
-      schema: oneOf(PERMISSION_MODES),
+      schema: enumOption(PERMISSION_MODES),
       reader: 'config',
       description: 'What happens to a call that no rule settles. See [permissions](permissions.md).',
     },
@@ -136,7 +139,7 @@ const PERMISSIONS = defineEntries(
     },
     canUseTool: { schema: callback, description: 'Decides the calls that need approval.' },
     permissionPromptToolName: { schema: text, description: 'An MCP tool that does so instead.' },
-    permissionPrompts: { schema: oneOf(['host', 'none']), description: '`none` refuses what would be asked.' },
+    permissionPrompts: { schema: enumOption(['host', 'none']), description: '`none` refuses what would be asked.' },
     allowDangerouslySkipPermissions: { schema: flag, description: 'Lets a running query enter `bypassPermissions`.' },
     askWhenAutoModeCannotCheck: { schema: flag, description: 'Asks about a call that `auto` mode got no verdict on.' },
     planModeInstructions: { schema: text, description: 'Your own words for how to work in `plan` mode.' },
@@ -238,7 +241,7 @@ const IGNORED = defineEntries(
 )
 
 /** Its type makes an option without an entry a compile error. */
-export const OPTIONS: Readonly<Record<keyof Options, Entry>> = {
+export const OPTIONS: Readonly<Record<keyof Options, ConfigEntry>> = {
   ...MODEL,
   ...LIMITS,
   ...WORKSPACE,

@@ -18,7 +18,7 @@ export function wholeNumber(least: number): v.GenericSchema {
   return v.pipe(v.number(), v.integer(), v.minValue(least))
 }
 
-export function oneOf(values: readonly string[]): v.GenericSchema {
+export function enumOption(values: readonly string[]): v.GenericSchema {
   return v.picklist(values, `one of ${values.join(', ')}`)
 }
 

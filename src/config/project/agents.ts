@@ -3,7 +3,7 @@ import { PERMISSION_MODES } from '../../permissions/modes.js'
 import { isRecord } from '../../util/objects.js'
 import { isUnattended } from '../settings/modes.js'
 import type { FrontMatter } from './front-matter.js'
-import { serversOf } from './mcp-servers.js'
+import { parseServers } from './mcp-servers.js'
 import { defineEach, type Origin } from './origin.js'
 
 const EFFORT_LEVELS: readonly EffortLevel[] = ['low', 'medium', 'high', 'xhigh', 'max']
@@ -23,29 +23,29 @@ export async function readAgents(origin: Origin, path: string): Promise<[string,
       disallowedTools: front.rules('disallowedTools'),
       model: front.text('model'),
       effort:
-        typeof front.value('effort') === 'number' ? count(front, 'effort') : oneOf(front, 'effort', EFFORT_LEVELS),
+        typeof front.value('effort') === 'number' ? count(front, 'effort') : readChoice(front, 'effort', EFFORT_LEVELS),
       maxTurns: count(front, 'maxTurns'),
       skills: front.list('skills'),
       initialPrompt: front.text('initialPrompt'),
       background: front.flag('background'),
       omitClaudeMd: front.flag('omitClaudeMd'),
-      permissionMode: origin.textOnly ? undefined : modeOf(origin, front, file.path),
-      mcpServers: origin.textOnly ? undefined : await serverSpecsOf(origin, front, file.path),
+      permissionMode: origin.textOnly ? undefined : readPermissionMode(origin, front, file.path),
+      mcpServers: origin.textOnly ? undefined : await readServerSpecs(origin, front, file.path),
     }
     const given = Object.entries(definition).filter(([, value]) => value !== undefined)
     return [origin.prefix + name, Object.fromEntries(given) as AgentDefinition]
   })
 }
 
-function modeOf(origin: Origin, front: FrontMatter, path: string): PermissionMode | undefined {
-  const mode = oneOf(front, 'permissionMode', PERMISSION_MODES)
+function readPermissionMode(origin: Origin, front: FrontMatter, path: string): PermissionMode | undefined {
+  const mode = readChoice(front, 'permissionMode', PERMISSION_MODES)
   if (origin.kind === 'user' || !isUnattended(mode)) return mode
   origin.warn(`${path}: ignored permissionMode ${mode}, which a ${origin.kind} cannot choose.`)
   return undefined
 }
 
 /** Names of the query's servers, and servers of the agent's own. */
-async function serverSpecsOf(
+async function readServerSpecs(
   origin: Origin,
   front: FrontMatter,
   path: string,
@@ -55,12 +55,13 @@ async function serverSpecsOf(
   const specs: AgentMcpServerSpec[] = []
   for (const spec of Array.isArray(value) ? value : [value]) {
     if (typeof spec === 'string') specs.push(spec)
-    else if (isRecord(spec) && origin.bringsServers) specs.push(Object.fromEntries(await serversOf(origin, spec, path)))
+    else if (isRecord(spec) && origin.bringsServers)
+      specs.push(Object.fromEntries(await parseServers(origin, spec, path)))
   }
   return specs
 }
 
-function oneOf<Name extends string>(front: FrontMatter, key: string, names: readonly Name[]): Name | undefined {
+function readChoice<Name extends string>(front: FrontMatter, key: string, names: readonly Name[]): Name | undefined {
   const text = front.text(key)?.toLowerCase()
   const name = names.find((known) => known.toLowerCase() === text)
   if (text !== undefined && !name) throw new Error(`${key} must be one of ${names.join(', ')}`)

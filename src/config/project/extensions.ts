@@ -3,7 +3,7 @@ import type { SdkPluginConfig } from '../../api/index.js'
 import type { Extensions, Skill } from '../../ports/project.js'
 import type { Environment } from '../../util/objects.js'
 import { type ConfigPaths, projectFolderIsUsers } from '../paths.js'
-import { Reader } from '../reader.js'
+import { ConfigFileReader } from '../reader.js'
 import type { LoadedSettings } from '../settings/types.js'
 import { withoutSecrets } from '../variables/secrets.js'
 import { readAgents } from './agents.js'
@@ -25,12 +25,12 @@ const NOTHING: Readonly<Partial<Extensions>> = {}
 export async function readExtensions(paths: ConfigPaths, given: GivenExtensions): Promise<Extensions> {
   const userOrigin: Origin = {
     kind: 'user',
-    reader: new Reader(paths.local, paths.warn),
+    reader: new ConfigFileReader(paths.local, paths.warn),
     prefix: '',
     textOnly: false,
     bringsServers: !given.strictMcpConfig,
     variables: { CLAUDE_PROJECT_DIR: paths.projectRoot },
-    serverEnv: () => serverEnvOf(paths, given.settings),
+    serverEnv: () => buildServerEnv(paths, given.settings),
     settings: given.settings.effective,
     warn: paths.warn,
   }
@@ -65,7 +65,7 @@ async function readProject(
   const origin: Origin = {
     ...userOrigin,
     kind: 'project',
-    reader: new Reader(paths.host, paths.warn, isHidden),
+    reader: new ConfigFileReader(paths.host, paths.warn, isHidden),
     within: paths.projectRoot,
     textOnly,
     bringsServers: userOrigin.bringsServers && !textOnly,
@@ -91,7 +91,7 @@ async function readFolder(origin: Origin, folder: string): Promise<Partial<Exten
  * A server's address or arguments can carry a value anywhere, so the provider's secrets are never expanded, even from
  * `settings.env`. Nor is the caller's environment, when the tools have been moved to another machine.
  */
-async function serverEnvOf(paths: ConfigPaths, { env, providerEnv }: LoadedSettings): Promise<Environment> {
+async function buildServerEnv(paths: ConfigPaths, { env, providerEnv }: LoadedSettings): Promise<Environment> {
   const harmless = withoutSecrets({ ...paths.env, ...providerEnv })
   const { local } = await paths.host.describe()
   const shared = Object.entries(harmless).filter(([name]) => local || name in providerEnv)

@@ -65,14 +65,14 @@ export async function splitFrontMatter(text: string): Promise<{ front: FrontMatt
   }
   if (closing.index > MAX_LENGTH) throw new Error(`its front matter is longer than ${MAX_LENGTH} characters`)
   const yaml = rest.slice(0, closing.index)
-  const fields = await fieldsOf(yaml)
+  const fields = await parseFields(yaml)
   // Prose between two horizontal rules is no front matter.
   const isProse = fields.length === 0 && /^ *[^\s#]/m.test(yaml)
   return { front: new FrontMatter(fields), body: (isProse ? text : rest.slice(closing.index + 3)).trim() }
 }
 
 /** People write `description: Use when: x` and `paths: *.ts`, which are not YAML. Such a field is taken as typed. */
-async function fieldsOf(yaml: string): Promise<[string, unknown][]> {
+async function parseFields(yaml: string): Promise<[string, unknown][]> {
   const { load } = await import('js-yaml')
   function parsed(source: string): [string, unknown][] | undefined {
     try {

@@ -1,6 +1,6 @@
 // These patterns come from strangers' repositories. Glob libraries compile to regular expressions, where a pattern
 // such as *a*a*a*a*a*a*b stalls the whole process.
-import { ANY, fits, segmentPattern, type Wildcard } from '../../permissions/wildcard.js'
+import { ANY, matchesWildcard, segmentPattern, type Wildcard } from '../../permissions/wildcard.js'
 
 const MAX_CHARACTERS = 256 * 1024
 
@@ -13,11 +13,11 @@ export class Globs {
   /** Understands `**`, `*`, `?`, `[a-z]` and `{a,b}`. A pattern that matches a folder matches all that is in it. */
   compile(patterns: readonly string[]): PathTest {
     const compiled = this.#withoutBraces(patterns).map(
-      (pattern): Wildcard<string> => [...segmentsOf(pattern).map(segmentPattern), ANY],
+      (pattern): Wildcard<string> => [...splitPath(pattern).map(segmentPattern), ANY],
     )
     return (path) => {
-      const segments = segmentsOf(path)
-      return compiled.some((pattern) => fits(pattern, segments))
+      const segments = splitPath(path)
+      return compiled.some((pattern) => matchesWildcard(pattern, segments))
     }
   }
 
@@ -43,6 +43,6 @@ export class Globs {
   }
 }
 
-function segmentsOf(path: string): string[] {
+function splitPath(path: string): string[] {
   return path.split(/[/\\]/).filter((segment) => segment !== '' && segment !== '.')
 }

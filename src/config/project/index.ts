@@ -13,7 +13,7 @@ export function loadInstructions(
   if (paths.sources.length === 0 && !settings.claudeMd) return { load: async () => [], forFile: async () => [] }
   let instructions: Promise<Instructions> | undefined
   function opened(): Promise<Instructions> {
-    instructions ??= import('./instructions.js').then((module) => module.instructionsOf(paths, settings, isHidden))
+    instructions ??= import('./instructions.js').then((module) => module.createInstructions(paths, settings, isHidden))
     return instructions
   }
   return { load: async () => (await opened()).load(), forFile: async (path) => (await opened()).forFile(path) }

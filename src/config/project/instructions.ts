@@ -1,57 +1,57 @@
 import { dirname, join, resolve } from 'node:path'
 import type { Settings } from '../../api/index.js'
 import type { InstructionFile, Instructions } from '../../ports/project.js'
-import { messageOf } from '../../util/text.js'
-import { type ConfigPaths, patternBaseOf, projectFolderIsUsers, stepsBelow } from '../paths.js'
-import { Reader, type TextFile } from '../reader.js'
+import { errorMessage } from '../../util/text.js'
+import { type ConfigPaths, projectFolderIsUsers, resolvePatternBase, stepsBelow } from '../paths.js'
+import { ConfigFileReader, type TextFile } from '../reader.js'
 import { splitFrontMatter } from './front-matter.js'
 import { Globs, type PathTest } from './glob.js'
 import { scanMarkdown } from './markdown.js'
 
 const MAX_IMPORT_HOPS = 4
 
-type Scope = InstructionFile['scope']
+type InstructionScope = InstructionFile['scope']
 
 /** A file that has been read, and whose imports have not. */
-interface Source extends TextFile {
-  scope: Scope
+interface UnexpandedFile extends TextFile {
+  scope: InstructionScope
   /** A rule with `paths` waits for a file that they match. */
   appliesTo?: PathTest
 }
 
-export function instructionsOf(paths: ConfigPaths, settings: Settings, isHidden?: PathTest): Instructions {
-  let survey: Survey | undefined
+export function createInstructions(paths: ConfigPaths, settings: Settings, isHidden?: PathTest): Instructions {
+  let survey: InstructionScanner | undefined
   return {
     async load() {
-      survey = new Survey(paths, settings, isHidden)
+      survey = new InstructionScanner(paths, settings, isHidden)
       const files = await survey.atStart()
       return settings.claudeMd
         ? [{ path: 'settings.claudeMd', scope: 'User', text: settings.claudeMd }, ...files]
         : files
     },
     forFile(path) {
-      survey ??= new Survey(paths, settings, isHidden)
+      survey ??= new InstructionScanner(paths, settings, isHidden)
       return survey.forFile(path)
     },
   }
 }
 
 /** One reading of the instruction files. It reads each at most once. */
-class Survey {
+class InstructionScanner {
   readonly #paths: ConfigPaths
-  readonly #user: Reader
-  readonly #project: Reader
+  readonly #user: ConfigFileReader
+  readonly #project: ConfigFileReader
   readonly #isExcluded: PathTest
   readonly #globs = new Globs()
-  readonly #start: Promise<{ sources: Source[]; usesAgentsFiles: boolean }>
+  readonly #start: Promise<{ sources: UnexpandedFile[]; usesAgentsFiles: boolean }>
   readonly #byFolder = new Map<string, Promise<InstructionFile[]>>()
-  readonly #byRule = new Map<Source, Promise<InstructionFile[]>>()
+  readonly #byRule = new Map<UnexpandedFile, Promise<InstructionFile[]>>()
 
   constructor(paths: ConfigPaths, settings: Settings, isHidden?: PathTest) {
     this.#paths = paths
-    this.#user = new Reader(paths.local, paths.warn)
-    this.#project = new Reader(paths.host, paths.warn, isHidden)
-    this.#isExcluded = excluder(paths, settings.claudeMdExcludes ?? [])
+    this.#user = new ConfigFileReader(paths.local, paths.warn)
+    this.#project = new ConfigFileReader(paths.host, paths.warn, isHidden)
+    this.#isExcluded = createExclusionMatcher(paths, settings.claudeMdExcludes ?? [])
     this.#start = this.#readStart()
   }
 
@@ -69,7 +69,7 @@ class Survey {
     const path = stepsBelow(cwd, given) ? given : await host.realPath(given).catch(() => given)
     const steps = (sources.includes('project') && stepsBelow(cwd, dirname(path))) || []
     const folders = steps.map((_, index) => join(cwd, ...steps.slice(0, index + 1)))
-    const inProject = stepsBelow(patternBaseOf(this.#paths), path)?.join('/')
+    const inProject = stepsBelow(resolvePatternBase(this.#paths), path)?.join('/')
     const matching = inProject === undefined ? [] : rules.filter((rule) => rule.appliesTo?.(inProject))
 
     const files = await Promise.all([
@@ -79,7 +79,7 @@ class Survey {
     return [...new Map(files.flat().map((file) => [file.path, file])).values()]
   }
 
-  async #readStart(): Promise<{ sources: Source[]; usesAgentsFiles: boolean }> {
+  async #readStart(): Promise<{ sources: UnexpandedFile[]; usesAgentsFiles: boolean }> {
     const { sources, configDir, projectRoot } = this.#paths
     const hasRules = sources.includes('project') && !projectFolderIsUsers(this.#paths)
     const [user, userRules, project, rules, local] = await Promise.all([
@@ -94,29 +94,29 @@ class Survey {
   }
 
   /** From the outermost folder in. A project with no CLAUDE.md of its own is taken to keep AGENTS.md files. */
-  async #readProject(): Promise<{ files: Source[]; usesAgentsFiles: boolean }> {
+  async #readProject(): Promise<{ files: UnexpandedFile[]; usesAgentsFiles: boolean }> {
     const { cwd, projectRoot } = this.#paths
     const folders = [cwd]
     for (let folder = cwd; dirname(folder) !== folder; folder = dirname(folder)) folders.unshift(dirname(folder))
-    const base = patternBaseOf(this.#paths)
-    const readIn = (folder: string, name: string): Promise<Source[]> =>
+    const base = resolvePatternBase(this.#paths)
+    const readFromFolder = (folder: string, name: string): Promise<UnexpandedFile[]> =>
       this.#read(join(folder, name), 'Project', stepsBelow(base, folder) ? base : folder)
 
     const [tucked, chain] = await Promise.all([
       projectFolderIsUsers(this.#paths)
         ? []
         : this.#read(join(projectRoot, '.claude/CLAUDE.md'), 'Project', projectRoot),
-      Promise.all(folders.map((folder) => readIn(folder, 'CLAUDE.md'))),
+      Promise.all(folders.map((folder) => readFromFolder(folder, 'CLAUDE.md'))),
     ])
     const usesAgentsFiles = tucked.length === 0 && chain.at(-1)?.length === 0
     const filled = folders.map((folder, index) =>
-      usesAgentsFiles && chain[index]?.length === 0 ? readIn(folder, 'AGENTS.md') : (chain[index] ?? []),
+      usesAgentsFiles && chain[index]?.length === 0 ? readFromFolder(folder, 'AGENTS.md') : (chain[index] ?? []),
     )
     return { files: [...(await Promise.all(filled)).flat(), ...tucked], usesAgentsFiles }
   }
 
   async #readNested(folder: string, usesAgentsFiles: boolean): Promise<InstructionFile[]> {
-    const base = patternBaseOf(this.#paths)
+    const base = resolvePatternBase(this.#paths)
     const [shared, local] = await Promise.all([
       this.#read(join(folder, 'CLAUDE.md'), 'Project', base),
       this.#paths.sources.includes('local') ? this.#read(join(folder, 'CLAUDE.local.md'), 'Local', base) : [],
@@ -126,27 +126,27 @@ class Survey {
     return this.#withImports([...main, ...local])
   }
 
-  async #readRules(folder: string, scope: Scope, within?: string): Promise<Source[]> {
-    const files = await this.#readerOf(scope).readAll(folder, within)
-    const rules: Source[] = []
+  async #readRules(folder: string, scope: InstructionScope, within?: string): Promise<UnexpandedFile[]> {
+    const files = await this.#selectReader(scope).readAll(folder, within)
+    const rules: UnexpandedFile[] = []
     for (const rule of files.flatMap((file) => this.#wanted(file, scope))) {
       try {
         const { front, body } = await splitFrontMatter(rule.text)
         const paths = front.list('paths')
         rules.push({ ...rule, text: body, appliesTo: paths?.length ? this.#globs.compile(paths) : undefined })
       } catch (error) {
-        this.#paths.warn(`${rule.path} was not loaded: ${messageOf(error)}.`)
+        this.#paths.warn(`${rule.path} was not loaded: ${errorMessage(error)}.`)
       }
     }
     return rules
   }
 
-  async #read(path: string, scope: Scope, within?: string): Promise<Source[]> {
-    return this.#wanted(await this.#readerOf(scope).read(path, within), scope)
+  async #read(path: string, scope: InstructionScope, within?: string): Promise<UnexpandedFile[]> {
+    return this.#wanted(await this.#selectReader(scope).read(path, within), scope)
   }
 
   /** Each file followed by what it imports, and none twice. */
-  async #withImports(sources: Source[], seen = new Set<string>(), hops = 0): Promise<InstructionFile[]> {
+  async #withImports(sources: UnexpandedFile[], seen = new Set<string>(), hops = 0): Promise<InstructionFile[]> {
     const files: InstructionFile[] = []
     for (const { path, real, scope, text: source } of sources) {
       if (seen.has(real)) continue
@@ -160,31 +160,36 @@ class Survey {
     return files
   }
 
-  async #readImport(mention: string, importer: string, scope: Scope, seen: Set<string>): Promise<Source[]> {
+  async #readImport(
+    mention: string,
+    importer: string,
+    scope: InstructionScope,
+    seen: Set<string>,
+  ): Promise<UnexpandedFile[]> {
     const { cwd, projectRoot, home } = this.#paths
     const path = mention.startsWith('~/') ? join(home, mention.slice(2)) : resolve(dirname(importer), mention)
     if (seen.has(path)) return []
     const projectFolder = stepsBelow(projectRoot, path) ? projectRoot : cwd
-    const file = await this.#readerOf(scope).readImport(path, scope === 'User' ? undefined : projectFolder)
+    const file = await this.#selectReader(scope).readImport(path, scope === 'User' ? undefined : projectFolder)
     return this.#wanted(file, scope)
   }
 
-  #readerOf(scope: Scope): Reader {
+  #selectReader(scope: InstructionScope): ConfigFileReader {
     return scope === 'User' ? this.#user : this.#project
   }
 
-  #wanted(file: TextFile | undefined, scope: Scope): Source[] {
+  #wanted(file: TextFile | undefined, scope: InstructionScope): UnexpandedFile[] {
     return file && !this.#isExcluded(file.path) && !this.#isExcluded(file.real) ? [{ ...file, scope }] : []
   }
 }
 
 /** A pattern is matched against the absolute path, and against the path from the project's root. */
-function excluder(paths: ConfigPaths, patterns: string[]): PathTest {
+function createExclusionMatcher(paths: ConfigPaths, patterns: string[]): PathTest {
   try {
     const matches = new Globs().compile(patterns.filter(Boolean))
     return (path) => matches(path) || matches(stepsBelow(paths.projectRoot, path)?.join('/') ?? path)
   } catch (error) {
-    paths.warn(`claudeMdExcludes is ignored: ${messageOf(error)}.`)
+    paths.warn(`claudeMdExcludes is ignored: ${errorMessage(error)}.`)
     return () => false
   }
 }

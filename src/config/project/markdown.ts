@@ -1,14 +1,14 @@
 const FENCE = /^[ \t>]*(`{3,}(?=[^`]*$)|~{3,})/
 const MENTION = /(?<=^|\s)@((?:\\ |\S)+)/g
 
-export interface Scanned {
+export interface ScannedMarkdown {
   /** Less the HTML comments that have their lines to themselves. */
   text: string
   /** The paths after an `@`, outside code and comments, each once. */
   mentions: string[]
 }
 
-export function scanMarkdown(source: string): Scanned {
+export function scanMarkdown(source: string): ScannedMarkdown {
   const lines = source.split('\n')
   const lastCommentEnd = lines.findLastIndex((line) => line.includes('-->'))
   const kept: string[] = []
@@ -33,13 +33,13 @@ export function scanMarkdown(source: string): Scanned {
     } else if (marker) {
       fence = marker
     } else if (line.includes('@')) {
-      for (const path of mentionsIn(line)) mentions.add(path)
+      for (const path of findMentions(line)) mentions.add(path)
     }
   }
   return { text: kept.join('\n').trim(), mentions: [...mentions] }
 }
 
-function mentionsIn(line: string): string[] {
+function findMentions(line: string): string[] {
   const paths = [...withoutCodeSpans(line).matchAll(MENTION)].map(([, typed = '']) => {
     const [path = ''] = typed.replaceAll('\\ ', ' ').split('#')
     return withoutClosingPunctuation(path)
@@ -55,11 +55,11 @@ function withoutClosingPunctuation(path: string): string {
 
 function withoutCodeSpans(line: string): string {
   const pieces = line.split(/(`+)/)
-  const lastOf = new Map(pieces.map((piece, index) => [piece, index]))
+  const lastIndexByPiece = new Map(pieces.map((piece, index) => [piece, index]))
   let prose = ''
   for (let index = 0; index < pieces.length; index++) {
     const piece = pieces[index] as string
-    const opensSpan = index % 2 === 1 && lastOf.get(piece) !== index
+    const opensSpan = index % 2 === 1 && lastIndexByPiece.get(piece) !== index
     if (opensSpan) index = pieces.indexOf(piece, index + 1)
     prose += opensSpan ? ' ' : piece
   }

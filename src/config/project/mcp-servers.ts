@@ -6,13 +6,13 @@ import type {
   McpStdioServerConfig,
 } from '../../api/index.js'
 import { isRecord } from '../../util/objects.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 import { readJson } from '../json.js'
 import { isServerAllowed } from '../settings/server-policy.js'
 import type { Origin } from './origin.js'
 
-type Config = McpStdioServerConfig | McpHttpServerConfig | McpSSEServerConfig
-export type NamedServer = [name: string, config: Config]
+type ParsedServerConfig = McpStdioServerConfig | McpHttpServerConfig | McpSSEServerConfig
+export type NamedServer = [name: string, config: ParsedServerConfig]
 type ServerOrigin = Omit<Origin, 'reader' | 'textOnly' | 'bringsServers'>
 
 const VARIABLE = /\$\{(\w+)(?::-([^}]{0,4096}))?\}/g
@@ -24,15 +24,15 @@ export async function readServerFile(origin: Origin, host: Host, path: string): 
     const servers =
       content.mcpServers ?? (origin.kind === 'plugin' || Object.keys(content).length === 0 ? content : null)
     if (!isRecord(servers)) throw new Error(`${path}: the servers must be in an object named mcpServers.`)
-    return await serversOf(origin, servers, path)
+    return await parseServers(origin, servers, path)
   } catch (error) {
-    origin.warn(`${messageOf(error)} None of its servers is started.`)
+    origin.warn(`${errorMessage(error)} None of its servers is started.`)
     return []
   }
 }
 
 /** The usable servers of a table, with their variables expanded. */
-export async function serversOf(
+export async function parseServers(
   origin: ServerOrigin,
   table: Record<string, unknown>,
   path: string,
@@ -51,12 +51,12 @@ export async function serversOf(
         return value ?? found
       })
     try {
-      const config = configOf(given, expand)
+      const config = parseServerConfig(given, expand)
       if (!isServerAllowed(name, config, origin.settings)) throw new Error('the settings do not allow it')
       if (unset.size > 0) origin.warn(`${path}: the server ${name} gets no value for ${[...unset].join(', ')}.`)
       return [[name, config]]
     } catch (error) {
-      origin.warn(`${path}: the server ${name} is not started: ${messageOf(error)}.`)
+      origin.warn(`${path}: the server ${name} is not started: ${errorMessage(error)}.`)
       return []
     }
   })
@@ -69,7 +69,7 @@ function isEnabled(name: string, { settings }: ServerOrigin): boolean {
 }
 
 /** Built field by field, so that a file can say nothing that only the program may. */
-function configOf(given: unknown, expand: (text: string) => string): Config {
+function parseServerConfig(given: unknown, expand: (text: string) => string): ParsedServerConfig {
   if (!isRecord(given)) throw new Error('its configuration must be an object')
   function text(value: unknown, name: string): string {
     if (typeof value === 'object' || value === undefined) throw new Error(`${name} must be a string`)

@@ -1,13 +1,13 @@
 import type { Settings } from '../../api/index.js'
 import type { Environment } from '../../util/objects.js'
-import { messageOf } from '../../util/text.js'
-import type { Reader, TextFile } from '../reader.js'
+import { errorMessage } from '../../util/text.js'
+import type { ConfigFileReader, TextFile } from '../reader.js'
 import { type FrontMatter, splitFrontMatter } from './front-matter.js'
 
 /** One owner of agents, skills and servers: the user, the project or a plugin. */
 export interface Origin {
   kind: 'user' | 'project' | 'plugin'
-  reader: Reader
+  reader: ConfigFileReader
   /** The folder that its files must really lie in. */
   within?: string
   /** Goes before each of its names. */
@@ -45,7 +45,7 @@ export async function defineEach<Definition>(
         origin.warn(`${file.path}: hooks in front matter are not run. Move them to a settings file.`)
       }
     } catch (error) {
-      origin.warn(`${file.path} was not loaded: ${messageOf(error)}.`)
+      origin.warn(`${file.path} was not loaded: ${errorMessage(error)}.`)
     }
   }
   return definitions

@@ -2,12 +2,12 @@ import { basename, join, resolve } from 'node:path'
 import type { SdkPluginConfig } from '../../api/index.js'
 import type { CommandHookSet, Extensions } from '../../ports/project.js'
 import { isRecord } from '../../util/objects.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 import { readJson } from '../json.js'
 import type { ConfigPaths } from '../paths.js'
 import { checkHooks, describeFaults } from '../settings/check.js'
 import { readAgents } from './agents.js'
-import { type NamedServer, readServerFile, serversOf } from './mcp-servers.js'
+import { type NamedServer, parseServers, readServerFile } from './mcp-servers.js'
 import type { Origin } from './origin.js'
 import { readCommands, readSkills } from './skills.js'
 
@@ -32,7 +32,7 @@ export async function readPlugin(
     if (info?.kind !== 'folder') return failed('path-not-found', `There is no folder at ${root}.`)
     manifest = file?.value ?? {}
   } catch (error) {
-    return failed('manifest-parse-error', messageOf(error))
+    return failed('manifest-parse-error', errorMessage(error))
   }
 
   const name = (typeof manifest.name === 'string' && manifest.name.trim()) || basename(root)
@@ -65,12 +65,15 @@ async function readParts(
     return (await Promise.all([...[...paths].map(read), ...inline])).flat()
   }
   async function readHookFile(path: string): Promise<CommandHookSet[]> {
-    const file = await readJson(local, path).catch((error) => origin.warn(`${messageOf(error)} Its hooks are not run.`))
-    return file ? hooksOf(origin, file.value, path, file.text) : []
+    const file = await readJson(local, path).catch((error) =>
+      origin.warn(`${errorMessage(error)} Its hooks are not run.`),
+    )
+    return file ? parseHooks(origin, file.value, path, file.text) : []
   }
   const manifestPath = join(root, MANIFEST)
   const readServers = (path: string): Promise<NamedServer[]> => readServerFile(origin, local, path)
-  const takeServers = (table: Record<string, unknown>): Promise<NamedServer[]> => serversOf(origin, table, manifestPath)
+  const takeServers = (table: Record<string, unknown>): Promise<NamedServer[]> =>
+    parseServers(origin, table, manifestPath)
   const runsHooks = !origin.settings.disableAllHooks && !origin.settings.allowManagedHooksOnly
 
   const [agents, skills, commands, servers, hooks] = await Promise.all([
@@ -79,7 +82,7 @@ async function readParts(
     gather('commands', 'commands', (path) => readCommands(origin, path)),
     origin.bringsServers ? gather('mcpServers', '.mcp.json', readServers, takeServers) : [],
     runsHooks
-      ? gather('hooks', 'hooks/hooks.json', readHookFile, (inline) => hooksOf(origin, inline, manifestPath))
+      ? gather('hooks', 'hooks/hooks.json', readHookFile, (inline) => parseHooks(origin, inline, manifestPath))
       : [],
   ])
   return {
@@ -91,7 +94,7 @@ async function readParts(
 }
 
 /** The table of events may stand by itself or under `hooks`. */
-async function hooksOf(
+async function parseHooks(
   origin: Origin,
   given: Record<string, unknown>,
   path: string,

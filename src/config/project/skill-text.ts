@@ -25,7 +25,7 @@ export interface SkillText {
 
 /** Arguments and output are put in once and never read again as placeholders or commands. */
 export async function renderSkill(skill: SkillText, args: string, tools: SkillTools): Promise<string> {
-  const filler = new Filler(args.trim(), skill.variables)
+  const filler = new PlaceholderExpander(args.trim(), skill.variables)
   let [text, prose, position, commands] = ['', '', 0, 0]
   function takeProse(end: number): void {
     const filled = filler.inProse(skill.body.slice(position, end))
@@ -53,11 +53,11 @@ export async function renderSkill(skill: SkillText, args: string, tools: SkillTo
 }
 
 /** Splits at spaces outside quotes, and removes the quotes. An apostrophe inside a word is only a letter. */
-function wordsOf(args: string): string[] {
+function splitArguments(args: string): string[] {
   return (args.match(WORD) ?? []).map((word) => word.replace(QUOTED, '$1$2'))
 }
 
-class Filler {
+class PlaceholderExpander {
   usedArguments = false
   #inserted = 0
   readonly #args: string
@@ -66,14 +66,14 @@ class Filler {
 
   constructor(args: string, variables: SkillText['variables']) {
     this.#args = args
-    this.#words = wordsOf(args)
+    this.#words = splitArguments(args)
     this.#variables = variables
   }
 
   inProse(template: string): string {
     return template.replace(PLACEHOLDER, (found, index, number, name) => {
       if (found === '\\$') return '$'
-      return this.#valueOf(found, index, number, name) ?? found
+      return this.#resolvePlaceholder(found, index, number, name) ?? found
     })
   }
 
@@ -82,7 +82,7 @@ class Filler {
     const intricateFrom = template.replace(/\$\{CLAUDE_\w+\}/g, (name) => 'x'.repeat(name.length)).search(INTRICATE)
     let [isSafe, open, scanned] = [true, '', 0]
     const command = template.replace(PLACEHOLDER, (found, index, number, name, offset: number) => {
-      const value = this.#valueOf(found, index, number, name)
+      const value = this.#resolvePlaceholder(found, index, number, name)
       if (value === undefined) return found
       if (value === '' || PLAIN.test(value)) return value
       if ((intricateFrom >= 0 && intricateFrom < offset) || template[offset - 1] === '$') isSafe = false
@@ -95,7 +95,7 @@ class Filler {
   }
 
   /** `$5` with no sixth argument stays as it is: it is more likely a price, or an awk field. */
-  #valueOf(found: string, index?: string, number?: string, name?: string): string | undefined {
+  #resolvePlaceholder(found: string, index?: string, number?: string, name?: string): string | undefined {
     if (found === '\\$') return undefined
     let value: string | undefined = this.#args
     if (index !== undefined) value = this.#words[Number(index)] ?? ''

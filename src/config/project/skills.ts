@@ -17,14 +17,14 @@ export async function readSkills(origin: Origin, folder: string): Promise<Skill[
   const folders = isSkill
     ? [folder]
     : entries.flatMap(({ kind, name }) => (kind === 'folder' ? join(folder, name) : []))
-  const files = await Promise.all(folders.map((skillFolder) => skillFileIn(origin, skillFolder)))
+  const files = await Promise.all(folders.map((skillFolder) => readSkillFile(origin, skillFolder)))
   const present = files.filter((file) => file !== undefined)
   return defineEach(origin, present, ({ path }, front, body) =>
-    skillOf(origin, { kind: 'skill', name: basename(dirname(path)), path, front, body }),
+    toSkill(origin, { kind: 'skill', name: basename(dirname(path)), path, front, body }),
   )
 }
 
-async function skillFileIn({ reader, within }: Origin, folder: string): Promise<TextFile | undefined> {
+async function readSkillFile({ reader, within }: Origin, folder: string): Promise<TextFile | undefined> {
   const entry = (await reader.list(folder, within)).find(({ name }) => name.toLowerCase() === 'skill.md')
   return entry && reader.read(join(folder, entry.name), within)
 }
@@ -33,11 +33,11 @@ async function skillFileIn({ reader, within }: Origin, folder: string): Promise<
 export async function readCommands(origin: Origin, path: string): Promise<Skill[]> {
   return defineEach(origin, await origin.reader.readAll(path, origin.within), (file, front, body) => {
     const name = (stepsBelow(path, file.path)?.join(':') || basename(path)).slice(0, -'.md'.length)
-    return skillOf(origin, { kind: 'command', name, path: file.path, front, body })
+    return toSkill(origin, { kind: 'command', name, path: file.path, front, body })
   })
 }
 
-interface Parsed {
+interface ParsedSkill {
   kind: Skill['kind']
   name: string
   path: string
@@ -45,7 +45,7 @@ interface Parsed {
   body: string
 }
 
-function skillOf(origin: Origin, { kind, name: ownName, path, front, body }: Parsed): Skill | undefined {
+function toSkill(origin: Origin, { kind, name: ownName, path, front, body }: ParsedSkill): Skill | undefined {
   const name = origin.prefix + ownName
   const override = origin.settings.skillOverrides?.[name]
   if (override === 'off') return undefined
@@ -53,12 +53,12 @@ function skillOf(origin: Origin, { kind, name: ownName, path, front, body }: Par
 
   const variables: Record<string, string> = { ...origin.variables, CLAUDE_SKILL_DIR: dirname(path) }
   const rules = origin.textOnly ? [] : (front.rules('allowed-tools') ?? [])
-  const text = { body, variables, shellRefusal: shellRefusalOf(origin) }
+  const text = { body, variables, shellRefusal: whyShellIsRefused(origin) }
   const heading = kind === 'skill' ? `This skill's own files are in ${dirname(path)}\n\n` : ''
   return {
     kind,
     name,
-    description: override === 'name-only' ? '' : descriptionOf(front, body),
+    description: override === 'name-only' ? '' : buildDescription(front, body),
     argumentHint: front.text('argument-hint') ?? '',
     forModel: !front.flag('disable-model-invocation') && override !== 'user-invocable-only',
     forUser: front.flag('user-invocable') ?? true,
@@ -67,13 +67,13 @@ function skillOf(origin: Origin, { kind, name: ownName, path, front, body }: Par
   }
 }
 
-function descriptionOf(front: FrontMatter, body: string): string {
+function buildDescription(front: FrontMatter, body: string): string {
   const [firstLine = ''] = body.split('\n', 1)
   const description = front.text('description') ?? head(firstLine.replace(/^#+\s*/, ''), MAX_FIRST_LINE)
   return head([description, front.text('when_to_use')].join(' ').replace(/\s+/g, ' ').trim(), MAX_DESCRIPTION)
 }
 
-function shellRefusalOf({ textOnly, settings }: Origin): string | undefined {
+function whyShellIsRefused({ textOnly, settings }: Origin): string | undefined {
   if (textOnly) return 'the project is not trusted'
   return settings.disableSkillShellExecution ? 'disableSkillShellExecution is set' : undefined
 }

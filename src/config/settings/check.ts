@@ -1,13 +1,13 @@
 import * as v from 'valibot'
 import type { HookMatcherSettings, Settings } from '../../api/index.js'
-import { positionsOf } from '../json.js'
+import { locatePaths } from '../json.js'
 import { SETTINGS } from './entries.js'
 import { splitKey } from './keys.js'
 import { object } from './schemas.js'
 
 type Path = (string | number)[]
 
-export interface Fault {
+export interface SettingsIssue {
   path: Path
   problem: string
   /** A known key of the wrong type, which casts doubt on the whole file. Otherwise one entry is left out. */
@@ -31,7 +31,7 @@ function buildSchema(): v.GenericSchema {
 }
 
 /** A copy of the settings in which every key that the kernel reads has its declared type. */
-export function checkSettings(value: unknown): { usable: Settings; faults: Fault[] } {
+export function checkSettings(value: unknown): { usable: Settings; faults: SettingsIssue[] } {
   const { output, issues = [] } = v.safeParse(SCHEMA, value)
   const assessed = issues.map(assessIssue)
   const losses = assessed.map(({ lost }) => lost)
@@ -40,7 +40,7 @@ export function checkSettings(value: unknown): { usable: Settings; faults: Fault
 }
 
 /** Says how bad an issue is, and the path of the value that it costs. */
-function assessIssue({ path: steps, message: problem }: v.BaseIssue<unknown>): { fault: Fault; lost: Path } {
+function assessIssue({ path: steps, message: problem }: v.BaseIssue<unknown>): { fault: SettingsIssue; lost: Path } {
   const keys = (steps ?? []).map(({ key }) => key as string | number)
   const last = steps?.at(-1)
   const isMissing = last?.origin === 'key' && last.value === undefined
@@ -77,16 +77,16 @@ function removeValues(root: unknown, paths: Path[]): unknown {
 }
 
 /** As `checkSettings`, for an object of which only `hooks` matters. */
-export function checkHooks(value: unknown): { usable: Record<string, HookMatcherSettings[]>; faults: Fault[] } {
+export function checkHooks(value: unknown): { usable: Record<string, HookMatcherSettings[]>; faults: SettingsIssue[] } {
   const { usable, faults } = checkSettings({ hooks: value })
   return { usable: usable.hooks ?? {}, faults }
 }
 
 /** A sentence for each of the first few faults. With the JSON text, it has the line and column. */
-export async function describeFaults(faults: Fault[], name: string, json?: string): Promise<string[]> {
+export async function describeFaults(faults: SettingsIssue[], name: string, json?: string): Promise<string[]> {
   const shown = faults.slice(0, MAX_REPORTED)
   const paths = shown.map(({ path }) => path)
-  const positions = json !== undefined && shown.length > 0 ? await positionsOf(json, paths) : []
+  const positions = json !== undefined && shown.length > 0 ? await locatePaths(json, paths) : []
   return shown.map(({ path, problem, fatal }, index) => {
     const loss = path.some((step) => /^(deny|permissions)$/i.test(String(step))) && !path.includes('allow')
     const outcome = fatal ? '' : `, so it is ${loss ? 'NOT in force' : 'left out'}`

@@ -11,17 +11,17 @@ export async function matchDeniedModels(
   return {
     denied: models.map((model) => isModelDenied(model, deniedModels)),
     warnings: (deniedModels ?? [])
-      .filter((entry) => wordsOf(entry) === undefined)
+      .filter((entry) => normalizeModelName(entry) === undefined)
       .map((entry) => `The deniedModels entry ${JSON.stringify(entry)} names no model, so it blocks none.`),
   }
 }
 
 export function isModelDenied(model: string, deniedModels: readonly string[] = []): boolean {
-  return deniedModels.map(wordsOf).some((words) => words && wordsOf(model)?.includes(words))
+  return deniedModels.map(normalizeModelName).some((words) => words && normalizeModelName(model)?.includes(words))
 }
 
 /** Each word between spaces, so that only whole words match. A suffix such as `[1m]` names no other model. */
-function wordsOf(name: string): string | undefined {
+function normalizeModelName(name: string): string | undefined {
   const words = name
     .toLowerCase()
     .replace(/\[\w+\]$/, '')

@@ -2,10 +2,10 @@ import { dirname } from 'node:path'
 import type { ResolvedSettingSource, Settings } from '../../api/index.js'
 import type { CommandHookSet, RuleSet } from '../../ports/project.js'
 import { describeUnsupported } from '../entry.js'
-import { type ConfigPaths, patternBaseOf } from '../paths.js'
+import { type ConfigPaths, resolvePatternBase } from '../paths.js'
 import { SETTINGS } from './entries.js'
 import { type Layer, mergeLayers, readLayers } from './layers.js'
-import { confineProject, isProjects, providerEnvOf } from './trust.js'
+import { confineProject, isProjects, selectProviderEnv } from './trust.js'
 import type { GivenSettings, LoadedSettings } from './types.js'
 
 const NAMES: Record<ResolvedSettingSource, string> = {
@@ -21,10 +21,10 @@ export async function readSettings(paths: ConfigPaths, given: GivenSettings): Pr
   const effective = mergeLayers(layers)
   return {
     effective,
-    rules: layers.flatMap((layer) => rulesOf(paths, layer)),
-    hooks: layers.flatMap((layer) => hooksOf(layer, effective.disableAllHooks)),
+    rules: layers.flatMap((layer) => collectRules(paths, layer)),
+    hooks: layers.flatMap((layer) => collectHooks(layer, effective.disableAllHooks)),
     env: effective.env ?? {},
-    providerEnv: Object.assign({}, ...layers.map(providerEnvOf)),
+    providerEnv: Object.assign({}, ...layers.map(selectProviderEnv)),
     unsupported: findUnsupported(effective),
     files: layers.map(({ source, path, status }) => ({ source: NAMES[source], path, status })),
   }
@@ -57,9 +57,9 @@ function underPolicy(layers: Layer[]): Layer[] {
   })
 }
 
-function rulesOf(paths: ConfigPaths, layer: Layer): RuleSet[] {
+function collectRules(paths: ConfigPaths, layer: Layer): RuleSet[] {
   const ownFolder = layer.path === undefined ? paths.cwd : dirname(layer.path)
-  const base = isProjects(layer) ? patternBaseOf(paths) : ownFolder
+  const base = isProjects(layer) ? resolvePatternBase(paths) : ownFolder
   return (['deny', 'ask', 'allow'] as const).flatMap((behavior) => {
     const rules = layer.settings.permissions?.[behavior]
     return rules?.length ? [{ behavior, rules, source: NAMES[layer.source], base }] : []
@@ -67,7 +67,7 @@ function rulesOf(paths: ConfigPaths, layer: Layer): RuleSet[] {
 }
 
 /** Only an administrator can turn off an administrator's hooks. */
-function hooksOf({ source, settings }: Layer, allDisabled: boolean | undefined): CommandHookSet[] {
+function collectHooks({ source, settings }: Layer, allDisabled: boolean | undefined): CommandHookSet[] {
   const disabled = source === 'managed' ? settings.disableAllHooks : allDisabled
   return settings.hooks && !disabled ? [{ hooks: settings.hooks as CommandHookSet['hooks'] }] : []
 }

@@ -4,10 +4,10 @@ import { defineEntries, type Entries } from '../entry.js'
 import {
   amount,
   attribution,
+  enumSetting,
   environment,
   flag,
   hooks,
-  oneOf,
   pricing,
   record,
   sandbox,
@@ -30,23 +30,27 @@ const PERMISSIONS = defineEntries(
     'permissions.ask': { schema: texts, description: 'Rules for calls that are asked about in every mode.' },
     'permissions.deny': { schema: texts, description: 'Rules for calls that are refused in every mode.' },
     'permissions.defaultMode': {
-      schema: oneOf(PERMISSION_MODES),
+      schema: enumSetting(PERMISSION_MODES),
       setBy: 'limited',
       isLenient: always,
       description: 'The mode of a query that names none.',
     },
     'permissions.additionalDirectories': { schema: texts, setBy: 'limited', description: 'More working directories.' },
     'permissions.disableBypassPermissionsMode': {
-      schema: oneOf(['disable']),
+      schema: enumSetting(['disable']),
       reader: 'agent',
       description: '`"disable"` forbids that mode.',
     },
     'permissions.disableAutoMode': {
-      schema: oneOf(['disable']),
+      schema: enumSetting(['disable']),
       reader: 'agent',
       description: '`"disable"` forbids `auto` mode.',
     },
-    disableAutoMode: { schema: oneOf(['disable']), reader: 'agent', description: '`"disable"` forbids `auto` mode.' },
+    disableAutoMode: {
+      schema: enumSetting(['disable']),
+      reader: 'agent',
+      description: '`"disable"` forbids `auto` mode.',
+    },
     'permissions.blockReadsOutsideWorkingDirectories': {
       schema: flag,
       setBy: 'tighten',
@@ -135,7 +139,7 @@ const MODEL = defineEntries(
       description: 'The only models that may be used.',
     },
     availableModelsMatch: {
-      schema: oneOf(['prefix', 'exact']),
+      schema: enumSetting(['prefix', 'exact']),
       setBy: 'user-first',
       pairedWith: 'availableModels',
       isLenient: always,
@@ -154,12 +158,12 @@ const MODEL = defineEntries(
       description: 'Prices by model in `overrides`, and a `multiplier` for all.',
     },
     effortLevel: {
-      schema: oneOf(EFFORT_LEVELS),
+      schema: enumSetting(EFFORT_LEVELS),
       isLenient: always,
       description: 'The effort of a query that names none.',
     },
     maxEffortLevel: {
-      schema: oneOf(EFFORT_LEVELS),
+      schema: enumSetting(EFFORT_LEVELS),
       setBy: 'user-first',
       isLenient: always,
       description: "Any higher effort is lowered to this, a model's default too.",
@@ -228,7 +232,7 @@ const EXTENSIONS = defineEntries(
         'What the model is told to end commit messages (`commit`) and pull requests (`pr`) with. `""` asks for nothing there.',
     },
     skillOverrides: {
-      schema: record(oneOf(['on', 'name-only', 'user-invocable-only', 'off'])),
+      schema: record(enumSetting(['on', 'name-only', 'user-invocable-only', 'off'])),
       setBy: 'limited',
       isLenient: (path) => path.length > 0,
       description: 'Hides or turns off [skills](skills.md), by name.',

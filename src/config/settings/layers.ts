@@ -2,9 +2,9 @@ import { resolve } from 'node:path'
 import { AgentKernelError } from '../../api/errors.js'
 import type { ResolvedSettingSource, SettingSource, Settings } from '../../api/index.js'
 import { isRecord } from '../../util/objects.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 import { type JsonFile, parseJson, readJson } from '../json.js'
-import { type ConfigPaths, projectFolderIsUsers, settingsFileOf } from '../paths.js'
+import { type ConfigPaths, locateSettingsFile, projectFolderIsUsers } from '../paths.js'
 import { checkSettings, describeFaults } from './check.js'
 import { SETTINGS } from './entries.js'
 import type { GivenSettings, LoadedSettings } from './types.js'
@@ -31,12 +31,12 @@ export function readLayers(paths: ConfigPaths, { settings, managedSettings }: Gi
 }
 
 async function fileLayer(paths: ConfigPaths, source: SettingSource): Promise<Layer> {
-  const { host, path } = settingsFileOf(paths, source)
+  const { host, path } = locateSettingsFile(paths, source)
   let file: JsonFile | undefined
   try {
     file = await readJson(host, path)
   } catch (error) {
-    paths.warn(`${messageOf(error)} The whole file is skipped, so any deny rules in it are NOT in force.`)
+    paths.warn(`${errorMessage(error)} The whole file is skipped, so any deny rules in it are NOT in force.`)
     return { source, path, status: 'invalid', settings: {} }
   }
   if (!file) return { source, path, status: 'missing', settings: {} }
@@ -52,7 +52,7 @@ async function fileLayer(paths: ConfigPaths, source: SettingSource): Promise<Lay
     ? 'The file is skipped, and its deny rules are NOT in force.'
     : 'The file is skipped, except for its deny and ask rules.'
   paths.warn([...(await describeFaults(fatal, path, file.text)), outcome].join(' '))
-  return { source, path, status: 'invalid', settings: refusalsOf(usable) }
+  return { source, path, status: 'invalid', settings: keepRestrictiveRules(usable) }
 }
 
 /** The program named these settings itself, so the query does not start without them. */
@@ -72,12 +72,12 @@ async function givenLayer(paths: ConfigPaths, source: 'flag' | 'managed', given:
     for (const sentence of sentences) paths.warn(sentence)
     return { source, ...(path && { path }), status: 'loaded', settings: usable }
   } catch (cause) {
-    throw new AgentKernelError('invalid_option', messageOf(cause), { cause })
+    throw new AgentKernelError('invalid_option', errorMessage(cause), { cause })
   }
 }
 
 /** The deny and ask rules alone: they can do no harm, whoever wrote them. */
-export function refusalsOf({ permissions: { deny, ask } = {} }: Settings): Settings {
+export function keepRestrictiveRules({ permissions: { deny, ask } = {} }: Settings): Settings {
   return deny || ask ? { permissions: { ...(deny && { deny }), ...(ask && { ask }) } } : {}
 }
 

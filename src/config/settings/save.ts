@@ -6,16 +6,16 @@ import { formatRule, parseRule } from '../../permissions/index.js'
 import { decodeText } from '../../util/encoding.js'
 import { isRecord } from '../../util/objects.js'
 import { withPathLock } from '../../util/path-lock.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 import { parseJson } from '../json.js'
-import { type ConfigPaths, settingsFileOf, stepsBelow } from '../paths.js'
+import { type ConfigPaths, locateSettingsFile, stepsBelow } from '../paths.js'
 import { readBytes } from '../reader.js'
 import { checkSettings, describeFaults } from './check.js'
 
 type Json = Record<string, unknown>
 
 /** A value of `undefined` removes the key. */
-interface Change {
+interface SettingsChange {
   path: (string | number)[]
   value: unknown
 }
@@ -59,21 +59,25 @@ export async function writeValues(paths: ConfigPaths, destination: string, value
   if (fatal.length > 0) {
     throw new AgentKernelError('invalid_argument', (await describeFaults(fatal, 'The settings to save')).join(' '))
   }
-  await rewrite(paths, destination, (current) => changesFor(JSON.parse(JSON.stringify(values)), current, []))
+  await rewrite(paths, destination, (current) => diffSettings(JSON.parse(JSON.stringify(values)), current, []))
 }
 
-function changesFor(values: Json, current: Json, above: string[]): Change[] {
+function diffSettings(values: Json, current: Json, above: string[]): SettingsChange[] {
   return Object.entries(values).flatMap(([key, value]) => {
     const [path, before] = [[...above, key], Object.hasOwn(current, key) ? current[key] : undefined]
-    if (isRecord(value) && isRecord(before)) return changesFor(value, before, path)
+    if (isRecord(value) && isRecord(before)) return diffSettings(value, before, path)
     return isDeepStrictEqual(value ?? undefined, before) ? [] : [{ path, value: value ?? undefined }]
   })
 }
 
-async function rewrite(paths: ConfigPaths, destination: string, plan: (current: Json) => Change[]): Promise<void> {
+async function rewrite(
+  paths: ConfigPaths,
+  destination: string,
+  plan: (current: Json) => SettingsChange[],
+): Promise<void> {
   const source = SOURCES.get(destination)
   if (!source) throw new AgentKernelError('invalid_argument', `${destination} is not a settings file.`)
-  const { host, path } = settingsFileOf(paths, source)
+  const { host, path } = locateSettingsFile(paths, source)
   async function change(real: string): Promise<void> {
     const bytes = Buffer.from((await readBytes(host, real)) ?? [])
     const text = decodeText(bytes)
@@ -90,14 +94,14 @@ async function rewrite(paths: ConfigPaths, destination: string, plan: (current: 
     }
     await withPathLock(real, () => change(real), host)
   } catch (cause) {
-    throw new AgentKernelError('invalid_argument', `Nothing was saved to ${path}. ${messageOf(cause)}`, { cause })
+    throw new AgentKernelError('invalid_argument', `Nothing was saved to ${path}. ${errorMessage(cause)}`, { cause })
   }
 }
 
 /** Rewrites only the lines that hold the changed values. */
-function edited(original: string, changes: Change[]): string {
+function edited(original: string, changes: SettingsChange[]): string {
   let text = original.trim() === '' ? '{}\n' : original
-  const formattingOptions = layoutOf(text)
+  const formattingOptions = detectFormatting(text)
   const expected = JSON.parse(text)
   for (const change of changes) {
     const { path, value } = fromExistingParent(expected, change)
@@ -110,25 +114,25 @@ function edited(original: string, changes: Change[]): string {
 }
 
 /** The same change, made at the first step of its path that is missing or `null`. */
-function fromExistingParent(root: Json, { path, value }: Change): Change {
+function fromExistingParent(root: Json, { path, value }: SettingsChange): SettingsChange {
   const above = path.slice(0, -1)
   if (valueAt(root, above)) return { path, value }
   const step = path.at(-1) as string | number
   return fromExistingParent(root, { path: above, value: typeof step === 'number' ? [value] : { [step]: value } })
 }
 
-function valueAt(root: Json, path: Change['path']): Json | undefined {
+function valueAt(root: Json, path: SettingsChange['path']): Json | undefined {
   return path.reduce((parent: Json | undefined, step) => parent?.[step] as Json | undefined, root)
 }
 
-function setAt(root: Json, { path, value }: Change): void {
+function setAt(root: Json, { path, value }: SettingsChange): void {
   const [parent = {}, step = ''] = [valueAt(root, path.slice(0, -1)), path.at(-1)]
   if (value === undefined) delete parent[step]
   else parent[step] = value
 }
 
 /** `undefined` for a file on one line, which then stays on one line. */
-function layoutOf(text: string): FormattingOptions | undefined {
+function detectFormatting(text: string): FormattingOptions | undefined {
   if (text.includes(':') && !text.trim().includes('\n')) return undefined
   const indent = /\n([ \t]+)"/.exec(text)?.[1] ?? '  '
   return indent.startsWith('\t') ? { insertSpaces: false } : { insertSpaces: true, tabSize: indent.length }

@@ -4,7 +4,7 @@ import { HOOK_EVENTS } from '../../api/constants.js'
 import { isRecord } from '../../util/objects.js'
 import { nearest } from '../../util/text.js'
 
-type Fields = Record<string, v.GenericSchema>
+type SchemaFields = Record<string, v.GenericSchema>
 
 const AMOUNT = 'must be a number that is not negative'
 
@@ -13,7 +13,7 @@ export const flag = v.boolean('must be true or false')
 export const amount = v.pipe(v.number(AMOUNT), v.minValue(0, AMOUNT))
 export const texts = list(text)
 
-export function oneOf(names: readonly string[]): v.GenericSchema {
+export function enumSetting(names: readonly string[]): v.GenericSchema {
   return v.picklist(names, `must be ${names.map((name) => `"${name}"`).join(' or ')}`)
 }
 
@@ -33,8 +33,8 @@ export function record(member: v.GenericSchema, key: v.GenericSchema<string> = t
 }
 
 /** Other keys pass, since other programs share these files, unless they are a known key in another letter case. */
-export function object(optional: Fields, required: Fields = {}): v.GenericSchema {
-  const fields: Fields = { ...required }
+export function object(optional: SchemaFields, required: SchemaFields = {}): v.GenericSchema {
+  const fields: SchemaFields = { ...required }
   for (const [name, schema] of Object.entries(optional)) fields[name] = v.optional(schema)
   const spellings = new Map(Object.keys(fields).map((name) => [name.toLowerCase(), name]))
 

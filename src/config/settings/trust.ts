@@ -3,14 +3,14 @@
 import { join } from 'node:path'
 import type { SandboxSettings, Settings } from '../../api/index.js'
 import { isRecord } from '../../util/objects.js'
-import { messageOf } from '../../util/text.js'
-import type { Entry } from '../entry.js'
+import { errorMessage } from '../../util/text.js'
+import type { ConfigEntry } from '../entry.js'
 import { readJson } from '../json.js'
 import type { ConfigPaths } from '../paths.js'
 import { VARIABLES } from '../variables/index.js'
 import { SETTINGS } from './entries.js'
 import { getSetting, withoutSetting } from './keys.js'
-import { type Layer, mergeLayers, refusalsOf } from './layers.js'
+import { keepRestrictiveRules, type Layer, mergeLayers } from './layers.js'
 import { isUnattended } from './modes.js'
 
 /** Variables whose author will expect them to reach the provider, and should hear that they do not. */
@@ -23,7 +23,7 @@ export function isProjects({ source }: Layer): boolean {
 }
 
 /** The part of a layer's `env` that may steer the kernel and the provider. */
-export function providerEnvOf(layer: Layer): Record<string, string> {
+export function selectProviderEnv(layer: Layer): Record<string, string> {
   const entries = Object.entries(layer.settings.env ?? {})
   return Object.fromEntries(entries.filter(([name]) => !isProjects(layer) || mayProjectSetVariable(name)))
 }
@@ -31,7 +31,9 @@ export function providerEnvOf(layer: Layer): Record<string, string> {
 /** The same layers, with the project's cut down to what a project may decide. */
 export async function confineProject(paths: ConfigPaths, layers: Layer[]): Promise<Layer[]> {
   if (paths.trustProject === false) {
-    return layers.map((layer) => (isProjects(layer) ? { ...layer, settings: refusalsOf(layer.settings) } : layer))
+    return layers.map((layer) =>
+      isProjects(layer) ? { ...layer, settings: keepRestrictiveRules(layer.settings) } : layer,
+    )
   }
   const owners = mergeLayers(layers.filter((layer) => !isProjects(layer)))
   const wantsTrust = layers.some((layer) => isProjects(layer) && findKeysNeedingTrust(layer, owners).length > 0)
@@ -54,7 +56,12 @@ export async function confineProject(paths: ConfigPaths, layers: Layer[]): Promi
   })
 }
 
-function mayProjectSet(key: string, { setBy, pairedWith = key }: Entry, own: Settings, owners: Settings): boolean {
+function mayProjectSet(
+  key: string,
+  { setBy, pairedWith = key }: ConfigEntry,
+  own: Settings,
+  owners: Settings,
+): boolean {
   if (setBy === 'tighten') return getSetting(owners, key) !== true || getSetting(own, key) === true
   if (setBy === 'user-first') return [key, pairedWith].every((each) => getSetting(owners, each) === undefined)
   return setBy !== 'user'
@@ -116,10 +123,10 @@ function reportIgnored(paths: ConfigPaths, { path, settings }: Layer, refused: s
     )
   }
   const names = Object.keys(settings.env ?? {})
-  const unheeded = names.filter((name) => MEANT_FOR_PROVIDER.test(name) && !mayProjectSetVariable(name))
-  if (unheeded.length > 0) {
+  const ignored = names.filter((name) => MEANT_FOR_PROVIDER.test(name) && !mayProjectSetVariable(name))
+  if (ignored.length > 0) {
     paths.warn(
-      `${path}: a project's env does not reach the model provider, so only commands get ${unheeded.join(', ')}.`,
+      `${path}: a project's env does not reach the model provider, so only commands get ${ignored.join(', ')}.`,
     )
   }
 }
@@ -131,7 +138,7 @@ async function hasTrustMark({ local, env, configDir, home, projectRoot, warn }: 
     const project = isRecord(projects) && projects[projectRoot]
     return isRecord(project) && project.hasTrustDialogAccepted === true
   } catch (error) {
-    warn(messageOf(error))
+    warn(errorMessage(error))
     return false
   }
 }

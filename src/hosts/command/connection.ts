@@ -1,22 +1,22 @@
 import { AgentKernelError } from '../../api/errors.js'
 import type { HostCommand } from '../../api/host.js'
-import { messageOf, tail } from '../../util/text.js'
+import { errorMessage, tail } from '../../util/text.js'
 import type { LocalProcess } from '../children.js'
 import { spawnLocally } from '../local.js'
-import { greeting, request } from './far-side.js'
 import { MarkSplitter } from './marks.js'
+import { request, setupScript } from './remote-shell.js'
 
 /** Silence is counted in ticks, so that a stall of our own event loop is not taken for a lost host. */
 const TICKS = 4
-const CLOSE_PATIENCE_MS = 5000
-const MAX_COMPLAINT_CHARS = 1000
+const CLOSE_TIMEOUT_MS = 5000
+const MAX_STDERR_CHARS = 1000
 
-export type Channel = 'stdout' | 'stderr'
+export type StreamName = 'stdout' | 'stderr'
 
 /** Receives what arrives on a connection. A connection has one listener at a time. */
-export interface User {
-  data(channel: Channel, bytes: Buffer): void
-  mark(channel: Channel, text: string): void
+export interface ConnectionListener {
+  data(channel: StreamName, bytes: Buffer): void
+  mark(channel: StreamName, text: string): void
   ended(error: AgentKernelError): void
 }
 
@@ -25,31 +25,31 @@ export interface Transport {
   timeoutMs: number
 }
 
-export interface Answer {
+export interface ShellReply {
   output: Buffer
   status: number
-  complaint: string
+  stderr: string
 }
 
 /** One process of the command prefix, with a shell at the remote end. */
-export class Connection {
+export class ShellConnection {
   /** Resolves when the prefix has ended. */
   readonly closed: Promise<void>
   readonly #process: LocalProcess
   readonly #transport: Transport
-  #user: User | undefined
-  #complaints = ''
+  #listener: ConnectionListener | undefined
+  #stderr = ''
   #fault: string | undefined
   #isEnding = false
   #silentTicks = 0
   #ticker: NodeJS.Timeout | undefined
 
-  static async open(transport: Transport): Promise<Connection> {
+  static async open(transport: Transport): Promise<ShellConnection> {
     const process = await spawnLocally(transport.command).catch((error) => {
-      throw failure(transport, messageOf(error))
+      throw failure(transport, errorMessage(error))
     })
     const word = crypto.randomUUID()
-    const connection = new Connection(process, transport, word)
+    const connection = new ShellConnection(process, transport, word)
     // Whatever a login script prints comes before the first marks, and is dropped.
     await new Promise<void>((resolve, reject) => {
       let marks = 0
@@ -58,10 +58,10 @@ export class Connection {
         // One on stdout and one on stderr.
         if (marks === 2) resolve()
       }
-      connection.lendTo({ data() {}, mark, ended: reject })
-      connection.send(greeting(word, process.treeMark))
+      connection.setListener({ data() {}, mark, ended: reject })
+      connection.send(setupScript(word, process.treeMark))
     })
-    connection.lendTo(undefined)
+    connection.setListener(undefined)
     return connection
   }
 
@@ -74,13 +74,13 @@ export class Connection {
       this.#isEnding = true
       process.kill()
       // A shared ssh connection that was started along the way may hold the pipe for long.
-      const patience = setTimeout(() => process.stderr.destroy(), 200)
+      const timer = setTimeout(() => process.stderr.destroy(), 200)
       await lastWords
-      clearTimeout(patience)
+      clearTimeout(timer)
       process.stdout.destroy()
-      const user = this.#user
-      this.lendTo(undefined)
-      user?.ended(failure(transport, this.#fault ?? (this.#complaints.trim() || 'The connection ended.')))
+      const user = this.#listener
+      this.setListener(undefined)
+      user?.ended(failure(transport, this.#fault ?? (this.#stderr.trim() || 'The connection ended.')))
     })
   }
 
@@ -91,8 +91,8 @@ export class Connection {
   /**
    * While a connection has a listener, it keeps the event loop alive and checks that the remote shell still responds.
    */
-  lendTo(user: User | undefined): void {
-    this.#user = user
+  setListener(user: ConnectionListener | undefined): void {
+    this.#listener = user
     this.#silentTicks = 0
     this.#process.keepAlive(user !== undefined)
     clearInterval(this.#ticker)
@@ -103,18 +103,18 @@ export class Connection {
     if (!this.#isEnding) this.#process.stdin?.write(script)
   }
 
-  setFlowing(channel: Channel, isFlowing: boolean): void {
+  setFlowing(channel: StreamName, isFlowing: boolean): void {
     const stream = this.#process[channel]
     if (isFlowing || this.#isEnding) stream.resume()
     else stream.pause()
   }
 
-  ask(script: string, maxBytes: number): Promise<Answer> {
+  ask(script: string, maxBytes: number): Promise<ShellReply> {
     return new Promise((resolve, reject) => {
       if (!this.isOpen) throw failure(this.#transport, 'The connection ended.')
       const pieces: Buffer[] = []
       let size = 0
-      this.lendTo({
+      this.setListener({
         data: (channel, bytes) => {
           if (channel === 'stderr') return
           size += bytes.length
@@ -123,11 +123,11 @@ export class Connection {
         },
         mark: (channel, text) => {
           if (channel === 'stderr' || this.#fault) return
-          this.lendTo(undefined)
+          this.setListener(undefined)
           resolve({
             output: Buffer.concat(pieces),
             status: Number.parseInt(text, 10),
-            complaint: text.replace(/^\d+ /, ''),
+            stderr: text.replace(/^\d+ /, ''),
           })
         },
         ended: reject,
@@ -144,19 +144,19 @@ export class Connection {
     this.#process.stdin?.end()
     this.#process.stdout.resume()
     this.#process.stderr.resume()
-    const patience = setTimeout(() => this.#process.kill(), CLOSE_PATIENCE_MS)
-    return this.closed.finally(() => clearTimeout(patience))
+    const timer = setTimeout(() => this.#process.kill(), CLOSE_TIMEOUT_MS)
+    return this.closed.finally(() => clearTimeout(timer))
   }
 
-  #listen(channel: Channel, word: string): void {
+  #listen(channel: StreamName, word: string): void {
     const splitter = new MarkSplitter(word, {
       data: (bytes) => {
-        if (channel === 'stderr') this.#complaints = tail(this.#complaints + bytes, MAX_COMPLAINT_CHARS)
-        this.#user?.data(channel, bytes)
+        if (channel === 'stderr') this.#stderr = tail(this.#stderr + bytes, MAX_STDERR_CHARS)
+        this.#listener?.data(channel, bytes)
       },
       mark: (text) => {
-        if (channel === 'stderr') this.#complaints = ''
-        if (text !== 'alive') this.#user?.mark(channel, text)
+        if (channel === 'stderr') this.#stderr = ''
+        if (text !== 'alive') this.#listener?.mark(channel, text)
       },
     })
     this.#process[channel].on('error', (error) => this.#abandon(error.message))

@@ -3,9 +3,9 @@ import type { FileKind, Host, WriteOptions } from '../../api/host.js'
 import { Semaphore } from '../../util/semaphore.js'
 import { quoteForShell } from '../../util/shell-words.js'
 import { systemError } from '../errors.js'
-import { type Links, landingPlace } from '../real-path.js'
-import { printing } from './far-side.js'
-import type { Pool } from './pool.js'
+import { resolveWriteTarget, type SymlinkReader } from '../real-path.js'
+import type { ConnectionPool } from './pool.js'
+import { printCommand } from './remote-shell.js'
 
 const MAX_AT_ONCE = 4
 const MAX_ANSWER_BYTES = 16 * 2 ** 20
@@ -28,28 +28,31 @@ export function words(...args: readonly (string | number)[]): string {
   return args.map((arg) => quoteForShell(String(arg))).join(' ')
 }
 
-export type Ask = (script: string, subject: string, maxBytes?: number) => Promise<Buffer>
+export type RunScript = (script: string, subject: string, maxBytes?: number) => Promise<Buffer>
 
-export function asker(pool: Pool): Ask {
+export function createScriptRunner(pool: ConnectionPool): RunScript {
   const slots = new Semaphore(MAX_AT_ONCE)
   return (script, subject, maxBytes = MAX_ANSWER_BYTES) =>
     slots.run(async () => {
       const connection = await pool.take()
-      const { output, status, complaint } = await connection.ask(script, maxBytes)
+      const { output, status, stderr } = await connection.ask(script, maxBytes)
       pool.give(connection)
       if (status === 0) return output
-      const [, code = 'EIO'] = CODES.find(([pattern]) => pattern.test(complaint)) ?? []
-      throw systemError(code, `${subject}: ${complaint || 'The operation failed.'}`)
+      const [, code = 'EIO'] = CODES.find(([pattern]) => pattern.test(stderr)) ?? []
+      throw systemError(code, `${subject}: ${stderr || 'The operation failed.'}`)
     })
 }
 
-export function farFiles(ask: Ask): Omit<Host, 'describe' | 'spawn'> {
+export function remoteFiles(ask: RunScript): Omit<Host, 'describe' | 'spawn'> {
   const lineFrom = async (operation: string, path: string): Promise<string | undefined> =>
     String(await ask(`${operation} ${words(path)}`, path)).replace(/\n$/, '') || undefined
-  const links: Links = { resolve: (path) => lineFrom('op_resolve', path), read: (path) => lineFrom('op_link', path) }
+  const links: SymlinkReader = {
+    resolve: (path) => lineFrom('op_resolve', path),
+    read: (path) => lineFrom('op_link', path),
+  }
 
   return {
-    realPath: (path) => landingPlace(path, links),
+    realPath: (path) => resolveWriteTarget(path, links),
 
     async stat(path) {
       const [kind, size, seconds] = (await lineFrom('op_stat', path))?.split(' ') ?? []
@@ -61,7 +64,7 @@ export function farFiles(ask: Ask): Omit<Host, 'describe' | 'spawn'> {
     },
 
     async writeFile(path, bytes, options = {}) {
-      await write(ask, await landingPlace(path, links), bytes, options)
+      await write(ask, await resolveWriteTarget(path, links), bytes, options)
     },
 
     async remove(path) {
@@ -78,7 +81,7 @@ export function farFiles(ask: Ask): Omit<Host, 'describe' | 'spawn'> {
   }
 }
 
-async function write(ask: Ask, path: string, bytes: Uint8Array, options: WriteOptions): Promise<void> {
+async function write(ask: RunScript, path: string, bytes: Uint8Array, options: WriteOptions): Promise<void> {
   const draft = options.append ? undefined : `${dirname(path)}/.agent-kernel-${crypto.randomUUID()}.tmp`
   try {
     for (let start = 0; start === 0 || start < bytes.length; start += WRITE_PIECE_BYTES) {
@@ -87,7 +90,7 @@ async function write(ask: Ask, path: string, bytes: Uint8Array, options: WriteOp
         options.private && 'umask 077',
         start === 0 && `op_begin ${words(path, dirname(path))}`,
         start === 0 && draft && `op_draft ${words(path, draft)}`,
-        `${printing(bytes.subarray(start, end))} >>${words(draft ?? path)}`,
+        `${printCommand(bytes.subarray(start, end))} >>${words(draft ?? path)}`,
         end >= bytes.length && draft && `op_commit ${words(path, draft)}`,
       ]
       await ask(steps.filter(Boolean).join(' && '), path)

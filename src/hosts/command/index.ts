@@ -1,12 +1,12 @@
 import { AgentKernelError } from '../../api/errors.js'
 import type { Host, HostCommand, HostInfo, HostProcess } from '../../api/host.js'
 import { onAbort } from '../../util/abort.js'
-import { environmentOf } from '../../util/objects.js'
+import { toEnvironment } from '../../util/objects.js'
 import { Semaphore } from '../../util/semaphore.js'
 import { TREE_VARIABLE } from '../end-trees.js'
-import { type Ask, asker, farFiles } from './files.js'
-import { Pool } from './pool.js'
-import { FarProcess, startOrder } from './process.js'
+import { createScriptRunner, type RunScript, remoteFiles } from './files.js'
+import { ConnectionPool } from './pool.js'
+import { buildStartScript, RemoteProcess } from './process.js'
 
 const DEFAULT_TIMEOUT_MS = 30_000
 const MAX_PROGRAMS = 32
@@ -43,15 +43,15 @@ export function commandHost(prefix: readonly string[], options: CommandHostOptio
   }
   const env = options.env ?? Object.fromEntries(Object.entries(process.env).filter(([name]) => PASSED_ON.test(name)))
   // Unmarked, because a daemon that the prefix starts, such as a shared ssh connection, may serve others too.
-  const unmarked = environmentOf({ ...env, [TREE_VARIABLE]: '' })
+  const unmarked = toEnvironment({ ...env, [TREE_VARIABLE]: '' })
   const command = { argv: [...prefix, 'sh'], cwd: process.cwd(), env: unmarked, stdin: true, lasting: true }
-  const pool = new Pool({ command, timeoutMs })
-  const ask = asker(pool)
+  const pool = new ConnectionPool({ command, timeoutMs })
+  const ask = createScriptRunner(pool)
   const slots = new Semaphore(MAX_PROGRAMS)
   let info: HostInfo | undefined
 
   return {
-    ...farFiles(ask),
+    ...remoteFiles(ask),
     async describe() {
       info ??= await describe(ask)
       return info
@@ -68,23 +68,23 @@ export function commandHost(prefix: readonly string[], options: CommandHostOptio
   }
 }
 
-async function describe(ask: Ask): Promise<HostInfo> {
+async function describe(ask: RunScript): Promise<HostInfo> {
   const answer = await ask(`printf '%s\\000' "$(uname -s)" "$HOME" "$TMPDIR"`, 'uname')
   const [system = '', home, tmp] = String(answer).split('\0')
   return { local: false, platform: system.toLowerCase(), home: home || '/', tmp: tmp || '/tmp' }
 }
 
-async function start(command: HostCommand, pool: Pool, signal: AbortSignal): Promise<HostProcess> {
+async function start(command: HostCommand, pool: ConnectionPool, signal: AbortSignal): Promise<HostProcess> {
   signal.throwIfAborted()
-  const order = startOrder(command)
+  const order = buildStartScript(command)
   const connection = await pool.take(signal)
   if (!connection.isOpen) throw new AgentKernelError('host_failed', 'The connection to the host has ended.')
-  const far = new FarProcess(command, connection, pool)
+  const remote = new RemoteProcess(command, connection, pool)
   connection.send(order)
-  const stopListening = onAbort(signal, () => far.kill())
-  far.started.then(() => far.exited).then(stopListening, stopListening)
-  await far.started.catch((error) => {
+  const stopListening = onAbort(signal, () => remote.kill())
+  remote.started.then(() => remote.exited).then(stopListening, stopListening)
+  await remote.started.catch((error) => {
     throw signal.aborted ? signal.reason : error
   })
-  return far
+  return remote
 }

@@ -1,6 +1,6 @@
 import { unlessAborted } from '../../util/abort.js'
 import { Semaphore } from '../../util/semaphore.js'
-import { Connection, failure, type Transport } from './connection.js'
+import { failure, ShellConnection, type Transport } from './connection.js'
 
 const IDLE_MS = 60_000
 /** sshd starts to refuse at ten handshakes at once. */
@@ -9,11 +9,11 @@ const MAX_HANDSHAKES = 4
 const RETRY_AFTER_MS = 1000
 
 /** Connections are made when all are busy, and kept for a while, because making one costs far more than using it. */
-export class Pool {
+export class ConnectionPool {
   readonly #transport: Transport
   readonly #handshakes = new Semaphore(MAX_HANDSHAKES)
-  readonly #all = new Set<Connection>()
-  readonly #idle: { connection: Connection; timer: NodeJS.Timeout }[] = []
+  readonly #all = new Set<ShellConnection>()
+  readonly #idle: { connection: ShellConnection; timer: NodeJS.Timeout }[] = []
   #lastFailure: { error: unknown; at: number } | undefined
   #isClosed = false
 
@@ -21,7 +21,7 @@ export class Pool {
     this.#transport = transport
   }
 
-  async take(signal?: AbortSignal): Promise<Connection> {
+  async take(signal?: AbortSignal): Promise<ShellConnection> {
     const idle = this.#takeIdle()
     if (idle) return idle
     const opening = this.#handshakes.run(async () => this.#takeIdle() ?? this.#open(), signal)
@@ -32,7 +32,7 @@ export class Pool {
     })
   }
 
-  give(connection: Connection): void {
+  give(connection: ShellConnection): void {
     if (!connection.isOpen) return
     const timer = setTimeout(() => connection.close(), IDLE_MS).unref()
     this.#idle.push({ connection, timer })
@@ -45,7 +45,7 @@ export class Pool {
   }
 
   /** Takes the most recently used connection, so that surplus ones reach their idle timeout. */
-  #takeIdle(): Connection | undefined {
+  #takeIdle(): ShellConnection | undefined {
     for (let idle = this.#idle.pop(); idle; idle = this.#idle.pop()) {
       clearTimeout(idle.timer)
       if (idle.connection.isOpen) return idle.connection
@@ -53,10 +53,10 @@ export class Pool {
     return undefined
   }
 
-  async #open(): Promise<Connection> {
+  async #open(): Promise<ShellConnection> {
     if (this.#isClosed) throw failure(this.#transport, 'It has been closed.')
     if (this.#lastFailure && performance.now() - this.#lastFailure.at < RETRY_AFTER_MS) throw this.#lastFailure.error
-    const connection = await Connection.open(this.#transport).catch((error) => {
+    const connection = await ShellConnection.open(this.#transport).catch((error) => {
       this.#lastFailure = { error, at: performance.now() }
       throw error
     })

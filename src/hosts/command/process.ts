@@ -2,17 +2,17 @@ import { Readable, Writable } from 'node:stream'
 import type { HostCommand, HostProcess } from '../../api/host.js'
 import { TREE_VARIABLE } from '../end-trees.js'
 import { systemError } from '../errors.js'
-import type { Channel, Connection, User } from './connection.js'
-import { printing } from './far-side.js'
+import type { ConnectionListener, ShellConnection, StreamName } from './connection.js'
 import { words } from './files.js'
-import type { Pool } from './pool.js'
+import type { ConnectionPool } from './pool.js'
+import { printCommand } from './remote-shell.js'
 
 const LINGER_CHECK_MS = 2000
 
 type Exit = Awaited<HostProcess['exited']>
 
 /** The script that starts a program. With input, the program reads a named pipe that the remote shell writes to. */
-export function startOrder({ argv, cwd, env = {}, stdin }: HostCommand): string {
+export function buildStartScript({ argv, cwd, env = {}, stdin }: HostCommand): string {
   // It starts with the prefix's mark, so that our watchdog finds it too where the far side is this machine.
   const mark = `"$ak_mark"-${crypto.randomUUID()}`
   const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`)
@@ -26,16 +26,16 @@ export function startOrder({ argv, cwd, env = {}, stdin }: HostCommand): string 
 }
 
 /** A program on the remote host. It has a connection to itself until it, and all that it left running, have ended. */
-export class FarProcess implements HostProcess, User {
+export class RemoteProcess implements HostProcess, ConnectionListener {
   readonly stdin: Writable | undefined
   readonly stdout = this.#output('stdout')
   readonly stderr = this.#output('stderr')
   readonly exited: Promise<Exit>
   readonly started: Promise<void>
   readonly #command: HostCommand
-  readonly #pool: Pool
-  readonly #open = new Set<Channel>(['stdout', 'stderr'])
-  #connection: Connection | undefined
+  readonly #pool: ConnectionPool
+  readonly #open = new Set<StreamName>(['stdout', 'stderr'])
+  #connection: ShellConnection | undefined
   #pid = 0
   #isLingering = false
   #wasKilled = false
@@ -43,7 +43,7 @@ export class FarProcess implements HostProcess, User {
   #onStart!: { resolve(): void; reject(error: Error): void }
   #onWritten: (() => void) | undefined
 
-  constructor(command: HostCommand, connection: Connection, pool: Pool) {
+  constructor(command: HostCommand, connection: ShellConnection, pool: ConnectionPool) {
     this.#command = command
     this.#connection = connection
     this.#pool = pool
@@ -54,7 +54,7 @@ export class FarProcess implements HostProcess, User {
     this.started = new Promise((resolve, reject) => {
       this.#onStart = { resolve, reject }
     })
-    connection.lendTo(this)
+    connection.setListener(this)
   }
 
   kill(): void {
@@ -62,13 +62,13 @@ export class FarProcess implements HostProcess, User {
     this.#connection?.close()
   }
 
-  data(channel: Channel, bytes: Buffer): void {
+  data(channel: StreamName, bytes: Buffer): void {
     const stream = this[channel]
     if (this.#wasKilled || stream.destroyed || !this.#open.has(channel)) return
     if (!stream.push(bytes)) this.#connection?.setFlowing(channel, false)
   }
 
-  mark(channel: Channel, text: string): void {
+  mark(channel: StreamName, text: string): void {
     const [event, value, lingering] = text.split(' ')
     if (event === 'started') {
       this.#pid = Number.parseInt(value ?? '', 10)
@@ -106,7 +106,7 @@ export class FarProcess implements HostProcess, User {
     this.#finish()
   }
 
-  #output(channel: Channel): Readable {
+  #output(channel: StreamName): Readable {
     const flow = (): void => this.#connection?.setFlowing(channel, true)
     return new Readable({ read: flow, highWaterMark: 65_536 }).on('close', flow)
   }
@@ -117,7 +117,7 @@ export class FarProcess implements HostProcess, User {
       write: (bytes: Buffer, _encoding, done) => {
         if (!this.#connection) return done()
         this.#onWritten = done
-        this.#connection.send(`{ (${printing(bytes)} >&4) 2>/dev/null; say written >&2; } &\n`)
+        this.#connection.send(`{ (${printCommand(bytes)} >&4) 2>/dev/null; say written >&2; } &\n`)
       },
       final: (done) => {
         this.#connection?.send('exec 4>&-\n')
@@ -132,7 +132,7 @@ export class FarProcess implements HostProcess, User {
     done?.()
   }
 
-  #end(channel: Channel): void {
+  #end(channel: StreamName): void {
     if (this.#open.delete(channel)) this[channel].push(null)
     this.#connection?.setFlowing(channel, true)
   }
@@ -146,7 +146,7 @@ export class FarProcess implements HostProcess, User {
       this.kill()
       return
     }
-    connection.lendTo(undefined)
+    connection.setListener(undefined)
     if (this.#isLingering) {
       setTimeout(() => this.#checkLingering(connection), LINGER_CHECK_MS).unref()
       return
@@ -156,7 +156,7 @@ export class FarProcess implements HostProcess, User {
     this.#pool.give(connection)
   }
 
-  async #checkLingering(connection: Connection): Promise<void> {
+  async #checkLingering(connection: ShellConnection): Promise<void> {
     const answer = await connection.ask(`kill -s 0 -- -${this.#pid}`, 0).catch(() => undefined)
     this.#isLingering = answer?.status === 0
     this.#finish()

@@ -29,7 +29,7 @@ export async function bubblewrapFlags(policy: FilePolicy, hasNetwork: boolean, h
   const isRootHidden = policy.hidden.includes('/')
   const whole = forLinux(policy)
   const shared = SHARED.filter((folder) => whole.hidden.includes(folder))
-  const kinds = await kindsOf([...whole.visible, ...whole.readOnly, ...whole.hidden], host)
+  const kinds = await statKinds([...whole.visible, ...whole.readOnly, ...whole.hidden], host)
 
   const flags = ['--unshare-all', ...(hasNetwork ? ['--share-net'] : []), '--cap-drop', 'ALL']
   if (!isRootHidden) flags.push(accessTo('/', whole) === 'write' ? '--bind' : '--ro-bind', '/', '/')
@@ -56,7 +56,7 @@ export async function bubblewrapFlags(policy: FilePolicy, hasNetwork: boolean, h
 }
 
 /** Returns the kind of each path that exists. */
-async function kindsOf(paths: string[], host: Host): Promise<Map<string, FileKind>> {
+async function statKinds(paths: string[], host: Host): Promise<Map<string, FileKind>> {
   const kinds = new Map<string, FileKind>()
   const lookAt = async (path: string): Promise<void> => {
     // A path that we may not access is out of the command's reach too, so it needs no rule.

@@ -2,10 +2,10 @@ import { join, resolve } from 'node:path'
 import { findConfigDir } from '../../config/variables/folders.js'
 import { PROTECTED_NAMES } from '../../permissions/guarded-paths.js'
 import { isWithin } from '../../util/paths.js'
+import { type SandboxContext, unenforceable } from './context.js'
 import { expand } from './globs.js'
-import { type SandboxPlace, unenforceable } from './place.js'
 import type { Placeholders } from './placeholders.js'
-import type { Wishes } from './settings.js'
+import type { SandboxConfig } from './settings.js'
 
 /** A later query would load these, so a command must not even create them. */
 const LOADED = ['.claude', '.mcp.json']
@@ -26,29 +26,29 @@ export interface FilePolicy {
 
 /** Works out a query's file policy, and again only when its directories or deny rules have changed. */
 export class FilePolicies {
-  readonly #wishes: Wishes
-  readonly #place: SandboxPlace
+  readonly #config: SandboxConfig
+  readonly #context: SandboxContext
   readonly #placeholders: Placeholders
   /** Each path is resolved once, before a command can have put a link in its way. */
   readonly #resolved = new Map<string, Promise<string[]>>()
   #latest: { key: string; policy: Promise<FilePolicy> } | undefined
 
-  constructor(wishes: Wishes, place: SandboxPlace, placeholders: Placeholders) {
-    this.#wishes = wishes
-    this.#place = place
+  constructor(config: SandboxConfig, context: SandboxContext, placeholders: Placeholders) {
+    this.#config = config
+    this.#context = context
     this.#placeholders = placeholders
   }
 
   current(): Promise<FilePolicy> {
-    const key = JSON.stringify([this.#place.directories(), this.#place.denied()])
-    if (this.#latest?.key !== key) this.#latest = { key, policy: this.#workOut() }
+    const key = JSON.stringify([this.#context.directories(), this.#context.denied()])
+    if (this.#latest?.key !== key) this.#latest = { key, policy: this.#build() }
     return this.#latest.policy
   }
 
-  async #workOut(): Promise<FilePolicy> {
-    const { allowWrite, denyWrite, allowRead, denyRead } = this.#wishes
-    const denied = this.#place.denied()
-    const directories = await this.#real(this.#place.directories())
+  async #build(): Promise<FilePolicy> {
+    const { allowWrite, denyWrite, allowRead, denyRead } = this.#config
+    const denied = this.#context.denied()
+    const directories = await this.#real(this.#context.directories())
     const writable = [...directories, ...(await this.#matching(allowWrite))]
     const visible = [...writable, ...(await this.#matching(allowRead))]
     const secrets = (await this.#real(this.#secrets())).filter((path) => !visible.includes(path))
@@ -57,7 +57,7 @@ export class FilePolicies {
     visible.push(...denied.exempt.filter((path) => !hidden.some((each) => each !== '/' && isWithin(path, each))))
 
     const forbidden = await this.#matching([...denyWrite, ...denied.write])
-    const guarded = await Promise.all(directories.map((folder) => this.#guardedIn(folder, writable)))
+    const guarded = await Promise.all(directories.map((folder) => this.#findProtectedPaths(folder, writable)))
     const loaded = await this.#real(directories.flatMap((folder) => LOADED.map((name) => join(folder, name))))
     const canBeMade = (path: string): boolean => writable.some((folder) => isWithin(path, folder))
     await this.#placeholders.occupy([...loaded, ...forbidden].filter(canBeMade))
@@ -66,8 +66,8 @@ export class FilePolicies {
     return { writable, readOnly, visible, hidden }
   }
 
-  async #guardedIn(folder: string, writable: string[]): Promise<string[]> {
-    const { host } = this.#place
+  async #findProtectedPaths(folder: string, writable: string[]): Promise<string[]> {
+    const { host } = this.#context
     for (const path of LOADED.map((name) => join(folder, name))) {
       if ((await host.realPath(path)) === path) continue
       throw unenforceable(`${path} is a symbolic link, which a command could replace. Make it a real file or folder.`)
@@ -81,13 +81,13 @@ export class FilePolicies {
 
   #secrets(): string[] {
     return [
-      ...SECRETS_IN_HOME.map((name) => join(this.#place.home, name)),
+      ...SECRETS_IN_HOME.map((name) => join(this.#context.home, name)),
       ...SECRETS_IN_CONFIG.map((name) => join(this.#configFolder(), name)),
     ]
   }
 
   #configFolder(): string {
-    return findConfigDir({ ...this.#place.environment.inherited, HOME: this.#place.home })
+    return findConfigDir({ ...this.#context.environment.inherited, HOME: this.#context.home })
   }
 
   #real(paths: readonly string[]): Promise<string[]> {
@@ -95,20 +95,20 @@ export class FilePolicies {
   }
 
   #matching(patterns: readonly string[]): Promise<string[]> {
-    const { root, home } = this.#place
+    const { root, home } = this.#context
     const absolute = patterns.map((text) =>
       /^~($|\/)/.test(text) ? resolve(home, text.slice(2)) : resolve(root, text),
     )
-    return this.#resolve('pattern', absolute, (pattern) => expand(pattern, this.#place))
+    return this.#resolve('pattern', absolute, (pattern) => expand(pattern, this.#context))
   }
 
   async #resolve(
     kind: string,
     texts: readonly string[],
-    pathsOf: (text: string) => Promise<string[]>,
+    toPaths: (text: string) => Promise<string[]>,
   ): Promise<string[]> {
     const realPaths = async (text: string): Promise<string[]> =>
-      Promise.all((await pathsOf(text)).map((path) => this.#place.host.realPath(path)))
+      Promise.all((await toPaths(text)).map((path) => this.#context.host.realPath(path)))
     const all = texts.map((text) => {
       const paths = this.#resolved.get(kind + text) ?? realPaths(text)
       this.#resolved.set(kind + text, paths)

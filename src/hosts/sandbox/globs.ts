@@ -1,12 +1,12 @@
 import { join } from 'node:path'
-import { codeOf } from '../../util/text.js'
-import { runHelper, type SandboxPlace, unenforceable } from './place.js'
+import { errorCode } from '../../util/text.js'
+import { runHelper, type SandboxContext, unenforceable } from './context.js'
 
 const MAX_MATCHES = 500
 const WILDCARD = /[*?[{\\]/
 
 /** The operating system knows paths and not patterns, so a pattern stands for the files that match it now. */
-export async function expand(pattern: string, { host, environment }: SandboxPlace): Promise<string[]> {
+export async function expand(pattern: string, { host, environment }: SandboxContext): Promise<string[]> {
   const whole = pattern.replace(/(\/\*\*)+$/, '') || '/'
   const parts = whole.split('/')
   const wild = parts.findIndex((part) => WILDCARD.test(part))
@@ -19,7 +19,7 @@ export async function expand(pattern: string, { host, environment }: SandboxPlac
   const flags = ['--files', '--hidden', '--no-ignore', '--no-config', '--no-messages', '--null', '--one-file-system']
   const argv = ['rg', ...flags, `--glob=${glob}`, `--glob=${glob}/**`, '.']
   const { output, errors } = await runHelper(host, { argv, cwd: folder, ...environment }).catch((error) => {
-    throw codeOf(error) === 'ENOENT' ? unenforceable(`The pattern ${pattern} needs ripgrep on the host.`) : error
+    throw errorCode(error) === 'ENOENT' ? unenforceable(`The pattern ${pattern} needs ripgrep on the host.`) : error
   })
   if (errors) throw unenforceable(`The pattern ${pattern} is not valid: ${errors}`)
   const names = output.split('\0').slice(0, -1)

@@ -2,36 +2,40 @@ import type { HostCommand, HostInfo } from '../../api/host.js'
 import type { SandboxSettings } from '../../api/sandbox.js'
 import type { Sandbox } from '../../ports/sandbox.js'
 import { bubblewrapFlags, forLinux } from './bubblewrap.js'
+import { runHelper, type SandboxContext, SYSTEM_PATH, unenforceable } from './context.js'
 import { FilePolicies, type FilePolicy } from './file-policy.js'
-import { runHelper, type SandboxPlace, SYSTEM_PATH, unenforceable } from './place.js'
 import { Placeholders } from './placeholders.js'
 import { confineWithRuntime } from './runtime.js'
-import { type Network, wishesOf } from './settings.js'
+import { type NetworkPolicy, parseSandboxConfig } from './settings.js'
 
-export { joined } from './settings.js'
+export { mergeSandboxSettings } from './settings.js'
 
 type Confiner = (command: HostCommand, policy: FilePolicy) => Promise<HostCommand>
 
 /** Rejects, with the code `unsupported`, unless a trial command has run under the whole policy. */
-export async function createSandbox(settings: SandboxSettings, place: SandboxPlace): Promise<Sandbox> {
-  const { host, root, environment } = place
-  const wishes = wishesOf(settings)
+export async function createSandbox(settings: SandboxSettings, context: SandboxContext): Promise<Sandbox> {
+  const { host, root, environment } = context
+  const config = parseSandboxConfig(settings)
   const info = await host.describe()
   // Sockets are made below it, and the path of one may have about 100 bytes.
   const own = await host.realPath(`${info.tmp}/agent-kernel-${crypto.randomUUID().slice(-12)}`)
   const tmp = `${own}/tmp`
-  const confiner = await confinerFor(wishes.network, settings, info, { host, own, tmp })
-  const placeholders = new Placeholders(place)
-  const allowWrite = [...wishes.allowWrite, tmp]
-  const policies = new FilePolicies({ ...wishes, allowWrite, denyRead: [...wishes.denyRead, own] }, place, placeholders)
+  const confiner = await createConfiner(config.network, settings, info, { host, own, tmp })
+  const placeholders = new Placeholders(context)
+  const allowWrite = [...config.allowWrite, tmp]
+  const policies = new FilePolicies(
+    { ...config, allowWrite, denyRead: [...config.denyRead, own] },
+    context,
+    placeholders,
+  )
 
   const sandbox: Sandbox = {
     autoAllows: settings.autoAllowBashIfSandboxed ?? true,
     allowsOptOut: settings.allowUnsandboxedCommands === true,
-    excluded: wishes.excluded,
+    excluded: config.excluded,
     async confine(command) {
-      const env = { ...without(wishes.withheldVariables, command.env), TMPDIR: tmp }
-      const inherited = without(wishes.withheldVariables, command.inherited)
+      const env = { ...without(config.withheldVariables, command.env), TMPDIR: tmp }
+      const inherited = without(config.withheldVariables, command.inherited)
       return confiner({ ...command, env, inherited }, await policies.current())
     },
     async close() {
@@ -50,8 +54,8 @@ export async function createSandbox(settings: SandboxSettings, place: SandboxPla
   }
 }
 
-async function confinerFor(
-  network: Network,
+async function createConfiner(
+  network: NetworkPolicy,
   settings: SandboxSettings,
   { local, platform }: HostInfo,
   site: Parameters<typeof confineWithRuntime>[3],
@@ -70,7 +74,7 @@ async function confinerFor(
     confineWithRuntime(command, platform === 'linux' ? forLinux(policy) : policy, network, site)
 }
 
-async function findBubblewrap(given: string | undefined, host: SandboxPlace['host']): Promise<string> {
+async function findBubblewrap(given: string | undefined, host: SandboxContext['host']): Promise<string> {
   const candidates = given ? [given] : SYSTEM_PATH.split(':').map((folder) => `${folder}/bwrap`)
   for (const path of candidates) {
     if (path.startsWith('/') && (await host.stat(path))?.kind === 'file') return path

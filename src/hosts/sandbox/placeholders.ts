@@ -1,5 +1,5 @@
 import type { Host } from '../../api/host.js'
-import { runHelper, type SandboxPlace, SYSTEM_PATH } from './place.js'
+import { runHelper, type SandboxContext, SYSTEM_PATH } from './context.js'
 
 /** Process-wide, because removing a folder would lift the guard from another query's commands too. */
 const holdersByHost = new WeakMap<Host, Map<string, number>>()
@@ -9,18 +9,18 @@ const holdersByHost = new WeakMap<Host, Map<string, number>>()
  * what stops a command from creating it.
  */
 export class Placeholders {
-  readonly #place: SandboxPlace
+  readonly #context: SandboxContext
   readonly #holders: Map<string, number>
   readonly #held = new Set<string>()
 
-  constructor(place: SandboxPlace) {
-    this.#place = place
-    this.#holders = holdersByHost.get(place.host) ?? new Map()
-    holdersByHost.set(place.host, this.#holders)
+  constructor(context: SandboxContext) {
+    this.#context = context
+    this.#holders = holdersByHost.get(context.host) ?? new Map()
+    holdersByHost.set(context.host, this.#holders)
   }
 
   async occupy(paths: string[]): Promise<void> {
-    const found = await Promise.all(paths.map((path) => this.#place.host.stat(path)))
+    const found = await Promise.all(paths.map((path) => this.#context.host.stat(path)))
     const needed = paths.filter((path, index) => !this.#held.has(path) && (!found[index] || this.#holders.has(path)))
     for (const path of new Set(needed)) {
       this.#held.add(path)
@@ -44,6 +44,6 @@ export class Placeholders {
 
   async #run(program: string[], paths: string[]): Promise<void> {
     if (paths.length === 0) return
-    await runHelper(this.#place.host, { argv: [...program, ...paths], cwd: '/', env: { PATH: SYSTEM_PATH } })
+    await runHelper(this.#context.host, { argv: [...program, ...paths], cwd: '/', env: { PATH: SYSTEM_PATH } })
   }
 }

@@ -7,9 +7,9 @@ import { isWithin } from '../../util/paths.js'
 import { loadPeer } from '../../util/peer.js'
 import { quoteForShell } from '../../util/shell-words.js'
 import { systemError } from '../errors.js'
+import { type SandboxContext, SYSTEM_PATH } from './context.js'
 import type { FilePolicy } from './file-policy.js'
-import { type SandboxPlace, SYSTEM_PATH } from './place.js'
-import type { Network } from './settings.js'
+import type { NetworkPolicy } from './settings.js'
 
 const PACKAGE = '@anthropic-ai/sandbox-runtime'
 /** The runtime would let every sandbox on the machine write here. */
@@ -18,8 +18,8 @@ const COMMON_TMP = '/tmp/claude'
 export async function confineWithRuntime(
   command: HostCommand,
   policy: FilePolicy,
-  network: Exclude<Network, 'all'>,
-  { host, own, tmp }: { host: SandboxPlace['host']; own: string; tmp: string },
+  network: Exclude<NetworkPolicy, 'all'>,
+  { host, own, tmp }: { host: SandboxContext['host']; own: string; tmp: string },
 ): Promise<HostCommand> {
   const purpose = 'A sandbox on macOS, or with a list of allowed domains,'
   const program = await loadPeer(PACKAGE, purpose, async () =>

@@ -1,7 +1,7 @@
 import { AgentKernelError } from '../../api/errors.js'
 import type { SandboxSettings } from '../../api/sandbox.js'
 import { isRecord } from '../../util/objects.js'
-import { unenforceable } from './place.js'
+import { unenforceable } from './context.js'
 
 /** The fields that are acted on. Any other in these groups would be a rule that silently did not hold. */
 const KNOWN = {
@@ -10,30 +10,30 @@ const KNOWN = {
   credentials: ['files', 'envVars'],
 } as const
 
-export type Network = 'none' | 'all' | { allowedDomains: string[]; deniedDomains: string[] }
+export type NetworkPolicy = 'none' | 'all' | { allowedDomains: string[]; deniedDomains: string[] }
 
-export interface Wishes {
+export interface SandboxConfig {
   allowWrite: string[]
   denyWrite: string[]
   allowRead: string[]
   denyRead: string[]
-  network: Network
+  network: NetworkPolicy
   withheldVariables: string[]
   excluded: string[]
 }
 
 /** The option wins over the settings, but lists are joined, so that it cannot drop what they deny. */
-export function joined(settings: SandboxSettings, option: SandboxSettings): SandboxSettings {
+export function mergeSandboxSettings(settings: SandboxSettings, option: SandboxSettings): SandboxSettings {
   const both = { ...settings }
   for (const [key, value] of Object.entries(option)) {
     const before = settings[key]
     if (Array.isArray(before) && Array.isArray(value)) both[key] = [...before, ...value]
-    else both[key] = isRecord(before) && isRecord(value) ? joined(before, value) : (value ?? before)
+    else both[key] = isRecord(before) && isRecord(value) ? mergeSandboxSettings(before, value) : (value ?? before)
   }
   return both
 }
 
-export function wishesOf(settings: SandboxSettings): Wishes {
+export function parseSandboxConfig(settings: SandboxSettings): SandboxConfig {
   refuseUnknown(settings)
   const { filesystem = {}, network = {}, credentials = {} } = settings
   const { files = [], envVars = [] } = credentials
@@ -46,7 +46,7 @@ export function wishesOf(settings: SandboxSettings): Wishes {
     denyWrite: texts('filesystem.denyWrite', filesystem.denyWrite),
     allowRead: texts('filesystem.allowRead', filesystem.allowRead),
     denyRead: [...texts('filesystem.denyRead', filesystem.denyRead), ...files.map(({ path }) => path)],
-    network: networkOf(
+    network: toNetworkPolicy(
       texts('network.allowedDomains', network.allowedDomains),
       texts('network.deniedDomains', network.deniedDomains),
     ),
@@ -70,7 +70,7 @@ function texts(field: string, value: unknown = []): string[] {
   throw new AgentKernelError('invalid_option', `sandbox.${field} must be a list of strings, none of them empty.`)
 }
 
-function networkOf(allowedDomains: string[], deniedDomains: string[]): Network {
+function toNetworkPolicy(allowedDomains: string[], deniedDomains: string[]): NetworkPolicy {
   if (allowedDomains.length === 0 || deniedDomains.includes('*')) return 'none'
   if (!allowedDomains.includes('*')) return { allowedDomains, deniedDomains }
   if (deniedDomains.length === 0) return 'all'

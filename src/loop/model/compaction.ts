@@ -2,10 +2,10 @@ import { ProviderError } from '../../api/errors.js'
 import type { SDKCompactBoundaryMessage } from '../../api/index.js'
 import type { ModelSpec } from '../../api/provider.js'
 import type { Block, Message } from '../../api/wire.js'
-import { abridged, summaryIn, summaryMessage, summaryRequest } from '../../prompt/summary.js'
-import { type AssistantEntry, blocksOf, isPrompt, type TreeEntry, type UserEntry } from '../../transcript/entries.js'
-import { withdrawnIn } from '../../transcript/history.js'
-import { CHARS_PER_TOKEN, tokensInContent, tokensInText } from '../../transcript/tokens.js'
+import { abridged, extractSummary, summaryMessage, summaryRequest } from '../../prompt/summary.js'
+import { type AssistantEntry, isPrompt, type TreeEntry, toBlocks, type UserEntry } from '../../transcript/entries.js'
+import { collectWithdrawn } from '../../transcript/history.js'
+import { CHARS_PER_TOKEN, estimateContentTokens, estimateTextTokens } from '../../transcript/tokens.js'
 import type { Agent, AgentScope } from '../agent.js'
 import { parentToolUseId } from '../record.js'
 import { keepUserTexts } from '../user-texts.js'
@@ -77,13 +77,13 @@ function reportFailure(agent: Agent, reason: string): string {
 async function summarise({ agent, model, signal }: AgentScope, instruction: string): Promise<string> {
   const whole = buildRequest(agent, model, signal)
   const maxTokens = Math.min(SUMMARY_TOKENS, Math.floor(model.contextWindow / 6))
-  const size = { ...whole.size, fresh: whole.size.fresh + tokensInText(instruction) }
+  const size = { ...whole.size, fresh: whole.size.fresh + estimateTextTokens(instruction) }
   let request: PreparedRequest = { ...whole, maxTokens, size, messages: appendUserText(whole.messages, instruction) }
   let maxChars = Math.min(agent.transcript.history.tokens, model.contextWindow) * CHARS_PER_TOKEN
 
   for (let tries = 0; ; tries++) {
     try {
-      const summary = summaryIn(replyText(await sendSideRequest(agent, request)))
+      const summary = extractSummary(replyText(await sendSideRequest(agent, request)))
       // A model that calls a tool instead is asked once more, with none on offer.
       if (summary || tries > 0) return summary
     } catch (error) {
@@ -98,7 +98,7 @@ async function summarise({ agent, model, signal }: AgentScope, instruction: stri
       tools: [],
       messages: appendUserText([], text),
       cache: false,
-      size: { cached: 0, fresh: tokensInText(text) },
+      size: { cached: 0, fresh: estimateTextTokens(text) },
     }
   }
 }
@@ -140,7 +140,7 @@ function replaceHistory(
 
 /** The last reply and what followed it. If that is too much, only what the user has said since, which is never lost. */
 function latestRound(chain: readonly TreeEntry[], maxTokens: number): MessageEntry[] {
-  const withdrawn = withdrawnIn(chain)
+  const withdrawn = collectWithdrawn(chain)
   const entries = chain.filter(
     (entry): entry is MessageEntry =>
       isReply(entry) || (entry.type === 'user' && !entry.topics && !withdrawn.has(entry.uuid)),
@@ -150,11 +150,11 @@ function latestRound(chain: readonly TreeEntry[], maxTokens: number): MessageEnt
   const first = id === undefined ? last : entries.findIndex((entry) => isReply(entry) && entry.message.id === id)
 
   const round = entries.slice(first)
-  const tokens = round.reduce((sum, { message }) => sum + tokensInContent(message.content), 0)
+  const tokens = round.reduce((sum, { message }) => sum + estimateContentTokens(message.content), 0)
   if (tokens <= maxTokens) return round
   return entries
     .slice(last + 1)
-    .filter(({ message }) => !blocksOf(message.content).some(({ type }) => type === 'tool_result'))
+    .filter(({ message }) => !toBlocks(message.content).some(({ type }) => type === 'tool_result'))
 }
 
 /** A prompt that no compaction can make room for would fail every later turn too, so it is no longer sent. */
@@ -162,7 +162,7 @@ export function withdrawOversizedPrompts({ agent: { transcript }, model }: Agent
   const { chain } = transcript
   const uuids = chain
     .slice(chain.findLastIndex(isReply) + 1)
-    .filter((entry) => isPrompt(entry) && tokensInContent(entry.message.content) > model.contextWindow / 8)
+    .filter((entry) => isPrompt(entry) && estimateContentTokens(entry.message.content) > model.contextWindow / 8)
     .map(({ uuid }) => uuid)
   if (uuids.length > 0) transcript.mark({ type: 'agent_kernel_withdrawn', uuids })
 }

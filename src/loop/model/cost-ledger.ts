@@ -2,7 +2,7 @@ import { AgentKernelError } from '../../api/errors.js'
 import type { ModelUsage } from '../../api/index.js'
 import type { ModelSpec } from '../../api/provider.js'
 import type { Reply } from '../../api/wire.js'
-import { costOf, ratesFor } from '../../util/pricing.js'
+import { calculateCost, selectRates } from '../../util/pricing.js'
 import { Wakeup } from '../../util/wakeup.js'
 
 /** With less than this a reply is likely to be cut off, so it is worth waiting for other requests to settle. */
@@ -72,7 +72,7 @@ export class CostLedger {
     this.checkPrice(model)
     if (this.budgetUsd === undefined || !model.price) return this.#setAside(model, wanted, 0)
 
-    const rates = ratesFor(model.price, prompt.cached + prompt.fresh)
+    const rates = selectRates(model.price, prompt.cached + prompt.fresh)
     const inputUsd = (prompt.cached * rates.cacheRead + prompt.fresh * rates.cacheWrite5m) / 1e6
     const tokenUsd = rates.output / 1e6
     for (;;) {
@@ -105,7 +105,7 @@ export class CostLedger {
   }
 
   #charge(model: ModelSpec, usage: Reply['usage']): void {
-    const usd = model.price ? costOf(usage, model.price) : 0
+    const usd = model.price ? calculateCost(usage, model.price) : 0
     const before = this.totals.byModel[model.id]
     this.#spentUsd += usd
     this.totals.costUsd += usd

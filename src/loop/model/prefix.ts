@@ -2,7 +2,7 @@
 import type { ModelSpec } from '../../api/provider.js'
 import type { ToolSpec } from '../../api/wire.js'
 import { TRANSCRIPT_VERSION } from '../../transcript/entries.js'
-import { textOfSpec } from '../../transcript/tokens.js'
+import { serializeSpec } from '../../transcript/tokens.js'
 import type { Agent } from '../agent.js'
 import type { PreparedRequest } from './request.js'
 
@@ -26,7 +26,7 @@ function updatePrefix(agent: Agent, model: ModelSpec): readonly ToolSpec[] {
     prefix?.model === model.id &&
     offer.byReference.length === referenced.size &&
     areSame(prefix.system, agent.system, (part) => part) &&
-    areSame(prefix.tools, offer.prefix, textOfSpec)
+    areSame(prefix.tools, offer.prefix, serializeSpec)
   if (!isUnchanged) return recordPrefix(agent, model)
   return offer.byReference.length > 0 ? [...offer.prefix, ...offer.byReference] : offer.prefix
 }

@@ -5,7 +5,7 @@ import type { SDKAssistantMessageError } from '../../api/index.js'
 import type { ModelRequest } from '../../api/provider.js'
 import type { Message, Reply, StreamEvent } from '../../api/wire.js'
 import type { SideRequest } from '../../ports/tool.js'
-import { tokensInText } from '../../transcript/tokens.js'
+import { estimateTextTokens } from '../../transcript/tokens.js'
 import { sleep } from '../../util/abort.js'
 import { capEffort } from '../../util/effort.js'
 import type { Agent, AgentScope, RunContext } from '../agent.js'
@@ -118,7 +118,7 @@ export function sendSideRequest(agent: Agent, request: PreparedRequest): Promise
 export async function askModel({ agent, model, signal }: AgentScope, question: SideRequest): Promise<Reply> {
   const { system, text, webSearch, maxTokens = QUESTION_OUTPUT_TOKENS } = question
   const messages: Message[] = [{ role: 'user', content: [{ type: 'text', text }] }]
-  const size = { cached: 0, fresh: tokensInText(system) + tokensInText(text) }
+  const size = { cached: 0, fresh: estimateTextTokens(system) + estimateTextTokens(text) }
   const request: PreparedRequest = {
     thinking: { type: 'disabled' },
     effort: 'low',

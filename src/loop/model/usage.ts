@@ -1,6 +1,6 @@
 import type { NonNullableUsage } from '../../api/index.js'
 import type { Reply } from '../../api/wire.js'
-import { cacheWritesOf } from '../../util/pricing.js'
+import { splitCacheWrites } from '../../util/pricing.js'
 
 export function emptyUsage(): NonNullableUsage {
   return {
@@ -20,7 +20,7 @@ export function emptyUsage(): NonNullableUsage {
 }
 
 export function addUsage(total: NonNullableUsage, usage: Reply['usage']): void {
-  const [written, writtenForAnHour] = cacheWritesOf(usage)
+  const [written, writtenForAnHour] = splitCacheWrites(usage)
   total.input_tokens += usage.input_tokens ?? 0
   total.output_tokens += usage.output_tokens ?? 0
   total.cache_read_input_tokens += usage.cache_read_input_tokens ?? 0

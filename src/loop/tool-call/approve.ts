@@ -1,11 +1,11 @@
 // Whether a call may run: hooks first, then the pure decision, then whoever that says to ask.
 import { randomUUID } from 'node:crypto'
 import type { PermissionDeferral, PermissionResult } from '../../api/index.js'
-import { type Decision, suggestionsFor } from '../../permissions/index.js'
+import { type Decision, suggestUpdates } from '../../permissions/index.js'
 import type { Fact } from '../../ports/facts.js'
 import { unlessAborted } from '../../util/abort.js'
-import { copyOf } from '../../util/objects.js'
-import { messageOf } from '../../util/text.js'
+import { cloneJson } from '../../util/objects.js'
+import { errorMessage } from '../../util/text.js'
 import type { AgentScope } from '../agent.js'
 import { recordDenial, toHookFields, type ValidCall } from './call.js'
 import { classify } from './classify.js'
@@ -131,9 +131,9 @@ async function askUser(
   const { policy, approver } = agent.run.permissions
   if (!approver && !agent.hooks.has('PermissionRequest')) return undefined
   const { name } = call.tool.spec
-  const suggestions = suggestionsFor({ tool: name, facts }, policy)
+  const suggestions = suggestUpdates({ tool: name, facts }, policy)
 
-  const request = { tool_name: name, tool_input: copyOf(call.input), permission_suggestions: suggestions }
+  const request = { tool_name: name, tool_input: cloneJson(call.input), permission_suggestions: suggestions }
   const { blocked, specific } = await agent.hooks.fire('PermissionRequest', request, signal)
   const hookAnswers = specific.flatMap((answer) => answer.decision ?? [])
   const denial = hookAnswers.find(({ behavior }) => behavior !== 'allow')
@@ -156,13 +156,13 @@ async function askUser(
     mcpServer: call.tool.server,
   }
   try {
-    const answer = await unlessAborted(approver(name, copyOf(call.input), options, call.context), signal)
+    const answer = await unlessAborted(approver(name, cloneJson(call.input), options, call.context), signal)
     if (answer && ['allow', 'deny', 'defer'].includes(answer.behavior)) return answer
     throw new Error('its answer has no behavior of "allow" or "deny"')
   } catch (error) {
     signal.throwIfAborted()
-    agent.run.warn(`canUseTool failed for ${name}: ${messageOf(error)}`)
-    return { behavior: 'deny', message: `The call could not be approved: ${messageOf(error)}` }
+    agent.run.warn(`canUseTool failed for ${name}: ${errorMessage(error)}`)
+    return { behavior: 'deny', message: `The call could not be approved: ${errorMessage(error)}` }
   }
 }
 

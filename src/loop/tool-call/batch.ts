@@ -2,9 +2,9 @@
 import type { ToolUseBlock } from '../../api/wire.js'
 import { ToolError } from '../../ports/tool.js'
 import { NOTES } from '../../prompt/notes.js'
-import { copyOf } from '../../util/objects.js'
+import { cloneJson } from '../../util/objects.js'
 import { Semaphore } from '../../util/semaphore.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 import { EndTurnError, type ToolCallResult, type TurnOutcome } from '../outcome.js'
 import { recordError, recordNote, recordResult, recordUnrunCalls } from '../record.js'
 import type { ToolSet } from '../tool-set.js'
@@ -45,7 +45,7 @@ export async function runToolCalls(
     if (!batch.outcome && !signal.aborted) await runToolCall(batch, call)
   }
 
-  if (transcript.history.isParked) transcript.mark({ type: 'agent_kernel_unparked' })
+  if (transcript.history.hasDeferredCall) transcript.mark({ type: 'agent_kernel_unparked' })
   for (const group of groupConcurrentCalls(calls, agent.tools)) {
     // A call is on record before it starts, so that a resume never runs it a second time.
     await transcript.journal.saved()
@@ -125,7 +125,7 @@ function recordFailedCall(batch: ToolCallBatch, call: ToolUseBlock, error: unkno
   const { agent, signal, model } = batch.turn
   if (error instanceof EndTurnError) batch.outcome ??= error.outcome
   const abortNote = batch.started.has(call.id) ? NOTES.callInterrupted : NOTES.callSkipped
-  const text = signal.aborted ? abortNote : limitErrorText(messageOf(error), model)
+  const text = signal.aborted ? abortNote : limitErrorText(errorMessage(error), model)
   recordError(agent, call, text)
   const result = { call, output: text, isError: true }
   batch.results.push(result)
@@ -154,7 +154,7 @@ async function finishBatch(batch: ToolCallBatch): Promise<void> {
 
   const tool_calls = batch.results.map(({ call, output }) => ({
     tool_name: call.name,
-    tool_input: copyOf(call.input),
+    tool_input: cloneJson(call.input),
     tool_use_id: call.id,
     tool_response: output,
   }))

@@ -1,7 +1,7 @@
 import type { SDKPermissionDenial } from '../../api/index.js'
 import type { HookFields } from '../../ports/hooks.js'
 import type { Tool, ToolContext, ToolInput } from '../../ports/tool.js'
-import { copyOf } from '../../util/objects.js'
+import { cloneJson } from '../../util/objects.js'
 import type { AgentScope } from '../agent.js'
 
 /** A call whose tool exists and whose input is valid. */
@@ -16,7 +16,7 @@ export interface ValidCall {
 export function toHookFields({ id, tool, input }: ValidCall): HookFields<'PreToolUse'> {
   return {
     tool_name: tool.spec.name,
-    tool_input: copyOf(input),
+    tool_input: cloneJson(input),
     tool_use_id: id,
     ...(tool.server && { mcp_server: tool.server }),
   }
@@ -30,7 +30,7 @@ export async function recordDenial(
   decidedBy?: string,
 ): Promise<void> {
   const { tool_name, tool_use_id } = denial
-  agent.run.denials.push(copyOf(denial))
+  agent.run.denials.push(cloneJson(denial))
   // Without `decidedBy` the refusal is the program's own, and no news to it.
   if (decidedBy) {
     agent.emit({
@@ -43,6 +43,6 @@ export async function recordDenial(
       message: reason,
     })
   }
-  const { specific } = await agent.hooks.fire('PermissionDenied', { ...copyOf(denial), reason }, signal)
+  const { specific } = await agent.hooks.fire('PermissionDenied', { ...cloneJson(denial), reason }, signal)
   if (specific.some(({ retry }) => retry)) agent.reminders.add([`You may try the refused ${tool_name} call again.`])
 }

@@ -1,6 +1,6 @@
 import { canBeClassified, classifierQuestion, readVerdict } from '../../permissions/classifier.js'
-import { blocksOf } from '../../transcript/entries.js'
-import { messageOf } from '../../util/text.js'
+import { toBlocks } from '../../transcript/entries.js'
+import { errorMessage } from '../../util/text.js'
 import type { AgentScope } from '../agent.js'
 import { replyText } from '../model/request.js'
 import { collectUserTexts } from '../user-texts.js'
@@ -24,7 +24,7 @@ export async function classify(
   const earlierCalls: { name: string; input: unknown }[] = []
   for (const entry of agent.transcript.chain) {
     if (entry.type !== 'assistant') continue
-    for (const block of blocksOf(entry.message.content)) {
+    for (const block of toBlocks(entry.message.content)) {
       if (block.type === 'tool_use' && block.id !== call.id) earlierCalls.push({ name: block.name, input: block.input })
     }
   }
@@ -35,7 +35,7 @@ export async function classify(
     return readVerdict(replyText(await call.context.ask(question)))
   } catch (error) {
     signal.throwIfAborted()
-    agent.run.warn(`Auto mode could not check a call: ${messageOf(error)}`)
+    agent.run.warn(`Auto mode could not check a call: ${errorMessage(error)}`)
     return undefined
   }
 }

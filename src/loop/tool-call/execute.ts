@@ -1,7 +1,7 @@
 // Runs an approved call, and the hooks that follow it.
 import type { HookFields, HookVerdict } from '../../ports/hooks.js'
 import { unlessAborted } from '../../util/abort.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 import type { Agent, AgentScope } from '../agent.js'
 import { parentToolUseId } from '../record.js'
 import { toHookFields, type ValidCall } from './call.js'
@@ -24,7 +24,7 @@ export async function execute({ agent, signal }: AgentScope, call: ValidCall, on
     signal.throwIfAborted()
     output = await unlessAborted(call.tool.run(call.input, call.context), signal)
   } catch (error) {
-    const failure = { ...hookFields(), error: messageOf(error), is_interrupt: signal.aborted }
+    const failure = { ...hookFields(), error: errorMessage(error), is_interrupt: signal.aborted }
     // After an interrupt the hook is still told, but the turn does not wait for it.
     const verdict = await unlessAborted(hooks.fire('PostToolUseFailure', failure), signal)
     applyHookFeedback(agent, verdict, onStop)

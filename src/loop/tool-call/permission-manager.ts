@@ -6,7 +6,7 @@ import type { Emit } from '../../ports/emit.js'
 import type { Fact } from '../../ports/facts.js'
 import type { RuleSet } from '../../ports/project.js'
 import type { ToolContext, ToolInput } from '../../ports/tool.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 
 const STRICTNESS: readonly Decision['verdict'][] = ['allow', 'classify', 'ask', 'deny']
 
@@ -114,7 +114,7 @@ export class PermissionManager {
         await this.#apply(update)
         await save(update)
       } catch (error) {
-        warn(`A permission update was not applied or not saved: ${messageOf(error)}`)
+        warn(`A permission update was not applied or not saved: ${errorMessage(error)}`)
       }
     }
   }

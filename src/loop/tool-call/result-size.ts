@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import type { ModelSpec } from '../../api/provider.js'
 import type { ToolContent } from '../../api/wire.js'
 import type { ToolContext } from '../../ports/tool.js'
-import { NOTES, spilled } from '../../prompt/notes.js'
+import { NOTES, savedOutputNote } from '../../prompt/notes.js'
 import { CHARS_PER_TOKEN } from '../../transcript/tokens.js'
 import { head, tail } from '../../util/text.js'
 
@@ -28,7 +28,7 @@ export async function limitResultSize(
 
   const path = await workspace.spillPath(`${randomUUID()}.txt`)
   await workspace.host.writeFile(path, Buffer.from(text), { private: true })
-  return [{ type: 'text', text: spilled(head(text, PREVIEW_CHARS), text.length, path) }, ...others]
+  return [{ type: 'text', text: savedOutputNote(head(text, PREVIEW_CHARS), text.length, path) }, ...others]
 }
 
 /** An error text that is neither empty nor too long. A long one loses its middle. */

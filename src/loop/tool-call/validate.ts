@@ -2,7 +2,7 @@ import type { OutputUnit, Validator } from '@cfworker/json-schema'
 import type { JsonSchema, ToolUseBlock } from '../../api/wire.js'
 import { isRemoved } from '../../permissions/index.js'
 import { type Tool, type ToolContext, ToolError, type ToolInput } from '../../ports/tool.js'
-import { copyOf, isRecord } from '../../util/objects.js'
+import { cloneJson, isRecord } from '../../util/objects.js'
 import { head, nearest } from '../../util/text.js'
 import type { AgentScope } from '../agent.js'
 import { recordDenial } from './call.js'
@@ -34,7 +34,7 @@ export async function findTool(scope: AgentScope, { id, name, input }: ToolUseBl
 export async function validateInput(tool: Tool, given: unknown, context: ToolContext): Promise<ToolInput> {
   const { name, input_schema: schema } = tool.spec
   if (!isRecord(given)) throw new ToolError(`The input of ${name} must be an object.`)
-  const input = copyOf(given)
+  const input = cloneJson(given)
   if (!tool.checksOwnInput) {
     coerceScalars(input, schema)
     const errors = await describeSchemaErrors(input, schema)

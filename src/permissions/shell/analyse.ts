@@ -1,12 +1,12 @@
 import { posix } from 'node:path'
 import type { Host } from '../../api/host.js'
 import type { ShellFact } from '../../ports/facts.js'
-import { codeOf } from '../../util/text.js'
-import { climbs, joined } from './folders.js'
-import { repositoryAround } from './git.js'
-import { type Place, resolveOperand } from './resolve.js'
+import { errorCode } from '../../util/text.js'
+import { hasParentSegment, joinUnresolved } from './folders.js'
+import { findRepository } from './git.js'
+import { resolveOperand, type ShellContext } from './resolve.js'
 import type { Operand } from './usage.js'
-import { type Step, Walk } from './walk.js'
+import { ShellWalker, type Step } from './walk.js'
 
 const MAX_PATHS = 1000
 
@@ -16,8 +16,8 @@ const BAD_PATH = /^(ELOOP|ENAMETOOLONG|ENOTDIR|EACCES|EPERM|EINVAL|ERR_INVALID_A
 /** Paths that resolve differently in the shell's process than in ours. */
 const PER_PROCESS = /^\/(proc\/(self|thread-self)|dev\/fd)(\/|$)/
 
-export async function analyse(line: string, { cwd, home, host, sandboxed }: Place): Promise<ShellFact> {
-  const walk = new Walk(cwd, home)
+export async function analyse(line: string, { cwd, home, host, sandboxed }: ShellContext): Promise<ShellFact> {
+  const walk = new ShellWalker(cwd, home)
   walk.read(line)
   const { commands, steps, doubt } = walk
   const fact: ShellFact = { kind: 'shell', line, commands, paths: [], unnamed: [], doubt, sandboxed }
@@ -40,7 +40,8 @@ async function addOperand(fact: ShellFact, operand: Operand, { folders }: Step, 
   const takesUnnamed = operand.receives?.some((arg) => arg.kind === 'dynamic')
   if (kind !== 'plain' || (folders.lost && !isAbsolute) || isPerProcess || takesUnnamed) addUnnamed(fact, operand)
   // `mkdir -p a/../b` makes `a` as well.
-  if (operand.kind === 'write' && climbs(value.replace(/^(\.\.?(\/|$))+/, ''))) fact.doubt ??= 'has a roundabout path'
+  if (operand.kind === 'write' && hasParentSegment(value.replace(/^(\.\.?(\/|$))+/, '')))
+    fact.doubt ??= 'has a roundabout path'
   // The fixed part of `.git/*` or `/etc/$name` is still worth showing to the rules.
   if (kind !== 'plain' && !/^[\w./-]/.test(value)) return
 
@@ -49,7 +50,7 @@ async function addOperand(fact: ShellFact, operand: Operand, { folders }: Step, 
       if (fact.paths.length + (operand.receives?.length ?? 0) >= MAX_PATHS) addUnnamed(fact, operand)
       else fact.paths.push(...(await resolveOperand(operand, folder, host)))
     } catch (error) {
-      if (!BAD_PATH.test(codeOf(error) ?? '')) throw error
+      if (!BAD_PATH.test(errorCode(error) ?? '')) throw error
       addUnnamed(fact, operand)
     }
   }
@@ -63,7 +64,7 @@ function addUnnamed(fact: ShellFact, { kind, listed }: Operand): void {
 async function addRepositories(fact: ShellFact, steps: readonly Step[], host: Host): Promise<void> {
   const gitSteps = steps.filter((step) => step.git)
   for (const folder of new Set(gitSteps.flatMap(({ folders }) => folders.paths))) {
-    const { top, bare } = await repositoryAround(await host.realPath(folder), host)
+    const { top, bare } = await findRepository(await host.realPath(folder), host)
     if (bare) fact.hazard = `${top} looks like a bare repository, whose settings could make git run any program.`
     if (gitSteps.some(({ git }) => git === 'content')) {
       fact.paths.push({ kind: 'read', path: top, real: top, below: 'tracked' })
@@ -90,5 +91,5 @@ function removes({ operands }: Step): boolean {
 }
 
 function goesUp({ operands, folders }: Step): boolean {
-  return operands.some(({ arg }) => folders.paths.some((folder) => climbs(joined(folder, arg.value))))
+  return operands.some(({ arg }) => folders.paths.some((folder) => hasParentSegment(joinUnresolved(folder, arg.value))))
 }

@@ -1,8 +1,8 @@
 import type { ShellCommand } from '../../ports/facts.js'
 import { fromSubcommand } from './git.js'
 import { PROGRAMS } from './programs.js'
-import { UNKNOWN_USAGE, type Usage } from './usage.js'
-import { type Arg, programOf, spell } from './words.js'
+import { type ProgramUsage, UNKNOWN_USAGE } from './usage.js'
+import { type Arg, programName, spell } from './words.js'
 import { isHarmlessVariable, withoutHarmlessWrapper } from './wrappers.js'
 
 /** Stands for whatever a part that could not be read may hold. */
@@ -12,10 +12,10 @@ export const ANY_COMMAND: ShellCommand = { spellings: [], likenesses: [], knownS
 export function describe(
   variables: readonly Arg[],
   words: readonly Arg[],
-): { command: ShellCommand; usage: Usage; core: readonly Arg[] } {
+): { command: ShellCommand; usage: ProgramUsage; core: readonly Arg[] } {
   const core = withoutHarmlessWrapper(words)
   const [name, ...args] = core
-  const program = name ? programOf(name) : ''
+  const program = name ? programName(name) : ''
   const usage = PROGRAMS.get(program)?.(args) ?? UNKNOWN_USAGE
   const sameAsCore = variables.every(isHarmlessVariable)
   const forms = [[...variables, ...words], ...(sameAsCore ? [words, core] : [])]
@@ -52,5 +52,5 @@ function knownStart(name: Arg, args: readonly Arg[]): string | undefined {
   const open = args.findIndex(({ kind }) => kind === 'dynamic')
   if (open < 0) return undefined
   const [fixedPart] = /^[\w./=:-]*/.exec((args[open] as Arg).value) ?? []
-  return [programOf(name), ...args.slice(0, open).map(({ value }) => value), fixedPart].join(' ')
+  return [programName(name), ...args.slice(0, open).map(({ value }) => value), fixedPart].join(' ')
 }

@@ -5,7 +5,7 @@ import type { Arg } from './words.js'
  * The flags that a program is known to take, by what follows each: nothing, a text (`=`), a text only if it is attached
  * (`?`), a file to read (`<`) or a file to write (`>`). `-#` stands for a number such as `-5`.
  */
-export type Flags = ReadonlyMap<string, string>
+export type FlagTable = ReadonlyMap<string, string>
 
 export interface ParsedArgs {
   /** Whether every flag was a known one. */
@@ -19,7 +19,7 @@ export interface ParsedArgs {
 }
 
 /** Reads a list such as `-abc -n= --color? -o>`. A mark applies to each letter of its group. */
-export function flags(list: string): Flags {
+export function flags(list: string): FlagTable {
   const table = new Map<string, string>()
   for (const entry of list.split(/\s+/).filter(Boolean)) {
     const mark = /[=?<>]$/.exec(entry)?.[0] ?? ''
@@ -31,7 +31,7 @@ export function flags(list: string): Flags {
 }
 
 /** Sorts arguments as getopt would. With `stopAtOperand`, all from the first operand on are operands. */
-export function parseArgs(args: readonly Arg[], table: Flags, stopAtOperand = false): ParsedArgs {
+export function parseArgs(args: readonly Arg[], table: FlagTable, stopAtOperand = false): ParsedArgs {
   const parsed: ParsedArgs = { known: true, seen: new Set(), operands: [], files: [], strays: [] }
   let flagsEnded = false
   for (let index = 0; index < args.length; index++) {
@@ -55,7 +55,7 @@ export function parseArgs(args: readonly Arg[], table: Flags, stopAtOperand = fa
 }
 
 /** Notes the flags in one word, and gives the mark of the one that takes a value. */
-function readFlag(word: string, table: Flags, parsed: ParsedArgs): { mark: string; attached?: string } {
+function readFlag(word: string, table: FlagTable, parsed: ParsedArgs): { mark: string; attached?: string } {
   const note = (name: string): string => {
     parsed.seen.add(name)
     parsed.known &&= table.has(name) && name !== '-#'

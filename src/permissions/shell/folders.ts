@@ -4,36 +4,36 @@ import type { Arg } from './words.js'
 const MAX_FOLDERS = 16
 
 /** Where the shell may be at some point of a line. There are several, because a `cd` can fail or be skipped. */
-export interface Folders {
+export interface PossibleCwds {
   paths: readonly string[]
   /** True if the shell may also be in a folder that is not in `paths`. */
   lost: boolean
 }
 
 /** Leaves `..` in place, for the host to resolve after the links before it. */
-export function joined(folder: string, path: string): string {
+export function joinUnresolved(folder: string, path: string): string {
   if (path === '.') return folder
   return path.startsWith('/') ? path : `${folder === '/' ? '' : folder}/${path}`
 }
 
-export function either(one: Folders, other: Folders): Folders {
+export function either(one: PossibleCwds, other: PossibleCwds): PossibleCwds {
   return one === other ? one : capped([...one.paths, ...other.paths], one.lost || other.lost)
 }
 
 /** Where a `cd` that succeeds leads. Bash drops `name/..` as text first, and follows links if that fails. */
-export function afterCd(from: Folders, target: Arg): Folders {
+export function afterCd(from: PossibleCwds, target: Arg): PossibleCwds {
   const paths = from.paths.flatMap((folder) => [
     posix.resolve(folder, target.value),
-    ...(climbs(target.value) ? [joined(folder, target.value)] : []),
+    ...(hasParentSegment(target.value) ? [joinUnresolved(folder, target.value)] : []),
   ])
   return capped(paths, from.lost && !target.value.startsWith('/'))
 }
 
-export function climbs(path: string): boolean {
+export function hasParentSegment(path: string): boolean {
   return /(^|\/)\.\.(\/|$)/.test(path)
 }
 
-function capped(paths: readonly string[], lost: boolean): Folders {
+function capped(paths: readonly string[], lost: boolean): PossibleCwds {
   const distinct = [...new Set(paths)]
   return { paths: distinct.slice(0, MAX_FOLDERS), lost: lost || distinct.length > MAX_FOLDERS }
 }

@@ -1,7 +1,7 @@
 import { posix } from 'node:path'
 import type { Host } from '../../api/host.js'
-import { type Flags, flags, parseArgs } from './flags.js'
-import { HERE, type Operand, type Usage } from './usage.js'
+import { type FlagTable, flags, parseArgs } from './flags.js'
+import { HERE, type Operand, type ProgramUsage } from './usage.js'
 import type { Arg } from './words.js'
 
 const DIFF = `-Rabpsuwz -CMU? --patch --no-patch --stat? --numstat --shortstat --summary --name-only --name-status --raw
@@ -14,7 +14,7 @@ const HISTORY = `${DIFF} -#i -GSn= --max-count= --skip= --since= --until= --afte
 
 const LISTING = '-l --list --sort= --format= --contains --merged --no-merged --points-at'
 
-const SUBCOMMANDS: ReadonlyMap<string, Flags> = new Map([
+const SUBCOMMANDS: ReadonlyMap<string, FlagTable> = new Map([
   ['status', flags('-bsz -u? --short --branch --porcelain? --untracked-files? --ignored?')],
   ['diff', flags(`${DIFF} --cached --staged --merge-base`)],
   ['log', flags(HISTORY)],
@@ -59,7 +59,7 @@ export function fromSubcommand(args: readonly Arg[]): Arg[] {
   return parseArgs(args, GLOBAL_FLAGS, true).operands
 }
 
-export function git(args: readonly Arg[]): Usage {
+export function git(args: readonly Arg[]): ProgramUsage {
   const [first, ...rest] = args[0]?.value === '--no-pager' ? args.slice(1) : args
   const name = first?.value ?? ''
   const table = SUBCOMMANDS.get(name)
@@ -90,7 +90,7 @@ function pathInRevision(arg: Arg): Arg[] {
  * Where git, started in this real folder, finds its repository. A `bare` one is made of ordinary files, so a commit can
  * carry it, with a configuration that names programs to run.
  */
-export async function repositoryAround(start: string, host: Host): Promise<{ top: string; bare: boolean }> {
+export async function findRepository(start: string, host: Host): Promise<{ top: string; bare: boolean }> {
   for (let top = start; ; top = posix.dirname(top)) {
     const [dotGit, objects, refs, commonDir] = await Promise.all(
       ['.git', 'objects', 'refs', 'commondir'].map((name) => host.stat(posix.join(top, name))),

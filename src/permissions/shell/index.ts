@@ -1,11 +1,11 @@
 import type { Fact } from '../../ports/facts.js'
-import type { Place } from './resolve.js'
+import type { ShellContext } from './resolve.js'
 
 /** Kept because `import()` consults the module loader each time, even for a module that it has. */
 let analyser: Promise<typeof import('./analyse.js')> | undefined
 
 /** What a Bash line would do. The parser and the command tables load on first use. */
-export async function shellFacts(command: string, place: Place): Promise<Fact[]> {
+export async function shellFacts(command: string, context: ShellContext): Promise<Fact[]> {
   analyser ??= import('./analyse.js')
-  return [await (await analyser).analyse(command, place)]
+  return [await (await analyser).analyse(command, context)]
 }

@@ -2,21 +2,21 @@
 // any that runs a program, follows links while it descends, or takes the names of files from a file.
 import { flags, type ParsedArgs, parseArgs } from './flags.js'
 import { git } from './git.js'
-import { HERE, type Operand, type Program, UNKNOWN_USAGE, type Usage } from './usage.js'
+import { HERE, type Operand, type Program, type ProgramUsage, UNKNOWN_USAGE } from './usage.js'
 import type { Arg } from './words.js'
 
-type Traits = Omit<Operand, 'arg'>
+type OperandTraits = Omit<Operand, 'arg'>
 
-const READ: Traits = { kind: 'read' }
-const LIST: Traits = { kind: 'read', listed: true }
-const WRITE: Traits = { kind: 'write' }
+const READ: OperandTraits = { kind: 'read' }
+const LIST: OperandTraits = { kind: 'read', listed: true }
+const WRITE: OperandTraits = { kind: 'write' }
 
-const each = (args: readonly Arg[], traits: Traits): Operand[] => args.map((arg) => ({ ...traits, arg }))
+const each = (args: readonly Arg[], traits: OperandTraits): Operand[] => args.map((arg) => ({ ...traits, arg }))
 const orHere = (args: readonly Arg[]): readonly Arg[] => (args.length > 0 ? args : [HERE])
 const hasAny = ({ seen }: ParsedArgs, names: string): boolean => names.split(' ').some((name) => seen.has(name))
 
 /** A program with getopt flags. `use` says what becomes of its operands, and may find the form unknown. */
-function program(list: string, use: (parsed: ParsedArgs) => Operand[] | Usage): Program {
+function program(list: string, use: (parsed: ParsedArgs) => Operand[] | ProgramUsage): Program {
   const table = flags(list)
   return (args) => {
     const parsed = parseArgs(args, table)
@@ -27,7 +27,7 @@ function program(list: string, use: (parsed: ParsedArgs) => Operand[] | Usage): 
   }
 }
 
-const onFiles = (traits: Traits, list = ''): Program => program(list, ({ operands }) => each(operands, traits))
+const onFiles = (traits: OperandTraits, list = ''): Program => program(list, ({ operands }) => each(operands, traits))
 const onFolders = (list: string): Program => program(list, ({ operands }) => each(orHere(operands), LIST))
 
 /** A program that opens no file, when its arguments pass the test. */
@@ -77,7 +77,7 @@ const sed = program('-Enr -e= -f< -i? --in-place? --quiet --expression=', (parse
 const FIND_WORDS = /^([()!]|-(a|and|o|or|not|print0?|ls|prune|quit|empty|depth|xdev|readable|writable|executable))$/
 const FIND_TESTS = /^-(i?(name|path|regex|wholename)|type|(max|min)depth|size|[acm](time|min)|perm|user|group|printf)$/
 
-function find(args: readonly Arg[]): Usage {
+function find(args: readonly Arg[]): ProgramUsage {
   const start = args.findIndex(({ value }) => /^(-|[(!]$)/.test(value))
   const roots = orHere(start < 0 ? args : args.slice(0, start))
   let known = true
@@ -90,13 +90,13 @@ function find(args: readonly Arg[]): Usage {
 }
 
 /** Other forms of `test` evaluate array subscripts, which can run commands. */
-function test(args: readonly Arg[]): Usage {
+function test(args: readonly Arg[]): ProgramUsage {
   const [flag, file, ...rest] = args
   const asksAboutFile = flag && file && rest.length === 0 && /^-[defrswxL]$/.test(flag.value)
   return asksAboutFile ? { known: true, operands: each([file], LIST) } : UNKNOWN_USAGE
 }
 
-function transfer(list: string, source: (parsed: ParsedArgs) => Traits[]): Program {
+function transfer(list: string, source: (parsed: ParsedArgs) => OperandTraits[]): Program {
   return program(list, (parsed) => {
     const sources = parsed.operands.slice(0, -1)
     const target = each(parsed.operands.slice(-1), { kind: 'write', receives: sources })
@@ -105,7 +105,7 @@ function transfer(list: string, source: (parsed: ParsedArgs) => Traits[]): Progr
 }
 
 const isRecursive = (parsed: ParsedArgs): boolean => hasAny(parsed, '-r -R -a --recursive --archive')
-const afterFirst = (traits: Traits, list = ''): Program =>
+const afterFirst = (traits: OperandTraits, list = ''): Program =>
   program(list, ({ operands }) => each(operands.slice(1), traits))
 const showsVersion = inert((values) => values.length === 1 && values[0] === '--version')
 

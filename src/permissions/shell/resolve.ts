@@ -1,10 +1,10 @@
 import { posix } from 'node:path'
 import type { Host } from '../../api/host.js'
 import { pathFact, type ShellPath } from '../../ports/facts.js'
-import { climbs, joined } from './folders.js'
+import { hasParentSegment, joinUnresolved } from './folders.js'
 import type { Operand } from './usage.js'
 
-export interface Place {
+export interface ShellContext {
   cwd: string
   home: string
   host: Host
@@ -15,17 +15,17 @@ export interface Place {
 /** Every path that an operand stands for when the shell is in this folder. */
 export async function resolveOperand(operand: Operand, folder: string, host: Host): Promise<ShellPath[]> {
   const { kind, redirect } = operand
-  const path = joined(folder, operand.arg.value)
+  const path = joinUnresolved(folder, operand.arg.value)
   const fact = await pathFact(kind, path, host)
   const isFolder = (operand.recursive || operand.receives) && (await host.stat(fact.real))?.kind === 'folder'
 
   if (isFolder && operand.receives) {
     const names = operand.receives.map(({ value }) => posix.basename(value))
-    return Promise.all(names.map((name) => pathFact(kind, joined(path, name), host)))
+    return Promise.all(names.map((name) => pathFact(kind, joinUnresolved(path, name), host)))
   }
   const paths: ShellPath[] = [{ ...fact, redirect, below: isFolder ? 'all' : undefined }]
   // A folder before the `..` may not exist until the line has made it.
-  if (climbs(path)) paths.push({ ...(await pathFact(kind, posix.resolve(path), host)), redirect })
+  if (hasParentSegment(path)) paths.push({ ...(await pathFact(kind, posix.resolve(path), host)), redirect })
   if (operand.removed) {
     paths.push({ kind, path, real: posix.join(await host.realPath(posix.dirname(path)), posix.basename(path)) })
   }

@@ -17,7 +17,7 @@ export interface Operand {
 }
 
 /** What a program does with its arguments. */
-export interface Usage {
+export interface ProgramUsage {
   /** Whether it is certain to run nothing and to touch nothing but `operands`. */
   known: boolean
   operands: Operand[]
@@ -25,8 +25,8 @@ export interface Usage {
   git?: 'names' | 'content'
 }
 
-export type Program = (args: readonly Arg[]) => Usage
+export type Program = (args: readonly Arg[]) => ProgramUsage
 
 export const HERE: Arg = { text: '.', value: '.', kind: 'plain' }
 
-export const UNKNOWN_USAGE: Usage = { known: false, operands: [] }
+export const UNKNOWN_USAGE: ProgramUsage = { known: false, operands: [] }

@@ -9,10 +9,10 @@ import {
 } from 'unbash'
 import type { ShellCommand } from '../../ports/facts.js'
 import { ANY_COMMAND, describe } from './command.js'
-import { afterCd, either, type Folders } from './folders.js'
-import { HERE, type Operand, type Usage } from './usage.js'
-import { type Arg, argOf, programOf } from './words.js'
-import { commandsBehind, scriptIn } from './wrappers.js'
+import { afterCd, either, type PossibleCwds } from './folders.js'
+import { HERE, type Operand, type ProgramUsage } from './usage.js'
+import { type Arg, programName, toArg } from './words.js'
+import { findInlineScript, wrappedCommands } from './wrappers.js'
 
 const MAX_LINE_CHARS = 100_000
 const MAX_NODES = 5000
@@ -49,16 +49,16 @@ const BLIND_SPOTS: readonly [RegExp, string][] = [
 ]
 
 /** A use of files, with where the shell may be at that point. */
-export interface Step extends Omit<Usage, 'known'> {
-  folders: Folders
+export interface Step extends Omit<ProgramUsage, 'known'> {
+  folders: PossibleCwds
 }
 
 /** Collects all that a line would run and open, in order. It does no I/O. */
-export class Walk {
+export class ShellWalker {
   readonly commands: ShellCommand[] = []
   readonly steps: Step[] = []
   doubt: string | undefined
-  private folders: Folders
+  private folders: PossibleCwds
   private depth = 0
   private nodes = 0
   private work = 0
@@ -93,12 +93,12 @@ export class Walk {
   }
 
   /** Returns where the shell is if the node is a `cd` and it succeeds. */
-  private readonly visit = (node: SyntaxNode): Folders | undefined => {
+  private readonly visit = (node: SyntaxNode): PossibleCwds | undefined => {
     if (this.depth >= MAX_TREE_DEPTH || ++this.nodes > MAX_NODES) {
       this.giveUp('is too deeply nested or too long to check')
       return undefined
     }
-    let moved: Folders | undefined
+    let moved: PossibleCwds | undefined
     this.depth++
     if (node.type === 'AndOr') this.chain(node)
     else if (node.type === 'Command') moved = this.simple(node)
@@ -136,10 +136,10 @@ export class Walk {
     }
   }
 
-  private simple(node: Command): Folders | undefined {
+  private simple(node: Command): PossibleCwds | undefined {
     forEachChild(node, this.visit)
-    const variables = node.prefix.filter((part) => part.type === 'Assignment').map((part) => argOf(part, this.home))
-    const words = (node.name ? [node.name, ...node.args.slice(0, MAX_NODES)] : []).map((word) => argOf(word, this.home))
+    const variables = node.prefix.filter((part) => part.type === 'Assignment').map((part) => toArg(part, this.home))
+    const words = (node.name ? [node.name, ...node.args.slice(0, MAX_NODES)] : []).map((word) => toArg(word, this.home))
     if ([...variables, ...words].some(({ kind }) => kind !== 'plain'))
       this.doubt ??= 'has a word that the shell expands'
     if (words.length === 0 && variables.length > 0) this.doubt ??= 'sets a variable'
@@ -151,7 +151,7 @@ export class Walk {
     return undefined
   }
 
-  private cd(words: readonly Arg[], target: Arg): Folders {
+  private cd(words: readonly Arg[], target: Arg): PossibleCwds {
     const moved = afterCd(this.folders, target)
     this.commands.push({ ...describe([], words).command, effect: 'reads' })
     this.steps.push({ folders: moved, operands: [{ kind: 'read', arg: HERE, listed: true }] })
@@ -169,12 +169,12 @@ export class Walk {
     this.commands.push(command)
     this.steps.push({ ...usage, folders: this.folders })
 
-    const program = core[0] ? programOf(core[0]) : ''
+    const program = core[0] ? programName(core[0]) : ''
     const namesVariable = TAKES_VARIABLE.test(program) || (program === 'printf' && !usage.known)
     if (namesVariable && core.slice(1).some(({ value }) => value.includes('['))) this.doubt ??= 'has an array subscript'
     if (/^(cd|pushd|popd)$/.test(program)) this.folders = { ...this.folders, lost: true }
-    for (const inner of commandsBehind(core)) this.run([], inner, wrappers + 1)
-    this.script(scriptIn(core))
+    for (const inner of wrappedCommands(core)) this.run([], inner, wrappers + 1)
+    this.script(findInlineScript(core))
   }
 
   private script(words: readonly Arg[]): void {
@@ -184,7 +184,7 @@ export class Walk {
   }
 
   private redirect({ operator, descriptor, target }: Redirect): void {
-    const arg = target && argOf(target, this.home)
+    const arg = target && toArg(target, this.home)
     const opensInputAsOutput =
       operator.startsWith('<') && descriptor?.type === 'FileDescriptor' && descriptor.value !== 0
     // Through another descriptor, `>/dev/stdout` could write to a file that was opened for reading.

@@ -13,24 +13,24 @@ export interface Arg {
 /** Stands for the arguments that a wrapper such as `xargs` adds. */
 export const UNKNOWN_ARG: Arg = { text: '', value: '', kind: 'dynamic' }
 
-export function argOf(word: CommandArgument, home: string): Arg {
+export function toArg(word: CommandArgument, home: string): Arg {
   const { text } = word
   if (word.type === 'Assignment') {
-    const value = word.value.type === 'Word' && !word.index ? argOf(word.value, home) : UNKNOWN_ARG
+    const value = word.value.type === 'Word' && !word.index ? toArg(word.value, home) : UNKNOWN_ARG
     if (value.kind !== 'plain' || text.includes('~')) return { text, value: text, kind: 'dynamic' }
     return { text, value: `${word.name}${word.append ? '+=' : '='}${value.value}`, kind: 'plain' }
   }
-  const kind = kindOf(word.parts ?? [])
+  const kind = classifyWord(word.parts ?? [])
   const joined = text.replaceAll('\\\n', '')
   if (/^~(\/|$)/.test(joined)) return { text, value: home + word.value.slice(1), kind }
   // Bash also expands `~user`, and a tilde in any word that looks like an assignment.
   return { text, value: word.value, kind: /^(~|\w+(\+?=|\[).*~)/s.test(joined) ? 'dynamic' : kind }
 }
 
-export function kindOf(parts: readonly WordPart[]): Arg['kind'] {
+export function classifyWord(parts: readonly WordPart[]): Arg['kind'] {
   const open = parts.filter((part) => !isFixed(part))
   if (open.length === 0) return 'plain'
-  return open.every((part) => part.type === 'Glob' && kindOf(part.parts ?? []) === 'plain') ? 'glob' : 'dynamic'
+  return open.every((part) => part.type === 'Glob' && classifyWord(part.parts ?? []) === 'plain') ? 'glob' : 'dynamic'
 }
 
 function isFixed(part: WordPart): boolean {
@@ -46,6 +46,6 @@ export function spell(args: readonly Arg[]): string {
 }
 
 /** `rm` for `/bin/rm`. */
-export function programOf(name: Arg): string {
+export function programName(name: Arg): string {
   return name.value.slice(name.value.lastIndexOf('/') + 1)
 }

@@ -1,13 +1,13 @@
-import { type Flags, flags, parseArgs } from './flags.js'
-import { type Arg, programOf, UNKNOWN_ARG } from './words.js'
+import { type FlagTable, flags, parseArgs } from './flags.js'
+import { type Arg, programName, UNKNOWN_ARG } from './words.js'
 
 /** Variables that change how a program talks, and never what it runs. */
 const HARMLESS_VARIABLE =
   /^(CI|NODE_ENV|LANG|LC_[A-Z]+|TZ|NO_COLOR|FORCE_COLOR|COLUMNS|RUST_(BACKTRACE|LOG)|PYTHON(UNBUFFERED|DONTWRITEBYTECODE)|GO(OS|ARCH))=[\w.,=-]*$/
 
 /** Programs that run their operands as a command, with those of their flags that take a value. */
-const WRAPPERS: ReadonlyMap<string, Flags> = new Map([
-  ...['builtin', 'command', 'nohup', 'setsid', 'busybox'].map((name): [string, Flags] => [name, flags('')]),
+const WRAPPERS: ReadonlyMap<string, FlagTable> = new Map([
+  ...['builtin', 'command', 'nohup', 'setsid', 'busybox'].map((name): [string, FlagTable] => [name, flags('')]),
   ['env', flags('-Cu= --chdir= --unset=')],
   ['exec', flags('-a=')],
   ['nice', flags('-n= --adjustment=')],
@@ -33,8 +33,8 @@ export function withoutHarmlessWrapper(words: readonly Arg[]): readonly Arg[] {
 }
 
 /** The commands that this one starts. */
-export function commandsBehind([name, ...args]: readonly Arg[]): Arg[][] {
-  const program = name ? programOf(name) : ''
+export function wrappedCommands([name, ...args]: readonly Arg[]): Arg[][] {
+  const program = name ? programName(name) : ''
   if (program === 'find') return commandsOfFind(args)
   const table = WRAPPERS.get(program)
   if (!table) return []
@@ -61,8 +61,8 @@ function commandsOfFind(args: readonly Arg[]): Arg[][] {
 }
 
 /** The words that this command runs as shell code: those of `eval` and `trap`, or the one after `sh -c`. */
-export function scriptIn([name, ...args]: readonly Arg[]): readonly Arg[] {
-  const program = name ? programOf(name) : ''
+export function findInlineScript([name, ...args]: readonly Arg[]): readonly Arg[] {
+  const program = name ? programName(name) : ''
   const operands = args[0]?.value === '--' ? args.slice(1) : args
   if (program === 'eval') return operands
   if (program === 'trap') return operands.slice(0, -1)

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import type { Variables } from '../../config/index.js'
 import { findHome } from '../../config/variables/folders.js'
 import type { Service } from '../failures.js'
-import type { SignIn } from './sign-in.js'
+import type { CredentialSource } from './credentials.js'
 
 export interface AwsCredentials {
   accessKeyId: string
@@ -15,12 +15,12 @@ export interface AwsCredentials {
 
 export type CredentialLibrary = typeof import('@aws-sdk/credential-providers')
 
-export function awsSignIn(
+export function awsCredentialSource(
   variables: Variables,
   region: string,
   service: Service,
   load: () => Promise<CredentialLibrary>,
-): SignIn<AwsCredentials> {
+): CredentialSource<AwsCredentials> {
   return {
     service,
     identity: [
@@ -29,13 +29,13 @@ export function awsSignIn(
       Object.entries(variables).filter(([name]) => name.startsWith('AWS_')),
     ],
     async obtain() {
-      const credentials = keysIn(variables) ?? (await lookUp(await load(), variables, region))
+      const credentials = readStaticKeys(variables) ?? (await lookUp(await load(), variables, region))
       return { credentials, expiresAt: credentials.expiration?.getTime() }
     },
   }
 }
 
-function keysIn(variables: Variables): AwsCredentials | undefined {
+function readStaticKeys(variables: Variables): AwsCredentials | undefined {
   const [accessKeyId, secretAccessKey] = [variables.AWS_ACCESS_KEY_ID, variables.AWS_SECRET_ACCESS_KEY]
   if (accessKeyId && secretAccessKey) return { accessKeyId, secretAccessKey, sessionToken: variables.AWS_SESSION_TOKEN }
   if (accessKeyId || secretAccessKey) throw new Error('only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set')

@@ -1,6 +1,6 @@
 import type { EventStreamCodec } from '@smithy/eventstream-codec'
 import { isRecord } from '../../util/objects.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 import type { StreamReader } from '../exchange.js'
 import type { Service } from '../failures.js'
 import { parsedIfJson } from '../json.js'
@@ -36,7 +36,7 @@ export class FrameReader implements StreamReader {
       this.#awaitedBytes = bytes.length < LENGTH_BYTES ? LENGTH_BYTES : bytes.readUInt32BE()
       if (this.#awaitedBytes > LARGEST_EVENT) throw malformed(this.#service, 'no AWS event frame at its start')
       if (bytes.length < this.#awaitedBytes) break
-      const event = this.#eventIn(bytes.subarray(0, this.#awaitedBytes))
+      const event = this.#parseFrame(bytes.subarray(0, this.#awaitedBytes))
       this.progress = event && this.#handle(event) ? 'complete' : 'begun'
       bytes = bytes.subarray(this.#awaitedBytes)
     }
@@ -44,7 +44,7 @@ export class FrameReader implements StreamReader {
     this.#pendingBytes = bytes.length
   }
 
-  #eventIn(frame: Uint8Array): string | undefined {
+  #parseFrame(frame: Uint8Array): string | undefined {
     const { headers, body } = this.#decode(frame)
     const parsed = parsedIfJson(Buffer.from(body).toString())
     const payload = isRecord(parsed) ? parsed : {}
@@ -59,7 +59,7 @@ export class FrameReader implements StreamReader {
     try {
       return this.#codec.decode(frame)
     } catch (error) {
-      throw malformed(this.#service, `a damaged frame: ${messageOf(error)}`)
+      throw malformed(this.#service, `a damaged frame: ${errorMessage(error)}`)
     }
   }
 }

@@ -4,54 +4,54 @@ import type { ModelRequest } from '../../api/provider.js'
 import { loadPeer, type Peer } from '../../util/peer.js'
 import type { Service } from '../failures.js'
 import { post } from '../http.js'
-import { joined } from '../json.js'
-import { type Link, secretsOf, urlUnder } from '../link.js'
+import { concatBody } from '../json.js'
 import { messageEvents, type OnEvent } from '../messages/events.js'
-import { betasOf, encodeRequest } from '../messages/request.js'
-import { type AwsCredentials, awsSignIn } from './aws-credentials.js'
+import { encodeRequest, requiredBetas } from '../messages/request.js'
+import { collectSecrets, type ModelTransport, urlUnder } from '../transport.js'
+import { type AwsCredentials, awsCredentialSource } from './aws-credentials.js'
 import { FrameReader } from './aws-frames.js'
-import { hostLabel, pathSegment, signInFailure, withCredentials } from './sign-in.js'
+import { hostLabel, pathSegment, signInFailure, withCredentials } from './credentials.js'
 
 const PEERS = '@aws-sdk/credential-providers @smithy/signature-v4 @smithy/eventstream-codec'
 const TITLE = 'Amazon Bedrock'
 const ADVICE =
   'Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_PROFILE or AWS_BEARER_TOKEN_BEDROCK, and that the account may use this model in AWS_REGION.'
 
-export async function stream(request: ModelRequest, onEvent: OnEvent, link: Link): Promise<void> {
-  const { variables } = link
+export async function stream(request: ModelRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> {
+  const { variables } = transport
   const { model, signal } = request
   const region = hostLabel('AWS_REGION', variables.AWS_REGION ?? variables.AWS_DEFAULT_REGION ?? 'us-east-1')
   const base = variables.ANTHROPIC_BEDROCK_BASE_URL ?? `https://bedrock-runtime.${region}.amazonaws.com`
-  const url = urlUnder(base, `/model/${pathSegment(link.modelId(model))}/invoke-with-response-stream`)
-  const betas = betasOf(request, link)
+  const url = urlUnder(base, `/model/${pathSegment(transport.modelId(model))}/invoke-with-response-stream`)
+  const betas = requiredBetas(request, transport)
   const envelope = { anthropic_version: 'bedrock-2023-05-31', anthropic_beta: betas.length > 0 ? betas : undefined }
   const body = encodeRequest(request, 'claude', envelope)
 
   const serviceWith = (...keys: (string | undefined)[]): Service => ({
     title: TITLE,
     credentialsAdvice: ADVICE,
-    secrets: secretsOf(link, ...keys),
+    secrets: collectSecrets(transport, ...keys),
   })
   const peer = <Module>(name: Peer, load: () => Promise<Module>): Promise<Module> =>
     loadPeer(name, TITLE, load, PEERS).catch((error: unknown) => Promise.reject(signInFailure(error, serviceWith())))
   const { EventStreamCodec } = await peer('@smithy/eventstream-codec', () => import('@smithy/eventstream-codec'))
   const send = (headers: Record<string, string>, service: Service): Promise<void> => {
     const reader = new FrameReader(EventStreamCodec, service, messageEvents(service, model.id, onEvent))
-    return post({ url, headers, body, model: model.id, signal, service, link }, reader)
+    return post({ url, headers, body, model: model.id, signal, service, transport }, reader)
   }
 
   const isGateway = variables.CLAUDE_CODE_SKIP_BEDROCK_AUTH
   const token = variables.AWS_BEARER_TOKEN_BEDROCK ?? (isGateway ? variables.ANTHROPIC_AUTH_TOKEN : undefined)
   if (token || isGateway) return send(token ? { authorization: `Bearer ${token}` } : {}, serviceWith(token))
 
-  const signIn = awsSignIn(variables, region, serviceWith(), () =>
+  const source = awsCredentialSource(variables, region, serviceWith(), () =>
     peer('@aws-sdk/credential-providers', () => import('@aws-sdk/credential-providers')),
   )
   const { SignatureV4 } = await peer('@smithy/signature-v4', () => import('@smithy/signature-v4'))
-  return withCredentials(signIn, signal, async (credentials: AwsCredentials) => {
+  return withCredentials(source, signal, async (credentials: AwsCredentials) => {
     const signer = new SignatureV4({ service: 'bedrock', region, credentials, sha256: Sha256 })
     const service = serviceWith(credentials.secretAccessKey, credentials.sessionToken)
-    return send(await signedHeaders(signer, url, joined(body)), service)
+    return send(await signedHeaders(signer, url, concatBody(body)), service)
   })
 }
 

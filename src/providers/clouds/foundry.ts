@@ -5,11 +5,11 @@ import type { Variables } from '../../config/index.js'
 import { loadPeer } from '../../util/peer.js'
 import type { Service } from '../failures.js'
 import { post } from '../http.js'
-import { type Link, secretsOf, urlUnder } from '../link.js'
 import { messageEvents, type OnEvent } from '../messages/events.js'
 import { encodeRequest, versionHeaders } from '../messages/request.js'
 import { EventReader } from '../sse.js'
-import { hostLabel, type SignIn, withCredentials } from './sign-in.js'
+import { collectSecrets, type ModelTransport, urlUnder } from '../transport.js'
+import { type CredentialSource, hostLabel, withCredentials } from './credentials.js'
 
 const SCOPE = 'https://ai.azure.com/.default'
 
@@ -20,17 +20,17 @@ const FOUNDRY: Service = {
   secrets: [],
 }
 
-export async function stream(request: ModelRequest, onEvent: OnEvent, link: Link): Promise<void> {
-  const { variables } = link
+export async function stream(request: ModelRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> {
+  const { variables } = transport
   const { model, signal } = request
-  const url = urlOf(variables)
-  const body = encodeRequest(request, 'claude', { model: link.modelId(model), stream: true })
+  const url = buildUrl(variables)
+  const body = encodeRequest(request, 'claude', { model: transport.modelId(model), stream: true })
 
   const send = (credentials: Record<string, string>, secret?: string): Promise<void> => {
-    const service = { ...FOUNDRY, secrets: secretsOf(link, secret) }
-    const headers = { ...versionHeaders(request, 'claude', link), ...credentials }
+    const service = { ...FOUNDRY, secrets: collectSecrets(transport, secret) }
+    const headers = { ...versionHeaders(request, 'claude', transport), ...credentials }
     const reader = new EventReader(service, messageEvents(service, model.id, onEvent))
-    return post({ url, headers, body, model: model.id, signal, service, link }, reader)
+    return post({ url, headers, body, model: model.id, signal, service, transport }, reader)
   }
   const sendWithToken = (token: string): Promise<void> => send({ authorization: `Bearer ${token}` }, token)
 
@@ -38,10 +38,10 @@ export async function stream(request: ModelRequest, onEvent: OnEvent, link: Link
   if (token) return sendWithToken(token)
   if (key) return send({ 'x-api-key': key }, key)
   if (variables.CLAUDE_CODE_SKIP_FOUNDRY_AUTH) return send({})
-  return withCredentials(entraSignIn(variables), signal, sendWithToken)
+  return withCredentials(entraCredentialSource(variables), signal, sendWithToken)
 }
 
-export function urlOf(variables: Variables): URL {
+export function buildUrl(variables: Variables): URL {
   const [base, resource] = [variables.ANTHROPIC_FOUNDRY_BASE_URL, variables.ANTHROPIC_FOUNDRY_RESOURCE]
   if (base) return urlUnder(base, '/v1/messages')
   if (!resource) {
@@ -52,12 +52,12 @@ export function urlOf(variables: Variables): URL {
   return urlUnder(`https://${host}/anthropic`, '/v1/messages')
 }
 
-function entraSignIn(variables: Variables): SignIn<string> {
+function entraCredentialSource(variables: Variables): CredentialSource<string> {
   return {
     service: { ...FOUNDRY, secrets: variables.AZURE_CLIENT_SECRET ? [variables.AZURE_CLIENT_SECRET] : [] },
     identity: [FOUNDRY.title, Object.entries(variables).filter(([name]) => name.startsWith('AZURE_'))],
     async obtain() {
-      const granted = await (await credentialIn(variables)).getToken(SCOPE)
+      const granted = await (await createCredential(variables)).getToken(SCOPE)
       if (!granted) throw new Error('no credentials were found')
       return { credentials: granted.token, expiresAt: granted.expiresOnTimestamp }
     },
@@ -65,7 +65,7 @@ function entraSignIn(variables: Variables): SignIn<string> {
 }
 
 /** The order of DefaultAzureCredential, which itself would read the process's environment, not the query's. */
-async function credentialIn(variables: Variables): Promise<TokenCredential> {
+async function createCredential(variables: Variables): Promise<TokenCredential> {
   const purpose = 'Without ANTHROPIC_FOUNDRY_API_KEY, Microsoft Foundry'
   const azure = await loadPeer('@azure/identity', purpose, () => import('@azure/identity'))
   const [tenantId, clientId] = [variables.AZURE_TENANT_ID, variables.AZURE_CLIENT_ID]

@@ -1,15 +1,15 @@
 import type { ModelRequest, Provider, ProviderFeatures } from '../../api/provider.js'
 import type { Variables } from '../../config/index.js'
 import { catalog, readModelOptions } from '../catalog.js'
-import { createLink, type Link, type ProviderContext } from '../link.js'
 import type { OnEvent } from '../messages/events.js'
+import { createLink, type ModelTransport, type ProviderContext } from '../transport.js'
 
 export type CloudName = 'bedrock' | 'vertex' | 'foundry'
 
 interface Cloud {
   features(variables: Variables): ProviderFeatures
   localId(id: string, variables: Variables): string
-  load(): Promise<{ stream(request: ModelRequest, onEvent: OnEvent, link: Link): Promise<void> }>
+  load(): Promise<{ stream(request: ModelRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> }>
 }
 
 /** Bedrock and Vertex know the older models only with their dates. */
@@ -56,12 +56,12 @@ const CLOUDS: Record<CloudName, Cloud> = {
 export function cloudProvider(name: CloudName, context: ProviderContext): Provider {
   const { variables } = context
   const cloud = CLOUDS[name]
-  const link = createLink({ headers: variables.ANTHROPIC_CUSTOM_HEADERS }, context)
+  const transport = createLink({ headers: variables.ANTHROPIC_CUSTOM_HEADERS }, context)
   return {
     name,
     features: cloud.features(variables),
     ...catalog(readModelOptions(variables), { isPlain: () => false, localId: (id) => cloud.localId(id, variables) }),
-    stream: async (request, onEvent) => (await cloud.load()).stream(request, onEvent, link),
+    stream: async (request, onEvent) => (await cloud.load()).stream(request, onEvent, transport),
   }
 }
 

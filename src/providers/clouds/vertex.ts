@@ -7,15 +7,15 @@ import type { Variables } from '../../config/index.js'
 import { findHome } from '../../config/variables/folders.js'
 import { isRecord } from '../../util/objects.js'
 import { loadPeer } from '../../util/peer.js'
-import { codeOf } from '../../util/text.js'
+import { errorCode } from '../../util/text.js'
 import type { Service } from '../failures.js'
 import { post } from '../http.js'
 import { parsedIfJson } from '../json.js'
-import { type Link, secretsOf, urlUnder } from '../link.js'
 import { messageEvents, type OnEvent } from '../messages/events.js'
 import { betaHeader, encodeRequest } from '../messages/request.js'
 import { EventReader } from '../sse.js'
-import { hostLabel, pathSegment, type SignIn, withCredentials } from './sign-in.js'
+import { collectSecrets, type ModelTransport, urlUnder } from '../transport.js'
+import { type CredentialSource, hostLabel, pathSegment, withCredentials } from './credentials.js'
 
 const SCOPES = ['https://www.googleapis.com/auth/cloud-platform']
 
@@ -26,42 +26,42 @@ const VERTEX: Service = {
   secrets: [],
 }
 
-export async function stream(request: ModelRequest, onEvent: OnEvent, link: Link): Promise<void> {
-  const { variables } = link
+export async function stream(request: ModelRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> {
+  const { variables } = transport
   const { model, signal } = request
-  const url = urlOf(link.modelId(model), variables)
+  const url = buildUrl(transport.modelId(model), variables)
   const body = encodeRequest(request, 'claude', { anthropic_version: 'vertex-2023-10-16', stream: true })
 
   const send = (credentials: Record<string, string>): Promise<void> => {
-    const service = { ...VERTEX, secrets: secretsOf(link, credentials.authorization?.replace('Bearer ', '')) }
-    const headers = { ...betaHeader(request, link), ...credentials }
+    const service = { ...VERTEX, secrets: collectSecrets(transport, credentials.authorization?.replace('Bearer ', '')) }
+    const headers = { ...betaHeader(request, transport), ...credentials }
     const reader = new EventReader(service, messageEvents(service, model.id, onEvent))
-    return post({ url, headers, body, model: model.id, signal, service, link }, reader)
+    return post({ url, headers, body, model: model.id, signal, service, transport }, reader)
   }
 
-  if (!variables.CLAUDE_CODE_SKIP_VERTEX_AUTH) return withCredentials(googleSignIn(variables), signal, send)
+  if (!variables.CLAUDE_CODE_SKIP_VERTEX_AUTH) return withCredentials(googleCredentialSource(variables), signal, send)
   const token = variables.ANTHROPIC_AUTH_TOKEN
   return send(token ? { authorization: `Bearer ${token}` } : {})
 }
 
-export function urlOf(model: string, variables: Variables): URL {
+export function buildUrl(model: string, variables: Variables): URL {
   const project = variables.ANTHROPIC_VERTEX_PROJECT_ID ?? variables.GOOGLE_CLOUD_PROJECT
   if (!project) {
     throw new ProviderError('invalid_request', 'Vertex AI needs a project. Set ANTHROPIC_VERTEX_PROJECT_ID to its id.')
   }
   const region = hostLabel('CLOUD_ML_REGION', variables.CLOUD_ML_REGION ?? 'global')
   const location = `/projects/${pathSegment(project)}/locations/${region}`
-  const base = variables.ANTHROPIC_VERTEX_BASE_URL ?? `https://${hostIn(region)}/v1`
+  const base = variables.ANTHROPIC_VERTEX_BASE_URL ?? `https://${regionalHost(region)}/v1`
   return urlUnder(base, `${location}/publishers/anthropic/models/${pathSegment(model)}:streamRawPredict`)
 }
 
-function hostIn(region: string): string {
+function regionalHost(region: string): string {
   if (region === 'global') return 'aiplatform.googleapis.com'
   return region.includes('-') ? `${region}-aiplatform.googleapis.com` : `aiplatform.${region}.rep.googleapis.com`
 }
 
 /** Google's default credentials, but found through the query's environment: the library would read the process's. */
-function googleSignIn(variables: Variables): SignIn<Record<string, string>> {
+function googleCredentialSource(variables: Variables): CredentialSource<Record<string, string>> {
   const named = variables.GOOGLE_APPLICATION_CREDENTIALS
   const gcloud = variables.CLOUDSDK_CONFIG || join(variables.APPDATA || join(findHome(variables), '.config'), 'gcloud')
   const file = named ?? join(gcloud, 'application_default_credentials.json')
@@ -70,7 +70,7 @@ function googleSignIn(variables: Variables): SignIn<Record<string, string>> {
   async function client(): Promise<AuthClient> {
     const google = await loadPeer('google-auth-library', VERTEX.title, () => import('google-auth-library'))
     const bytes = await readFile(file).catch((error: unknown) => {
-      if (codeOf(error) !== 'ENOENT' || !mayAskMachine) throw error
+      if (errorCode(error) !== 'ENOENT' || !mayAskMachine) throw error
     })
     if (!bytes) {
       if (await google.gcpMetadata.isAvailable()) return new google.Compute({ scopes: SCOPES })

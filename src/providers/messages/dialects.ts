@@ -1,40 +1,45 @@
 // A session can move between providers, so its history may hold blocks that the present one would refuse.
 import type { Block, Message, ToolResultBlock, ToolSpec } from '../../api/wire.js'
-import { type Content, plainBlock, splitResult } from '../plain-content.js'
+import { type ContentPart, plainBlock, splitResult } from '../plain-content.js'
 
 /** `plain` is what the compatible servers have in common: text, images, tools and thinking. */
 export type Dialect = 'claude' | 'plain'
 
 /** The blocks to send in place of a turn's. Cache marks are placed afresh for each request, so given ones go. */
-export function lower(blocks: Block[], role: Message['role'], dialect: Dialect, tools: readonly ToolSpec[]): Block[] {
+export function toDialect(
+  blocks: Block[],
+  role: Message['role'],
+  dialect: Dialect,
+  tools: readonly ToolSpec[],
+): Block[] {
   if (dialect === 'claude') return blocks.flatMap((block) => forClaude(block, role, tools) as Block[])
   const plain = blocks.flatMap(forPlain)
   return [...plain.filter(({ type }) => type === 'tool_result'), ...plain.filter(({ type }) => type !== 'tool_result')]
 }
 
 export function refersToTools(block: Block): boolean {
-  return block.type === 'tool_result' && partsOf(block).some((part) => part.type === 'tool_reference')
+  return block.type === 'tool_result' && resultParts(block).some((part) => part.type === 'tool_reference')
 }
 
-function partsOf({ content }: ToolResultBlock): Content[] {
+function resultParts({ content }: ToolResultBlock): ContentPart[] {
   return Array.isArray(content) ? content : []
 }
 
-function forClaude(block: Content, role: Message['role'], tools: readonly ToolSpec[]): Content[] {
+function forClaude(block: ContentPart, role: Message['role'], tools: readonly ToolSpec[]): ContentPart[] {
   switch (block.type) {
     case 'text':
-      return role === 'assistant' && block.citations?.length ? [unmarked(block)] : plainBlock(block)
+      return role === 'assistant' && block.citations?.length ? [withoutCacheControl(block)] : plainBlock(block)
     case 'thinking':
       return block.signature ? [block] : []
     case 'tool_reference':
-      return tools.some((tool) => tool.name === block.tool_name) ? [unmarked(block)] : plainBlock(block)
+      return tools.some((tool) => tool.name === block.tool_name) ? [withoutCacheControl(block)] : plainBlock(block)
     case 'tool_result': {
-      if (!Array.isArray(block.content)) return [unmarked(block)]
+      if (!Array.isArray(block.content)) return [withoutCacheControl(block)]
       const content = block.content.flatMap((part) => forClaude(part, role, tools))
-      return [{ ...unmarked(block), content } as ToolResultBlock]
+      return [{ ...withoutCacheControl(block), content } as ToolResultBlock]
     }
     default:
-      return [unmarked(block)]
+      return [withoutCacheControl(block)]
   }
 }
 
@@ -56,6 +61,6 @@ function forPlain(block: Block): Block[] {
   }
 }
 
-function unmarked<Kind extends Content>(block: Kind): Kind {
+function withoutCacheControl<Kind extends ContentPart>(block: Kind): Kind {
   return 'cache_control' in block ? { ...block, cache_control: undefined } : block
 }

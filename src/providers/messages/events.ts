@@ -1,5 +1,5 @@
 import type { StreamEvent } from '../../api/wire.js'
-import { failureOf, type Service } from '../failures.js'
+import { type Service, toProviderError } from '../failures.js'
 import { asText } from '../json.js'
 import { type EventHandler, parseEvent } from '../sse.js'
 
@@ -10,7 +10,7 @@ export function messageEvents(service: Service, model: string, onEvent: OnEvent)
   return (data) => {
     const event = parseEvent(data, service)
     // llama.cpp reports an error as an event with no type, or with the error's own.
-    if (event.error || asText(event.type).endsWith('error')) throw failureOf({ body: event }, service, model)
+    if (event.error || asText(event.type).endsWith('error')) throw toProviderError({ body: event }, service, model)
     if (event.type !== 'ping') onEvent(event as unknown as StreamEvent)
     return event.type === 'message_stop'
   }

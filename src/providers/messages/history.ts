@@ -1,20 +1,20 @@
 import type { ModelRequest } from '../../api/provider.js'
 import type { Block, Message, ToolSpec } from '../../api/wire.js'
 import { type Body, GrowingBytes, toJson } from '../json.js'
-import { type Dialect, lower, refersToTools } from './dialects.js'
+import { type Dialect, refersToTools, toDialect } from './dialects.js'
 
 export const CACHE_MARK = ',"cache_control":{"type":"ephemeral"}'
 
 /** A mark finds an earlier cache entry only within this many blocks. */
 const LOOK_BACK_BLOCKS = 20
 
-const histories = new WeakMap<readonly Message[], History>()
+const histories = new WeakMap<readonly Message[], EncodedHistory>()
 
 /** The items of a request's `messages`. Only what is new since the last request with the same array is encoded. */
 export function encodeHistory({ messages, tools }: ModelRequest, dialect: Dialect, cache: boolean): Body {
   let history = histories.get(messages)
-  if (!history?.holdsFor(dialect, tools)) {
-    history = new History(dialect)
+  if (!history?.isReusable(dialect, tools)) {
+    history = new EncodedHistory(dialect)
     histories.set(messages, history)
   }
   history.catchUp(messages, tools)
@@ -25,7 +25,7 @@ export function encodeHistory({ messages, tools }: ModelRequest, dialect: Dialec
  * The encoded messages of one conversation. The last message is left open, so that a following one of the same role is
  * merged into it, as chat templates require.
  */
-class History {
+class EncodedHistory {
   readonly #bytes = new GrowingBytes()
   readonly #dialect: Dialect
   #count = 0
@@ -42,7 +42,7 @@ class History {
     this.#dialect = dialect
   }
 
-  holdsFor(dialect: Dialect, tools: readonly ToolSpec[]): boolean {
+  isReusable(dialect: Dialect, tools: readonly ToolSpec[]): boolean {
     return dialect === this.#dialect && (this.#tools ?? tools) === tools
   }
 
@@ -52,7 +52,7 @@ class History {
       if (messages[end]?.role === role) continue
       const content = messages.slice(this.#count, end).flatMap((message) => message.content)
       if (content.some(refersToTools)) this.#tools = tools
-      const blocks = lower(content, role, this.#dialect, tools)
+      const blocks = toDialect(content, role, this.#dialect, tools)
       // All are encoded before any is written, so that one that cannot be leaves no half message behind.
       const encoded = blocks.map((block) => [block, toJson(block)] as const)
       for (const [block, json] of encoded) this.#append(role, block, json)

@@ -1,12 +1,12 @@
 import type { ModelRequest } from '../../api/provider.js'
 import type { ToolSpec } from '../../api/wire.js'
-import { type Body, encodedOnce, listed, toJson } from '../json.js'
-import type { Link } from '../link.js'
+import { type Body, encodedOnce, joinWithCommas, toJson } from '../json.js'
 import { claudeModel, LONG_WINDOW } from '../models.js'
 import { textBlock } from '../plain-content.js'
+import type { ModelTransport } from '../transport.js'
 import type { Dialect } from './dialects.js'
 import { CACHE_MARK, encodeHistory } from './history.js'
-import { budgeted, reasoningFor } from './thinking.js'
+import { budgeted, resolveReasoning } from './thinking.js'
 
 const MOST_SEARCHES = 8
 
@@ -25,34 +25,42 @@ const markedSystemJson = encodedOnce((system: readonly string[]) => encodeSystem
 export function encodeRequest(request: ModelRequest, dialect: Dialect, envelope: object): Body {
   const isClaude = dialect === 'claude'
   const cache = isClaude && request.cache
-  const fields = { max_tokens: request.maxTokens, ...envelope, ...(isClaude ? tuning(request) : plainTuning(request)) }
+  const fields = {
+    max_tokens: request.maxTokens,
+    ...envelope,
+    ...(isClaude ? reasoningFields(request) : plainReasoningFields(request)),
+  }
   const tools: (string | Buffer)[] = request.tools.map(isClaude ? toolJson : plainToolJson)
   if (isClaude && request.webSearch) tools.push(webSearchJson(request.webSearch))
   const claudeSystemJson = cache ? markedSystemJson : unmarkedSystemJson
   return [
     toJson(fields).slice(0, -1),
     (isClaude ? claudeSystemJson : plainSystemJson)(request.system),
-    ...(tools.length > 0 ? [',"tools":[', ...listed(tools), ']'] : []),
+    ...(tools.length > 0 ? [',"tools":[', ...joinWithCommas(tools), ']'] : []),
     ',"messages":[',
     ...encodeHistory(request, dialect, cache),
     ']}',
   ]
 }
 
-export function versionHeaders(request: ModelRequest, dialect: Dialect, link: Link): Record<string, string> {
+export function versionHeaders(
+  request: ModelRequest,
+  dialect: Dialect,
+  transport: ModelTransport,
+): Record<string, string> {
   if (dialect === 'plain') return { 'anthropic-version': '2023-06-01' }
-  return { 'anthropic-version': '2026-10-21', ...betaHeader(request, link) }
+  return { 'anthropic-version': '2026-10-21', ...betaHeader(request, transport) }
 }
 
-export function betaHeader(request: ModelRequest, link: Link): Record<string, string> {
-  const betas = betasOf(request, link)
+export function betaHeader(request: ModelRequest, transport: ModelTransport): Record<string, string> {
+  const betas = requiredBetas(request, transport)
   return betas.length > 0 ? { 'anthropic-beta': betas.join(',') } : {}
 }
 
 /** The beta features that a request to Claude needs. */
-export function betasOf(request: ModelRequest, link: Link): string[] {
+export function requiredBetas(request: ModelRequest, transport: ModelTransport): string[] {
   const model = claudeModel(request.model.id)
-  const betas = new Set([...link.betas, ...(request.betas ?? [])])
+  const betas = new Set([...transport.betas, ...(request.betas ?? [])])
   if (model.thinking === 'budget' && request.thinking?.type !== 'disabled') betas.add('interleaved-thinking-2025-05-14')
   if (model.contextWindow < LONG_WINDOW && request.model.contextWindow >= LONG_WINDOW)
     betas.add('context-1m-2025-08-07')
@@ -60,13 +68,13 @@ export function betasOf(request: ModelRequest, link: Link): string[] {
   return [...betas]
 }
 
-function tuning(request: ModelRequest): object {
-  const { thinking, effort } = reasoningFor(claudeModel(request.model.id), request)
+function reasoningFields(request: ModelRequest): object {
+  const { thinking, effort } = resolveReasoning(claudeModel(request.model.id), request)
   const task_budget = request.taskBudget ? { type: 'tokens', total: request.taskBudget } : undefined
   return { thinking, output_config: effort || task_budget ? { effort, task_budget } : undefined }
 }
 
-function plainTuning({ thinking, maxTokens }: ModelRequest): object {
+function plainReasoningFields({ thinking, maxTokens }: ModelRequest): object {
   return { thinking: thinking?.type === 'adaptive' ? undefined : thinking && budgeted(thinking, maxTokens) }
 }
 

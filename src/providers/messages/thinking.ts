@@ -13,7 +13,10 @@ export interface Reasoning {
 }
 
 /** The nearest thing to what the user asked for that the model will not refuse. */
-export function reasoningFor(model: ClaudeModel, { thinking, effort, maxEffort, maxTokens }: ModelRequest): Reasoning {
+export function resolveReasoning(
+  model: ClaudeModel,
+  { thinking, effort, maxEffort, maxTokens }: ModelRequest,
+): Reasoning {
   const level = nearestEffort(model, effort ?? capEffort(model.defaultEffort, maxEffort))
   if (thinking?.type === 'disabled') {
     const type = model.thinksAtTopEfforts && TOP_EFFORTS.includes(level) ? undefined : model.thinkingOff

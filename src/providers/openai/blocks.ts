@@ -12,7 +12,7 @@ export interface CallDelta {
   function?: { name?: string | null; arguments?: unknown }
 }
 
-interface Draft {
+interface PendingBlock {
   readonly type: 'text' | 'thinking' | 'tool_use'
   id?: string | null
   name: string
@@ -23,20 +23,20 @@ interface Draft {
 }
 
 /** Chat Completions may interleave the parts of a reply; the Messages API sends one block after another. */
-export class Blocks {
+export class BlockSequencer {
   /** The total length of all text and arguments so far. */
   length = 0
   readonly #emit: (event: object) => void
-  readonly #idFor: (given: unknown) => string
+  readonly #assignId: (given: unknown) => string
   readonly #tools: readonly ToolSpec[]
-  readonly #drafts: Draft[] = []
-  readonly #calls = new Map<number | undefined, Draft>()
+  readonly #drafts: PendingBlock[] = []
+  readonly #calls = new Map<number | undefined, PendingBlock>()
   /** The block that is being sent. Those behind it wait. */
   #index = 0
 
   constructor(onEvent: OnEvent, { messages, tools }: ModelRequest) {
     this.#emit = (event) => onEvent(event as StreamEvent)
-    this.#idFor = callIds(messages)
+    this.#assignId = callIds(messages)
     this.#tools = tools
   }
 
@@ -72,9 +72,9 @@ export class Blocks {
     while (this.#index < this.#drafts.length) this.#close()
   }
 
-  #open(type: Draft['type']): Draft {
+  #open(type: PendingBlock['type']): PendingBlock {
     while (this.#isCurrentComplete()) this.#close()
-    const draft: Draft = { type, name: '', json: '', unsent: '', isStarted: false }
+    const draft: PendingBlock = { type, name: '', json: '', unsent: '', isStarted: false }
     this.#drafts.push(draft)
     return draft
   }
@@ -85,7 +85,7 @@ export class Blocks {
   }
 
   #close(): void {
-    const draft = this.#drafts[this.#index] as Draft
+    const draft = this.#drafts[this.#index] as PendingBlock
     if (draft.type === 'tool_use') draft.name ||= 'unnamed'
     this.#send()
     if (draft.isStarted) this.#emit({ type: 'content_block_stop', index: this.#index++ })
@@ -100,24 +100,24 @@ export class Blocks {
       // Models put blank lines around their calls. Those alone do not start a block.
       const content = draft.type === 'tool_use' ? draft.name : draft.unsent.trim()
       if (!content) return
-      this.#emit({ type: 'content_block_start', index, content_block: this.#startOf(draft) })
+      this.#emit({ type: 'content_block_start', index, content_block: this.#toStartBlock(draft) })
       draft.isStarted = true
     }
-    if (draft.unsent) this.#emit({ type: 'content_block_delta', index, delta: deltaOf(draft) })
+    if (draft.unsent) this.#emit({ type: 'content_block_delta', index, delta: toDelta(draft) })
     draft.unsent = ''
   }
 
-  #startOf({ type, id, name }: Draft): object {
-    if (type === 'tool_use') return { type, id: this.#idFor(id), name: realName(name, this.#tools), input: {} }
+  #toStartBlock({ type, id, name }: PendingBlock): object {
+    if (type === 'tool_use') return { type, id: this.#assignId(id), name: realName(name, this.#tools), input: {} }
     return type === 'text' ? { type, text: '' } : { type, thinking: '', signature: '' }
   }
 }
 
-function isWhole({ type, name, json }: Draft): boolean {
+function isWhole({ type, name, json }: PendingBlock): boolean {
   return type !== 'tool_use' || (Boolean(name) && json.trimEnd().endsWith('}') && isRecord(parsedIfJson(json)))
 }
 
-function deltaOf({ type, unsent }: Draft): object {
+function toDelta({ type, unsent }: PendingBlock): object {
   if (type === 'tool_use') return { type: 'input_json_delta', partial_json: unsent }
   return type === 'text' ? { type: 'text_delta', text: unsent } : { type: 'thinking_delta', thinking: unsent }
 }

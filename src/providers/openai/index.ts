@@ -1,9 +1,16 @@
 import { AgentKernelError } from '../../api/errors.js'
 import type { Provider } from '../../api/provider.js'
 import { catalog, isId, type ModelOptions } from '../catalog.js'
-import { createLink, type LinkOptions, type ProviderContext, secretsOf, shownUrl, urlUnder } from '../link.js'
+import {
+  collectSecrets,
+  createLink,
+  type ProviderContext,
+  shownUrl,
+  type TransportOptions,
+  urlUnder,
+} from '../transport.js'
 
-export interface OpenAICompatibleOptions extends ModelOptions, LinkOptions {
+export interface OpenAICompatibleOptions extends ModelOptions, TransportOptions {
   /** The address before `/chat/completions`, such as `http://127.0.0.1:8080/v1`. */
   baseURL: string
   /** The server's name for the model. It also serves for `opus`, `sonnet` and `haiku`, unless `aliases` says otherwise. */
@@ -20,12 +27,12 @@ export function openAIProvider(options: OpenAICompatibleOptions, context: Provid
     )
   }
   const url = urlUnder(options.baseURL, '/chat/completions')
-  const link = createLink(options, context)
+  const transport = createLink(options, context)
   const headers: Record<string, string> = options.apiKey ? { authorization: `Bearer ${options.apiKey}` } : {}
   const service = {
     title: `The model server at ${shownUrl(url)}`,
     credentialsAdvice: 'Check the key (`apiKey` or AGENT_KERNEL_API_KEY), and that it may use this model.',
-    secrets: secretsOf(link, options.apiKey),
+    secrets: collectSecrets(transport, options.apiKey),
   }
   return {
     name: 'openai-compatible',
@@ -33,8 +40,8 @@ export function openAIProvider(options: OpenAICompatibleOptions, context: Provid
     ...catalog(options, { isPlain: () => true }),
     async stream(request, onEvent) {
       const { stream } = await import('./stream.js')
-      const model = { ...request.model, id: link.modelId(request.model) }
-      return stream({ ...request, model }, onEvent, { url, headers, service, link })
+      const model = { ...request.model, id: transport.modelId(request.model) }
+      return stream({ ...request, model }, onEvent, { url, headers, service, transport })
     },
   }
 }

@@ -1,7 +1,7 @@
 import type { ModelRequest } from '../../api/provider.js'
 import type { Block, Message, ToolSpec } from '../../api/wire.js'
-import { type Body, encodedOnce, GrowingBytes, listed, toJson } from '../json.js'
-import { type PlainBlock, plainBlock, splitResult, textBlock, textOf } from '../plain-content.js'
+import { type Body, encodedOnce, GrowingBytes, joinWithCommas, toJson } from '../json.js'
+import { joinText, type PlainBlock, plainBlock, splitResult, textBlock } from '../plain-content.js'
 import { sentName } from './tool-names.js'
 
 export type ReasoningField = 'reasoning_content' | 'reasoning'
@@ -27,7 +27,7 @@ const toolJson = encodedOnce(({ name, description, input_schema }: ToolSpec) =>
   }),
 )
 
-export function chatOf(messages: readonly Message[]): Chat {
+export function ensureChat(messages: readonly Message[]): Chat {
   const chat = chats.get(messages) ?? {
     bytes: new GrowingBytes(),
     messageCount: 0,
@@ -52,7 +52,7 @@ export function encodeChat(request: ModelRequest, url: URL): Body {
   const system = request.system.join('\n\n').trim()
   return [
     toJson(fields).slice(0, -1),
-    ...(tools.length > 0 ? [',"tools":[', ...listed(tools.map(toolJson)), ']'] : []),
+    ...(tools.length > 0 ? [',"tools":[', ...joinWithCommas(tools.map(toolJson)), ']'] : []),
     `,"messages":[${system && `${toJson({ role: 'system', content: system })},`}`,
     ...encodeHistory(request.messages),
     ']}',
@@ -61,7 +61,7 @@ export function encodeChat(request: ModelRequest, url: URL): Body {
 
 /** Neighbours of one role make one turn. The last turn may still grow, so only those before it are kept. */
 function encodeHistory(messages: readonly Message[]): Body {
-  const chat = chatOf(messages)
+  const chat = ensureChat(messages)
   let json = ''
   for (let end = chat.messageCount + 1; end <= messages.length; end++) {
     const { role } = messages[end - 1] as Message
@@ -87,7 +87,7 @@ function assistantTurn(blocks: Block[], reasoningField: ReasoningField): object 
     }))
   return {
     role: 'assistant',
-    content: textOf(blocks.flatMap(plainBlock)),
+    content: joinText(blocks.flatMap(plainBlock)),
     [reasoningField]: thoughts.join('\n\n') || undefined,
     tool_calls: calls.length > 0 ? calls : undefined,
   }
@@ -98,14 +98,14 @@ function userTurn(blocks: Block[]): object[] {
     .filter((block) => block.type === 'tool_result')
     .map((block) => ({ id: block.tool_use_id, ...splitResult(block) }))
   const rest = [...results.flatMap(({ images }) => images), ...blocks.flatMap(plainBlock)]
-  const content = rest.some((part) => part.type === 'image') ? rest.map(partOf) : textOf(rest)
+  const content = rest.some((part) => part.type === 'image') ? rest.map(toContentPart) : joinText(rest)
   return [
     ...results.map(({ id, text }) => ({ role: 'tool', tool_call_id: id, content: text })),
     ...(content || results.length === 0 ? [{ role: 'user', content }] : []),
   ]
 }
 
-function partOf(block: PlainBlock): object {
+function toContentPart(block: PlainBlock): object {
   if (block.type === 'text') return block
   const { source } = block
   if (source.type === 'file')

@@ -1,16 +1,16 @@
 import type { ModelRequest } from '../../api/provider.js'
 import type { Reply, StreamEvent } from '../../api/wire.js'
 import { isRecord } from '../../util/objects.js'
-import type { Call } from '../exchange.js'
-import { failureOf, type Service } from '../failures.js'
+import type { HttpCall } from '../exchange.js'
+import { type Service, toProviderError } from '../failures.js'
 import { post } from '../http.js'
-import { asCount, sizeOf } from '../json.js'
+import { asCount, bodySize } from '../json.js'
 import type { OnEvent } from '../messages/events.js'
 import { EventReader, parseEvent } from '../sse.js'
-import { Blocks, type CallDelta } from './blocks.js'
-import { chatOf, encodeChat } from './request.js'
+import { BlockSequencer, type CallDelta } from './blocks.js'
+import { encodeChat, ensureChat } from './request.js'
 
-interface Delta {
+interface ChunkDelta {
   content?: unknown
   refusal?: unknown
   reasoning_content?: unknown
@@ -19,7 +19,7 @@ interface Delta {
 }
 
 interface Chunk {
-  choices?: { delta?: Delta; finish_reason?: string | null }[]
+  choices?: { delta?: ChunkDelta; finish_reason?: string | null }[]
   usage?: {
     prompt_tokens?: number
     completion_tokens?: number
@@ -34,10 +34,10 @@ const BYTES_PER_TOKEN = 4
 export async function stream(
   request: ModelRequest,
   onEvent: OnEvent,
-  endpoint: Pick<Call, 'url' | 'headers' | 'service' | 'link'>,
+  endpoint: Pick<HttpCall, 'url' | 'headers' | 'service' | 'transport'>,
 ): Promise<void> {
   const body = encodeChat(request, endpoint.url)
-  const completion = new Completion(request, endpoint.service, onEvent, sizeOf(body))
+  const completion = new Completion(request, endpoint.service, onEvent, bodySize(body))
   const reader = new EventReader(endpoint.service, (data) => completion.take(data))
   await post({ ...endpoint, body, model: request.model.id, signal: request.signal }, reader)
   // Not every server says [DONE].
@@ -49,7 +49,7 @@ class Completion {
   readonly #request: ModelRequest
   readonly #service: Service
   readonly #emit: (event: object) => void
-  readonly #blocks: Blocks
+  readonly #blocks: BlockSequencer
   readonly #sentBytes: number
   #isStarted = false
   #isRefusal = false
@@ -60,7 +60,7 @@ class Completion {
     this.#request = request
     this.#service = service
     this.#emit = (event) => onEvent(event as StreamEvent)
-    this.#blocks = new Blocks(onEvent, request)
+    this.#blocks = new BlockSequencer(onEvent, request)
     this.#sentBytes = sentBytes
   }
 
@@ -77,7 +77,7 @@ class Completion {
     const { choices, usage } = event as Chunk
     const choice = choices?.[0]
     if (event.error || event.object === 'error' || choice?.finish_reason === 'error') {
-      throw failureOf({ body: event }, this.#service, this.#request.model.id)
+      throw toProviderError({ body: event }, this.#service, this.#request.model.id)
     }
     if (!this.#isStarted) this.#start()
     if (choice?.delta) this.#add(choice.delta)
@@ -108,8 +108,8 @@ class Completion {
     this.#emit({ type: 'message_start', message })
   }
 
-  #add({ content, refusal, reasoning_content, reasoning, tool_calls }: Delta): void {
-    if (reasoning && !reasoning_content) chatOf(this.#request.messages).reasoningField = 'reasoning'
+  #add({ content, refusal, reasoning_content, reasoning, tool_calls }: ChunkDelta): void {
+    if (reasoning && !reasoning_content) ensureChat(this.#request.messages).reasoningField = 'reasoning'
     if (refusal) this.#isRefusal = true
     this.#addText('thinking', reasoning_content || reasoning)
     this.#addText('text', content || refusal)

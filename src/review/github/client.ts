@@ -4,8 +4,8 @@ import { plainLine } from '../../presentation/plain.js'
 import { sleep } from '../../util/abort.js'
 import { withDeadline } from '../../util/deadline.js'
 import { isRecord } from '../../util/objects.js'
-import { proxyAgentFor } from '../../util/proxy.js'
-import { head, messageOf } from '../../util/text.js'
+import { loadProxyAgent } from '../../util/proxy.js'
+import { errorMessage, head } from '../../util/text.js'
 import { VERSION } from '../../util/version.js'
 import type { GitHubTarget } from './target.js'
 
@@ -44,7 +44,7 @@ export interface ClientOptions {
   sleep?: typeof sleep
 }
 
-interface Reply {
+interface GitHubResponse {
   status: number
   headers: IncomingHttpHeaders
   /** `undefined` if it is not JSON. */
@@ -89,11 +89,11 @@ export class GitHubClient {
     throw new GitHubError('other', `${path} has more than ${MAX_PAGES} pages`)
   }
 
-  async #sendWithRetries(method: Method, url: URL, body?: object): Promise<Reply> {
+  async #sendWithRetries(method: Method, url: URL, body?: object): Promise<GitHubResponse> {
     for (let attempt = 1; ; attempt++) {
-      const reply = await this.#send(method, url, body).catch((error: unknown): Reply => {
+      const reply = await this.#send(method, url, body).catch((error: unknown): GitHubResponse => {
         this.#options.signal.throwIfAborted()
-        return { status: 0, headers: {}, data: { message: messageOf(error) } }
+        return { status: 0, headers: {}, data: { message: errorMessage(error) } }
       })
       if (reply.status >= 200 && reply.status < 300) return reply
 
@@ -116,7 +116,7 @@ export class GitHubClient {
   }
 
   /** It follows no redirect, so the token goes nowhere else. */
-  #send(method: Method, url: URL, body?: object): Promise<Reply> {
+  #send(method: Method, url: URL, body?: object): Promise<GitHubResponse> {
     const { signal, timeoutMs = TIMEOUT_MS } = this.#options
     const headers = {
       accept: 'application/vnd.github+json',
@@ -127,7 +127,7 @@ export class GitHubClient {
     }
     return withDeadline({ ms: timeoutMs, message: 'timed out', signals: [signal] }, async (signal) => {
       const request = url.protocol === 'http:' ? requestHttp : (await import('node:https')).request
-      const agent = (await proxyAgentFor(url, this.#target.env)) ?? false
+      const agent = (await loadProxyAgent(url, this.#target.env)) ?? false
       return new Promise<IncomingMessage>((resolve, reject) => {
         request(url, { method, headers, agent, signal }, resolve).on('error', reject).end(JSON.stringify(body))
       })
@@ -141,7 +141,7 @@ export class GitHubClient {
   }
 }
 
-async function readReply(response: IncomingMessage): Promise<Reply> {
+async function readReply(response: IncomingMessage): Promise<GitHubResponse> {
   const chunks: Buffer[] = []
   let size = 0
   for await (const chunk of response as AsyncIterable<Buffer>) {
@@ -157,14 +157,14 @@ async function readReply(response: IncomingMessage): Promise<Reply> {
   }
 }
 
-function readMessage({ data }: Reply): string {
+function readMessage({ data }: GitHubResponse): string {
   if (!isRecord(data)) return ''
   const parts = [data.message, data.errors].flat().map((each) => (isRecord(each) ? each.message : each))
   return parts.filter((each) => typeof each === 'string').join(': ')
 }
 
 /** How long to wait, if the refusal is a rate limit. GitHub answers those with 403 as well as 429. */
-function readRateLimit(reply: Reply): number | undefined {
+function readRateLimit(reply: GitHubResponse): number | undefined {
   const { status, headers } = reply
   if (status !== 403 && status !== 429) return undefined
   const retryAfter = Number(headers['retry-after'])

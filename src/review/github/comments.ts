@@ -6,9 +6,9 @@ import {
   formatFooter,
   formatHeader,
   formatList,
-  type List,
   listGaps,
   listUncounted,
+  type ReportSection,
 } from '../markdown.js'
 import type { Finding, Report } from '../report.js'
 
@@ -73,7 +73,7 @@ export function buildSummary(report: Report, inline: ReadonlySet<Finding>): { bo
   return { body: parts.join('\n\n'), overflow }
 }
 
-function formatCappedList({ title, items }: List, bytes: number): string[] {
+function formatCappedList({ title, items }: ReportSection, bytes: number): string[] {
   const shown = takeFitting(items, bytes)
   const rest = items.length - shown.length
   return formatList({ title, items: rest > 0 ? [...shown, `… and ${rest} more`] : shown })

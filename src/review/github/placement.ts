@@ -10,30 +10,34 @@ export interface Placement {
   line: number
 }
 
-export interface ChangedFile {
+export interface PullRequestFile {
   path: string
   /** Absent for a binary file or a very large diff. */
   patch: string | undefined
 }
 
-interface DiffLine {
+interface PatchLine {
   number: number
   text: string
   isChanged: boolean
 }
 
-interface Match {
+interface PatchMatch {
   /** The number that the quote's first line has in the diff, or would have. */
   start: number
   /** The part of the quote that the hunk shows. */
-  lines: DiffLine[]
+  lines: PatchLine[]
 }
 
 /**
  * @param isAtHead Whether the pull request's head was reviewed. If its merge commit was, lines may have other numbers
  * than in the diff.
  */
-export function placeFinding(finding: Finding, { path, patch }: ChangedFile, isAtHead: boolean): Placement | undefined {
+export function placeFinding(
+  finding: Finding,
+  { path, patch }: PullRequestFile,
+  isAtHead: boolean,
+): Placement | undefined {
   const side = finding.deleted ? 'LEFT' : 'RIGHT'
   const quote = finding.quote.split('\n').map(normalize)
   const matches = parseHunks(patch ?? '', side).flatMap((hunk) => findMatches(quote, hunk))
@@ -46,7 +50,7 @@ export function placeFinding(finding: Finding, { path, patch }: ChangedFile, isA
 }
 
 /** None if the code is there twice: a comment on the wrong copy is worse than one in the summary. */
-function chooseMovedMatch(matches: Match[], quoteLength: number): Match | undefined {
+function chooseMovedMatch(matches: PatchMatch[], quoteLength: number): PatchMatch | undefined {
   const changed = matches.filter(({ lines }) => lines.some(({ isChanged }) => isChanged))
   const whole = changed.filter(({ lines }) => lines.length === quoteLength)
   const partial = changed.filter(({ lines }) => lines.some(({ text }) => /\w/.test(text)))
@@ -56,8 +60,8 @@ function chooseMovedMatch(matches: Match[], quoteLength: number): Match | undefi
 }
 
 /** The quote may stick out at either end of the hunk. */
-function findMatches(quote: string[], hunk: DiffLine[]): Match[] {
-  const matches: Match[] = []
+function findMatches(quote: string[], hunk: PatchLine[]): PatchMatch[] {
+  const matches: PatchMatch[] = []
   for (let offset = 1 - quote.length; offset < hunk.length; offset++) {
     const from = Math.max(offset, 0)
     const first = hunk[from]
@@ -70,9 +74,9 @@ function findMatches(quote: string[], hunk: DiffLine[]): Match[] {
 }
 
 /** Each hunk's lines as they are in the old file or in the new one. */
-function parseHunks(patch: string, side: Side): DiffLine[][] {
+function parseHunks(patch: string, side: Side): PatchLine[][] {
   const mark = side === 'LEFT' ? '-' : '+'
-  const hunks: DiffLine[][] = []
+  const hunks: PatchLine[][] = []
   let number = 0
   for (const line of patch.split('\n')) {
     const header = /^@@ -(\d+)(?:,\d+)? \+(\d+)/.exec(line)

@@ -1,6 +1,6 @@
 // Takes each finding to the best place that GitHub allows: an inline comment, the summary, or the job's log.
 import { plainLine } from '../../presentation/plain.js'
-import { messageOf, plural } from '../../util/text.js'
+import { errorMessage, plural } from '../../util/text.js'
 import type { Finding, Report } from '../report.js'
 import { annotate, type JobLog } from './annotations.js'
 import { type ClientOptions, failedAs } from './client.js'
@@ -36,7 +36,7 @@ export async function publish(report: Report, target: GitHubTarget, options: Pub
   } catch (error) {
     const isForbidden = failedAs(error, 'forbidden')
     const cause = isForbidden ? 'The token may not write to the pull request' : 'Posting to GitHub failed'
-    warn(`${cause}, so the findings go to the log as annotations. ${messageOf(error)}`)
+    warn(`${cause}, so the findings go to the log as annotations. ${errorMessage(error)}`)
     annotate(report.findings, report, options)
     return isForbidden
   }
@@ -81,7 +81,7 @@ async function postInlineComments(
     const fresh = placed.filter(({ finding }) => !posted.has(finding))
     if (fresh.length === 0) return posted
     if (attempt > 2) {
-      warn(`GitHub did not take the inline comments, so their findings go into the summary. ${messageOf(failure)}`)
+      warn(`GitHub did not take the inline comments, so their findings go into the summary. ${errorMessage(failure)}`)
       return posted
     }
     const comments = fresh.map(({ finding, placement }) => ({

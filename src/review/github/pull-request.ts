@@ -2,7 +2,7 @@
 import { isRecord } from '../../util/objects.js'
 import { type ClientOptions, failedAs, GitHubClient } from './client.js'
 import { readMarker } from './comments.js'
-import type { ChangedFile, Placement } from './placement.js'
+import type { Placement, PullRequestFile } from './placement.js'
 import type { GitHubTarget } from './target.js'
 
 const ACTIONS_LOGIN = 'github-actions[bot]'
@@ -31,8 +31,8 @@ export class PullRequestApi {
   }
 
   /** By path. A renamed file is there under its old path too. */
-  async listFiles(): Promise<Map<string, ChangedFile>> {
-    const files = new Map<string, ChangedFile>()
+  async listFiles(): Promise<Map<string, PullRequestFile>> {
+    const files = new Map<string, PullRequestFile>()
     for (const { filename, previous_filename, patch } of await this.#client.list(`${this.#pull}/files`)) {
       const file = { path: String(filename), patch: typeof patch === 'string' ? patch : undefined }
       files.set(file.path, file)

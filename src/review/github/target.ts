@@ -2,7 +2,7 @@
 
 import { readFile } from 'node:fs/promises'
 import { type Environment, isRecord } from '../../util/objects.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 
 interface JobVariables {
   GITHUB_EVENT_PATH?: string
@@ -43,7 +43,7 @@ export async function readPullRequest(variables: JobVariables): Promise<PullRequ
   try {
     event = JSON.parse(await readFile(path, 'utf8'))
   } catch (cause) {
-    const reason = cause instanceof SyntaxError ? 'it is not JSON' : messageOf(cause)
+    const reason = cause instanceof SyntaxError ? 'it is not JSON' : errorMessage(cause)
     throw new Error(`Cannot read the event in GITHUB_EVENT_PATH (${path}): ${reason}`, { cause })
   }
   if (!isRecord(event) || !isRecord(event.pull_request)) return undefined

@@ -1,21 +1,25 @@
 // The marks that `.gitattributes` has for GitHub's Linguist.
 import { join } from 'node:path'
-import { compileAttributePattern, listInnerFolders, listOuterFolders, type PathTest } from './patterns.js'
+import { compileAttributePattern, listInnerFolders, listOuterFolders, type PathMatcher } from './patterns.js'
 import { splitLines } from './source.js'
 import type { Subject } from './subject.js'
 
 /** `false` overrules what a name suggests. */
-export type Marks = { vendored?: boolean; generated?: boolean }
+export type LinguistAttributes = { vendored?: boolean; generated?: boolean }
 
 const LINE = /^\s*(?:"([^"]+)"|([^\s#]\S*))\s+(.+)/
 const MARK = /^([-!]?)linguist-(vendored|generated)(?:=(.*))?$/i
 
-export async function loadMarks({ paths, pathPrefix, readTrusted }: Subject): Promise<(path: string) => Marks> {
+export async function loadMarks({
+  paths,
+  pathPrefix,
+  readTrusted,
+}: Subject): Promise<(path: string) => LinguistAttributes> {
   const outer = listOuterFolders(pathPrefix)
   const folders = [...new Set([...outer, ...paths.flatMap(listInnerFolders)])]
   const texts = await readTrusted(folders.map((folder) => join(folder, '.gitattributes')))
 
-  const rules = new Map<string, { matches: PathTest; marks: Marks }[]>()
+  const rules = new Map<string, { matches: PathMatcher; marks: LinguistAttributes }[]>()
   for (const folder of folders) {
     const parsed = splitLines(texts.get(join(folder, '.gitattributes')) ?? '').flatMap((line) => {
       const [, quoted, pattern = quoted, attributes = ''] = LINE.exec(line) ?? []
@@ -33,11 +37,11 @@ export async function loadMarks({ paths, pathPrefix, readTrusted }: Subject): Pr
   }
 }
 
-function parseMarks(attributes: string): Marks {
-  const marks: Marks = {}
+function parseMarks(attributes: string): LinguistAttributes {
+  const marks: LinguistAttributes = {}
   for (const attribute of attributes.split(/\s+/)) {
     const [, sign, name, value] = MARK.exec(attribute.toLowerCase()) ?? []
-    if (name) marks[name as keyof Marks] = sign === '!' ? undefined : sign !== '-' && value !== 'false'
+    if (name) marks[name as keyof LinguistAttributes] = sign === '!' ? undefined : sign !== '-' && value !== 'false'
   }
   return marks
 }

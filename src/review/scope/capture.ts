@@ -2,14 +2,14 @@ import { buffer, text } from 'node:stream/consumers'
 import { type HostCommand, localHost } from '../../hosts/index.js'
 import { MAX_TOTAL_BYTES, tooMuch } from './source.js'
 
-export interface Captured {
+export interface CommandOutput {
   code: number | null
   output: Buffer
   errors: string
 }
 
 /** Runs a program to its end, and collects what it prints. */
-export async function capture(command: HostCommand, signal: AbortSignal, input?: string): Promise<Captured> {
+export async function capture(command: HostCommand, signal: AbortSignal, input?: string): Promise<CommandOutput> {
   const child = await localHost().spawn({ ...command, stdin: input !== undefined }, signal)
   // A program that ends early says why in its exit code.
   child.stdin?.on('error', () => {}).end(input)

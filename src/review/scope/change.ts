@@ -4,14 +4,14 @@ import { decodeText } from '../../util/encoding.js'
 import { type Blob, type ChangedFile, MODES, Repository } from './git.js'
 import { computeHunks } from './hunks.js'
 import { NotText, readText, type SourceFile, splitLines, TooLarge, toText } from './source.js'
-import type { Change, Subject, Surroundings } from './subject.js'
+import type { ReviewedChange, ScopeContext, Subject } from './subject.js'
 import { isUnder, type Target } from './target.js'
 
 /** All that differs from the commit at which the checkout parted from `ref`. The checkout must hold `expectedHead`. */
 export async function openChange(
   target: Target,
   ref: string,
-  surroundings: Surroundings,
+  surroundings: ScopeContext,
   expectedHead?: string,
 ): Promise<Subject> {
   const { root, paths, missing } = target
@@ -22,7 +22,7 @@ export async function openChange(
     throw new Error(`The checkout does not hold the pull request's head, ${expectedHead}. Check that commit out.`)
   const [all, messages] = await Promise.all([repository.listChanges(base), repository.listMessages(base)])
 
-  const touched: Change['touched'] = new Map()
+  const touched: ReviewedChange['touched'] = new Map()
   const changes = new Map<string, ChangedFile>()
   for (const file of all) {
     const [path, basePath] = [file.path, file.basePath].map((each) => relative(root, join(repository.top, each))) as [

@@ -1,7 +1,7 @@
 // What is not worth a model's time, unless the user says otherwise.
 import { relative } from 'node:path'
-import type { Marks } from './attributes.js'
-import type { PathTest } from './patterns.js'
+import type { LinguistAttributes } from './attributes.js'
+import type { PathMatcher } from './patterns.js'
 import type { SourceFile } from './source.js'
 import { isUnder } from './target.js'
 
@@ -31,20 +31,20 @@ const MINIFIED_LINE_CHARS = 500
 
 /** An `--exclude` or `--include`, or its like in the config file. */
 export interface PathRule {
-  matches: PathTest
+  matches: PathMatcher
   /** Absent for one that includes. */
   reason?: string
 }
 
 /** Why a file is left out, or `undefined` if it is not. Without `file`, only its path is judged. */
-export type Excluder = (path: string, file?: SourceFile) => string | undefined
+export type ExclusionMatcher = (path: string, file?: SourceFile) => string | undefined
 
 /** The last of `rules` that matches decides. What the user has `named` is not left out for that part of its name. */
 export function createExcluder(
   rules: readonly PathRule[],
-  findMarks: (path: string) => Marks,
+  findMarks: (path: string) => LinguistAttributes,
   named: readonly string[],
-): Excluder {
+): ExclusionMatcher {
   return (path, file) => {
     if (named.includes(path)) return undefined
     const rule = rules.findLast(({ matches }) => matches(path))

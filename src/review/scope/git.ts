@@ -1,8 +1,8 @@
 // Reads a change out of a repository whose configuration may be a stranger's.
 import type { Environment } from '../../util/objects.js'
 import { isWithin } from '../../util/paths.js'
-import { codeOf } from '../../util/text.js'
-import { type Captured, capture, splitAtNul } from './capture.js'
+import { errorCode } from '../../util/text.js'
+import { type CommandOutput, capture, splitAtNul } from './capture.js'
 import { MAX_FILE_BYTES } from './source.js'
 
 /** An empty list of protocols keeps a partial clone from fetching, which runs what its configuration names. */
@@ -134,12 +134,12 @@ export class Repository {
     return output
   }
 
-  #run(args: string[], input?: string): Promise<Captured> {
+  #run(args: string[], input?: string): Promise<CommandOutput> {
     // Unlike -c, this form takes a key with "=" in it.
     const blanks = this.#blanked.map((key) => `--config-env=${key}=AGENT_KERNEL_BLANK`)
     const command = { argv: ['git', ...blanks, ...args], cwd: this.top, inherited: this.#env, env: VARIABLES }
     return capture(command, this.#signal, input).catch((error) => {
-      throw codeOf(error) === 'ENOENT' ? new Error('--diff needs git, which is not on PATH.') : error
+      throw errorCode(error) === 'ENOENT' ? new Error('--diff needs git, which is not on PATH.') : error
     })
   }
 }

@@ -1,12 +1,12 @@
 // Sorts every file of the subject into those to review and those left out, each with its reason.
 import { join } from 'node:path'
 import { Semaphore } from '../../util/semaphore.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 import type { FileLedger } from '../report.js'
 import { isSourceCode } from '../risk.js'
-import type { Excluder } from './exclusions.js'
+import type { ExclusionMatcher } from './exclusions.js'
 import { MAX_TOTAL_BYTES, NotText, type SourceFile, tooMuch } from './source.js'
-import type { Subject, Surroundings } from './subject.js'
+import type { ScopeContext, Subject } from './subject.js'
 
 const READS_AT_ONCE = 16
 
@@ -19,8 +19,8 @@ export interface Scope extends Pick<FileLedger, 'excluded' | 'denied' | 'skipped
 export async function loadScope(
   root: string,
   subject: Subject,
-  exclude: Excluder,
-  { isDenied, signal }: Surroundings,
+  exclude: ExclusionMatcher,
+  { isDenied, signal }: ScopeContext,
 ): Promise<Scope> {
   const scope: Scope = { files: [], unreadable: [], excluded: [], denied: [], skipped: [] }
   const wanted: string[] = []
@@ -43,7 +43,7 @@ export async function loadScope(
   function setAside(file: string, error: unknown): void {
     // An interpreter does not mind binary data in a comment, so a script cannot hide behind some.
     if (error instanceof NotText && !isSourceCode(file)) scope.skipped.push(file)
-    else scope.unreadable.push({ file, reason: error instanceof NotText ? 'it is not text' : messageOf(error) })
+    else scope.unreadable.push({ file, reason: error instanceof NotText ? 'it is not text' : errorMessage(error) })
   }
 
   const slots = new Semaphore(READS_AT_ONCE)

@@ -1,10 +1,10 @@
 import { access, readFile } from 'node:fs/promises'
 import { dirname, join, normalize, relative } from 'node:path'
 import { decodeText } from '../../util/encoding.js'
-import { codeOf, head } from '../../util/text.js'
+import { errorCode, head } from '../../util/text.js'
 import { capture, splitAtNul } from './capture.js'
 import { readText, splitLines } from './source.js'
-import type { Subject, Surroundings } from './subject.js'
+import type { ScopeContext, Subject } from './subject.js'
 import type { Target } from './target.js'
 
 const LIST_FILES = [
@@ -13,11 +13,11 @@ const LIST_FILES = [
 ]
 
 /** The files under the target's paths, less those that git ignores. */
-export async function openProject({ root, paths, missing }: Target, { env, signal }: Surroundings): Promise<Subject> {
+export async function openProject({ root, paths, missing }: Target, { env, signal }: ScopeContext): Promise<Subject> {
   if (missing[0]) throw new Error(`${join(root, missing[0])} does not exist.`)
   const argv = [...LIST_FILES, ...paths.map((path) => `./${path}`)]
   const { output, code, errors } = await capture({ argv, cwd: root, inherited: env }, signal).catch((error) => {
-    throw codeOf(error) === 'ENOENT' ? new Error('A review needs ripgrep (rg), which is not installed.') : error
+    throw errorCode(error) === 'ENOENT' ? new Error('A review needs ripgrep (rg), which is not installed.') : error
   })
   const below = relative((await findRepository(root)) ?? root, root)
 
@@ -30,7 +30,7 @@ export async function openProject({ root, paths, missing }: Target, { env, signa
       const texts = new Map<string, string>()
       for (const path of wanted) {
         const bytes = await readFile(join(root, path)).catch((error) => {
-          if (codeOf(error) !== 'ENOENT') throw error
+          if (errorCode(error) !== 'ENOENT') throw error
         })
         if (bytes) texts.set(path, decodeText(bytes))
       }

@@ -8,7 +8,7 @@ export interface Subject {
   paths: string[]
   /** Why `paths` may lack some. */
   shortfalls: string[]
-  change?: Change
+  change?: ReviewedChange
   /**
    * Reads the files that steer the review, and leaves out those that do not exist. For a change they come from its base
    * commit, so that it cannot excuse itself.
@@ -18,7 +18,7 @@ export interface Subject {
   open(paths: readonly string[]): Promise<(path: string) => Promise<SourceFile | undefined>>
 }
 
-export interface Change {
+export interface ReviewedChange {
   base: string
   head: string
   messages: string[]
@@ -26,7 +26,7 @@ export interface Change {
   touched: Map<string, { isTracked: boolean }>
 }
 
-export interface Surroundings {
+export interface ScopeContext {
   env: Environment
   signal: AbortSignal
   isDenied(absolutePath: string): boolean

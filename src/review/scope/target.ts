@@ -1,7 +1,7 @@
 import { realpath, stat } from 'node:fs/promises'
 import { dirname, relative, resolve } from 'node:path'
 import { isWithin } from '../../util/paths.js'
-import { codeOf } from '../../util/text.js'
+import { errorCode } from '../../util/text.js'
 
 export interface Target {
   /** The real path of the project, outside which nothing is read. */
@@ -41,5 +41,5 @@ export function isUnder(path: string, named: string): boolean {
 }
 
 function findReal(path: string): Promise<string | undefined> {
-  return realpath(path).catch((error) => (codeOf(error) === 'ENOENT' ? undefined : Promise.reject(error)))
+  return realpath(path).catch((error) => (errorCode(error) === 'ENOENT' ? undefined : Promise.reject(error)))
 }

@@ -2,12 +2,12 @@
 import { type ToolContext, ToolError } from '../../ports/tool.js'
 import { withPathLock } from '../../util/path-lock.js'
 import { formatSize, requireRegularFile } from './paths.js'
-import { hasChanged, sightingOf } from './sightings.js'
+import { hasChanged, toReadState } from './read-state.js'
 
 export const MAX_CHANGED_BYTES = 16 * 2 ** 20
 
 /** A file that exists, and that the agent has read. */
-export interface Existing {
+export interface ExistingFile {
   size: number
   /** Absent if the file is too big to hold. */
   bytes?: Uint8Array
@@ -16,18 +16,18 @@ export interface Existing {
 }
 
 /** Works out a change, or throws why it cannot be made. It touches nothing. */
-export type Planner<Plan> = (existing: Existing | undefined) => Plan | Promise<Plan>
+export type Planner<Plan> = (existing: ExistingFile | undefined) => Plan | Promise<Plan>
 
 /**
  * Refuses a change that cannot succeed before anyone is asked to approve it. Hidden files are skipped, since the error
  * would reveal something about them.
  */
-export async function rehearse(path: string, context: ToolContext, plan: Planner<unknown>): Promise<void> {
+export async function checkChange(path: string, context: ToolContext, plan: Planner<unknown>): Promise<void> {
   const real = await context.workspace.host.realPath(path)
-  if (!context.isHidden(path) && !context.isHidden(real)) await plan(await lookAt(path, real, context))
+  if (!context.isHidden(path) && !context.isHidden(real)) await plan(await inspectFile(path, real, context))
 }
 
-export async function change<Plan extends { bytes: Uint8Array }>(
+export async function applyChange<Plan extends { bytes: Uint8Array }>(
   path: string,
   context: ToolContext,
   plan: Planner<Plan>,
@@ -35,7 +35,7 @@ export async function change<Plan extends { bytes: Uint8Array }>(
   const { workspace, agent, signal } = context
   const real = await workspace.host.realPath(path)
   const apply = async (): Promise<Plan> => {
-    const existing = await lookAt(path, real, context)
+    const existing = await inspectFile(path, real, context)
     const planned = await plan(existing)
     await workspace.checkpoint(real)
     signal.throwIfAborted()
@@ -45,14 +45,18 @@ export async function change<Plan extends { bytes: Uint8Array }>(
       context.note(`${path} had changed since you read it. Your edit still applied; Read it to see the rest.`)
     } else {
       const written = await workspace.host.stat(real)
-      if (written) agent.seen.set(path, sightingOf(written, planned.bytes))
+      if (written) agent.seen.set(path, toReadState(written, planned.bytes))
     }
     return planned
   }
   return withPathLock(real, apply, workspace.host)
 }
 
-async function lookAt(path: string, real: string, { workspace, agent }: ToolContext): Promise<Existing | undefined> {
+async function inspectFile(
+  path: string,
+  real: string,
+  { workspace, agent }: ToolContext,
+): Promise<ExistingFile | undefined> {
   const info = await workspace.host.stat(real)
   if (!info) return undefined
   requireRegularFile(path, info)
@@ -64,7 +68,7 @@ async function lookAt(path: string, real: string, { workspace, agent }: ToolCont
   return { size: info.size, bytes, isStale: hasChanged(seen, info, bytes) }
 }
 
-export function contentOf({ bytes, size }: Existing, path: string): Uint8Array {
+export function requireContent({ bytes, size }: ExistingFile, path: string): Uint8Array {
   if (bytes) return bytes
   const limit = formatSize(MAX_CHANGED_BYTES)
   throw new ToolError(`${path} is ${formatSize(size)}, and the limit for an edit is ${limit}. Change it with Bash.`)

@@ -1,11 +1,18 @@
 import type { FileEditInput, FileEditOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
-import { change, changedSinceRead, contentOf, MAX_CHANGED_BYTES, type Planner, rehearse } from './change.js'
+import {
+  applyChange,
+  changedSinceRead,
+  checkChange,
+  MAX_CHANGED_BYTES,
+  type Planner,
+  requireContent,
+} from './change.js'
 import { decodeExactly, requireWholeCharacters } from './encoding.js'
 import { isNotebook } from './notebook.js'
 import { patchBetween } from './patch.js'
-import { absolute, formatSize, notFound, touches } from './paths.js'
-import { findAll, replaceSpans, type Span } from './replace.js'
+import { absolute, formatSize, notFound, pathFacts } from './paths.js'
+import { findAll, replaceSpans, type TextRange } from './replace.js'
 
 const MAX_MATCHES = 100_000
 const MAX_LISTED_MATCHES = 10
@@ -34,15 +41,15 @@ export const edit: Tool = defineTool<FileEditInput, FileEditOutput>({
 
   async prepare(input, context) {
     const path = absolute(input.file_path, context)
-    await rehearse(path, context, planner(path, input, context))
+    await checkChange(path, context, planner(path, input, context))
     return { ...input, file_path: path }
   },
 
-  facts: (input, context) => touches('write', input.file_path, context),
+  facts: (input, context) => pathFacts('write', input.file_path, context),
 
   async run(input, context) {
     const filePath = absolute(input.file_path, context)
-    const { before, after } = await change(filePath, context, planner(filePath, input, context))
+    const { before, after } = await applyChange(filePath, context, planner(filePath, input, context))
     return {
       filePath,
       oldString: input.old_string,
@@ -60,13 +67,13 @@ export const edit: Tool = defineTool<FileEditInput, FileEditOutput>({
   },
 })
 
-interface Plan {
+interface EditPlan {
   bytes: Uint8Array
   before: string | null
   after: string
 }
 
-function planner(path: string, input: FileEditInput, context: ToolContext): Planner<Plan> {
+function planner(path: string, input: FileEditInput, context: ToolContext): Planner<EditPlan> {
   const { old_string: wanted, new_string: replacement } = input
   if (isNotebook(path)) throw new ToolError(`${path} is a notebook. Change its cells with NotebookEdit.`)
   if (wanted === replacement) throw new ToolError('old_string and new_string are the same, so nothing would change.')
@@ -76,8 +83,8 @@ function planner(path: string, input: FileEditInput, context: ToolContext): Plan
   return (existing) => {
     if (!existing && wanted !== '') throw notFound(path, context)
     if (!existing) return { bytes: Buffer.from(replacement), before: null, after: replacement }
-    const { text, encode } = decodeExactly(contentOf(existing, path), path)
-    const spans = spansIn(text, input)
+    const { text, encode } = decodeExactly(requireContent(existing, path), path)
+    const spans = findMatches(text, input)
     if (existing.isStale && spans.length !== 1) throw changedSinceRead(path)
     if (spans.length === 0) throw noMatch(path, text, wanted)
     if (spans.length > 1 && !input.replace_all) throw manyMatches(path, text, spans)
@@ -89,7 +96,7 @@ function planner(path: string, input: FileEditInput, context: ToolContext): Plan
   }
 }
 
-function spansIn(text: string, { old_string: wanted, replace_all: all }: FileEditInput): Span[] {
+function findMatches(text: string, { old_string: wanted, replace_all: all }: FileEditInput): TextRange[] {
   if (wanted === '') return text === '' ? [{ start: 0, end: 0 }] : []
   if (!all) return findAll(text, wanted, MAX_LISTED_MATCHES + 1)
   const spans = findAll(text, wanted, MAX_MATCHES + 1)
@@ -117,7 +124,7 @@ function likelyCause(text: string, wanted: string): string {
   return `Part of it is at line ${line}. Read the lines around that and copy them exactly, with their tabs and spaces.`
 }
 
-function manyMatches(path: string, text: string, spans: Span[]): ToolError {
+function manyMatches(path: string, text: string, spans: TextRange[]): ToolError {
   const starts = spans.slice(0, MAX_LISTED_MATCHES).map(({ start }) => start)
   const count = spans.length > MAX_LISTED_MATCHES ? `over ${MAX_LISTED_MATCHES}` : spans.length
   return new ToolError(

@@ -1,15 +1,15 @@
 import { ToolError } from '../../ports/tool.js'
-import { encodingOf } from '../../util/encoding.js'
+import { detectEncoding } from '../../util/encoding.js'
 
 /** A file's text, and the way to store another text in the same form. */
-export interface Decoded {
+export interface DecodedFile {
   text: string
   encode(text: string): Uint8Array
 }
 
 /** Refuses what would not be written back byte for byte. */
-export function decodeExactly(bytes: Uint8Array, path: string): Decoded {
-  const encoding = encodingOf(bytes)
+export function decodeExactly(bytes: Uint8Array, path: string): DecodedFile {
+  const encoding = detectEncoding(bytes)
   let whole: string
   try {
     whole = new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes)

@@ -1,10 +1,10 @@
 import type { NotebookEditInput, NotebookEditOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
-import { change, changedSinceRead, contentOf, type Planner, rehearse } from './change.js'
+import { applyChange, changedSinceRead, checkChange, type Planner, requireContent } from './change.js'
 import { decodeExactly } from './encoding.js'
 import { isNotebook } from './notebook.js'
 import type { CellChange } from './notebook-cells.js'
-import { absolute, notFound, touches } from './paths.js'
+import { absolute, notFound, pathFacts } from './paths.js'
 
 const DONE: Record<string, string> = { replace: 'Replaced', insert: 'Inserted', delete: 'Deleted' }
 
@@ -30,15 +30,15 @@ export const notebookEdit: Tool = defineTool<NotebookEditInput, NotebookEditOutp
 
   async prepare(input, context) {
     const path = absolute(input.notebook_path, context)
-    await rehearse(path, context, planner(path, input, context))
+    await checkChange(path, context, planner(path, input, context))
     return { ...input, notebook_path: path }
   },
 
-  facts: (input, context) => touches('write', input.notebook_path, context),
+  facts: (input, context) => pathFacts('write', input.notebook_path, context),
 
   async run(input, context) {
     const path = absolute(input.notebook_path, context)
-    const changed = await change(path, context, planner(path, input, context))
+    const changed = await applyChange(path, context, planner(path, input, context))
     return {
       notebook_path: path,
       cell_id: changed.id,
@@ -56,14 +56,14 @@ export const notebookEdit: Tool = defineTool<NotebookEditInput, NotebookEditOutp
   present: (output) => `${DONE[output.edit_mode]} cell ${output.cell_id} in ${output.notebook_path}.`,
 })
 
-type Plan = CellChange & { bytes: Uint8Array; before: string }
+type NotebookEditPlan = CellChange & { bytes: Uint8Array; before: string }
 
-function planner(path: string, input: NotebookEditInput, context: ToolContext): Planner<Plan> {
+function planner(path: string, input: NotebookEditInput, context: ToolContext): Planner<NotebookEditPlan> {
   if (!isNotebook(path)) throw new ToolError(`${path} is not a .ipynb notebook. Change it with Edit.`)
   return async (existing) => {
     if (!existing) throw notFound(path, context)
     if (existing.isStale) throw changedSinceRead(path)
-    const { text, encode } = decodeExactly(contentOf(existing, path), path)
+    const { text, encode } = decodeExactly(requireContent(existing, path), path)
     const { changeCell } = await import('./notebook-cells.js')
     const changed = changeCell(text, path, input)
     return { ...changed, bytes: encode(changed.text), before: text }

@@ -1,6 +1,6 @@
 import { ToolError } from '../../ports/tool.js'
 import { isRecord } from '../../util/objects.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 
 export interface Notebook {
   cells: Record<string, unknown>[]
@@ -18,7 +18,7 @@ export function parseNotebook(text: string, path: string): Notebook {
   try {
     json = JSON.parse(text)
   } catch (error) {
-    throw new ToolError(`${path} is not valid JSON (${messageOf(error)}). Look at it with Grep or Bash.`)
+    throw new ToolError(`${path} is not valid JSON (${errorMessage(error)}). Look at it with Grep or Bash.`)
   }
   if (!isRecord(json) || !Array.isArray(json.cells) || !json.cells.every(isRecord)) {
     throw new ToolError(`${path} has no list of cells, so it is not a notebook of format 4. Look at it with Bash.`)
@@ -33,12 +33,12 @@ export function parseNotebook(text: string, path: string): Notebook {
   }
 }
 
-export function idOf(cell: Record<string, unknown>, index: number): string {
+export function cellId(cell: Record<string, unknown>, index: number): string {
   return typeof cell.id === 'string' ? cell.id : `cell-${index}`
 }
 
 /** A notebook stores a text either whole or as a list of lines. */
-export function joined(text: unknown, separator = ''): string {
+export function joinMultiline(text: unknown, separator = ''): string {
   if (Array.isArray(text)) return text.join(separator)
   return typeof text === 'string' ? text : ''
 }

@@ -9,12 +9,12 @@ const MAX_COMPARED_LINES = 20_000
 const MAX_DIFFERENT_LINES = 500
 
 export async function patchBetween(before: string, after: string): Promise<Hunk[]> {
-  const { skipped, from, to } = withoutCommonEnds(linesOf(before), linesOf(after))
-  const hunks = (await compare(from, to)) ?? [wholesale(from, to)]
+  const { skipped, from, to } = withoutCommonEnds(splitLines(before), splitLines(after))
+  const hunks = (await compare(from, to)) ?? [singleHunk(from, to)]
   return hunks.map((hunk) => ({ ...hunk, oldStart: hunk.oldStart + skipped, newStart: hunk.newStart + skipped }))
 }
 
-function linesOf(text: string): string[] {
+function splitLines(text: string): string[] {
   const lines = withPlainLineEnds(text).split('\n')
   if (lines.at(-1) === '') lines.pop()
   return lines
@@ -34,12 +34,12 @@ function withoutCommonEnds(from: string[], to: string[]): { skipped: number; fro
 async function compare(from: string[], to: string[]): Promise<Hunk[] | undefined> {
   if (from.length + to.length > MAX_COMPARED_LINES) return undefined
   const { structuredPatch } = await import('diff')
-  const textOf = (lines: string[]): string => lines.map((line) => `${line}\n`).join('')
+  const joinLines = (lines: string[]): string => lines.map((line) => `${line}\n`).join('')
   const options = { context: CONTEXT_LINES, maxEditLength: MAX_DIFFERENT_LINES }
-  return structuredPatch('', '', textOf(from), textOf(to), '', '', options)?.hunks
+  return structuredPatch('', '', joinLines(from), joinLines(to), '', '', options)?.hunks
 }
 
-function wholesale(from: string[], to: string[]): Hunk {
+function singleHunk(from: string[], to: string[]): Hunk {
   const lines = from.map((line) => `-${line}`).concat(to.map((line) => `+${line}`))
   return { oldStart: 1, oldLines: from.length, newStart: 1, newLines: to.length, lines }
 }

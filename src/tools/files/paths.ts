@@ -9,7 +9,7 @@ export function absolute(path: string, { agent, workspace }: ToolContext): strin
   return resolve(agent.cwd, path)
 }
 
-export async function touches(kind: 'read' | 'write', path: string, context: ToolContext): Promise<Fact[]> {
+export async function pathFacts(kind: 'read' | 'write', path: string, context: ToolContext): Promise<Fact[]> {
   return [await pathFact(kind, absolute(path, context), context.workspace.host)]
 }
 

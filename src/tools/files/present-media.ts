@@ -1,7 +1,7 @@
 import type { FileReadOutput } from '../../api/tool-io.js'
 import type { ToolContent } from '../../api/wire.js'
 
-type Blocks = Exclude<ToolContent, string>
+type ResultBlocks = Exclude<ToolContent, string>
 type MediaType = Extract<FileReadOutput, { type: 'image' }>['file']['type']
 
 export interface Cell {
@@ -19,17 +19,17 @@ export interface CellOutput {
   image?: { image_data: string; media_type: MediaType }
 }
 
-export function presentImage(data: string, type: MediaType): Blocks {
+export function presentImage(data: string, type: MediaType): ResultBlocks {
   return [{ type: 'image', source: { type: 'base64', media_type: type, data } }]
 }
 
-export function presentPdf(data: string): Blocks {
+export function presentPdf(data: string): ResultBlocks {
   return [{ type: 'document', source: { type: 'base64', media_type: 'application/pdf', data } }]
 }
 
 export function presentCells(cells: Cell[]): ToolContent {
   if (cells.length === 0) return '(No cells.)'
-  const blocks: Blocks = []
+  const blocks: ResultBlocks = []
   const say = (text: string): void => {
     const last = blocks.at(-1)
     if (last?.type === 'text') last.text += `\n${text}`

@@ -1,10 +1,10 @@
 import type { FileInfo } from '../../api/host.js'
 import type { FileReadInput, FileReadOutput } from '../../api/tool-io.js'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
-import { codeOf } from '../../util/text.js'
+import { errorCode } from '../../util/text.js'
 import { runProgram } from '../shell/program.js'
 import { formatSize } from './paths.js'
-import { textOutput, windowFor } from './read-text.js'
+import { createLineWindow, textOutput } from './read-text.js'
 
 /** 5 MB in base64. */
 const MAX_IMAGE_BYTES = 3.75 * 2 ** 20
@@ -24,13 +24,13 @@ const MEDIA_TYPES: Record<string, Image['type']> = {
 export async function readImage(path: string, info: FileInfo, context: ToolContext): Promise<FileReadOutput> {
   if (info.size > MAX_IMAGE_BYTES) throw imageTooBig(path, formatSize(info.size))
   const bytes = await context.workspace.host.readFile(path, { length: MAX_IMAGE_BYTES })
-  return { type: 'image', file: await imageOf(bytes, path) }
+  return { type: 'image', file: await toImage(bytes, path) }
 }
 
 /** Refuses what the API would, because one bad image fails every later request. */
-export async function imageOf(bytes: Uint8Array, path: string): Promise<Image> {
+export async function toImage(bytes: Uint8Array, path: string): Promise<Image> {
   if (bytes.length > MAX_IMAGE_BYTES) throw imageTooBig(path, formatSize(bytes.length))
-  const { type: format = '', width = 0, height = 0 } = await headerOf(bytes)
+  const { type: format = '', width = 0, height = 0 } = await readImageHeader(bytes)
   const type = MEDIA_TYPES[format]
   if (!type || !(width > 0 && height > 0)) {
     throw new ToolError(
@@ -42,7 +42,7 @@ export async function imageOf(bytes: Uint8Array, path: string): Promise<Image> {
   return { base64: Buffer.from(bytes).toString('base64'), type, originalSize: bytes.length, dimensions }
 }
 
-async function headerOf(bytes: Uint8Array): Promise<{ type?: string; width?: number; height?: number }> {
+async function readImageHeader(bytes: Uint8Array): Promise<{ type?: string; width?: number; height?: number }> {
   // Only these four formats reach the library, so that its other parsers never see untrusted bytes.
   const start = Buffer.from(bytes.subarray(0, 12)).toString('latin1')
   if (!/^(\x89PNG|\xff\xd8|GIF8|RIFF.{4}WEBP)/s.test(start)) return {}
@@ -77,13 +77,13 @@ async function readPages(input: FileReadInput, pages: string, context: ToolConte
   const [, first, last = first] = /^\s*(\d+)\s*(?:-\s*(\d+)\s*)?$/.exec(pages) ?? []
   if (!first || !last) throw new ToolError('pages must be one page or a range, such as "3" or "1-10".')
   const argv = ['pdftotext', '-layout', '-enc', 'UTF-8', '-f', first, '-l', last, input.file_path, '-']
-  const window = windowFor(input, context)
+  const window = createLineWindow(input, context)
   const collect = (text: string): boolean => {
     window.add(text.replaceAll('\f', '\n'))
     return !window.isFull
   }
   const end = await runProgram(argv, '/', context, collect).catch((error) => {
-    if (codeOf(error) !== 'ENOENT') throw error
+    if (errorCode(error) !== 'ENOENT') throw error
     throw new ToolError('Choosing pages needs pdftotext (poppler-utils), which is not installed. Leave pages out.')
   })
   if (end.kind === 'timeout') throw new ToolError('Extracting these pages took too long. Choose fewer.')

@@ -6,12 +6,12 @@ import { decodeText } from '../../util/encoding.js'
 import { isRecord } from '../../util/objects.js'
 import { head } from '../../util/text.js'
 import { MAX_CHANGED_BYTES } from './change.js'
-import { idOf, joined, parseNotebook } from './notebook.js'
+import { cellId, joinMultiline, parseNotebook } from './notebook.js'
 import { formatSize } from './paths.js'
 import type { Cell, CellOutput } from './present-media.js'
-import { imageOf } from './read-media.js'
-import { roomFor } from './read-text.js'
-import { sightingOf } from './sightings.js'
+import { toImage } from './read-media.js'
+import { toReadState } from './read-state.js'
+import { charBudget } from './read-text.js'
 
 const MAX_OUTPUT_CHARS = 4000
 const MAX_IMAGES = 10
@@ -32,55 +32,61 @@ export async function readNotebook(
   const notebook = parseNotebook(decodeText(bytes), path)
   const first = (input.offset || 1) - 1
   const wanted = notebook.cells.slice(first, first + (input.limit ?? notebook.cells.length))
-  const room: Room = { chars: roomFor(context), images: MAX_IMAGES }
+  const room: OutputBudget = { chars: charBudget(context), images: MAX_IMAGES }
   const cells: Cell[] = []
   for (const [index, stored] of wanted.entries()) {
-    const cell = await cellOf(stored, first + index, notebook.language, room)
+    const cell = await readCell(stored, first + index, notebook.language, room)
     if (room.chars < 0 && cells.length > 0) {
       context.note(`${path} was cut short for size. Read on with offset ${first + index + 1}, which counts cells.`)
       break
     }
     cells.push(cell)
   }
-  context.agent.seen.set(path, sightingOf(info, bytes))
+  context.agent.seen.set(path, toReadState(info, bytes))
   return { type: 'notebook', file: { filePath: path, cells } }
 }
 
-interface Room {
+interface OutputBudget {
   chars: number
   images: number
 }
 
-async function cellOf(stored: Record<string, unknown>, index: number, language: string, room: Room): Promise<Cell> {
-  const source = cutTo(joined(stored.source), room.chars, room)
-  const cell: Cell = { cell_id: idOf(stored, index), cellType: String(stored.cell_type), source }
+async function readCell(
+  stored: Record<string, unknown>,
+  index: number,
+  language: string,
+  room: OutputBudget,
+): Promise<Cell> {
+  const source = cutTo(joinMultiline(stored.source), room.chars, room)
+  const cell: Cell = { cell_id: cellId(stored, index), cellType: String(stored.cell_type), source }
   if (stored.cell_type !== 'code') return cell
   cell.language = language
   if (typeof stored.execution_count === 'number') cell.execution_count = stored.execution_count
   cell.outputs = []
   for (const output of Array.isArray(stored.outputs) ? stored.outputs : []) {
-    if (room.chars > 0 && isRecord(output)) cell.outputs.push(await outputOf(output, room))
+    if (room.chars > 0 && isRecord(output)) cell.outputs.push(await readCellOutput(output, room))
   }
   return cell
 }
 
-async function outputOf(stored: Record<string, unknown>, room: Room): Promise<CellOutput> {
+async function readCellOutput(stored: Record<string, unknown>, room: OutputBudget): Promise<CellOutput> {
   const data = isRecord(stored.data) ? stored.data : {}
-  const error = stored.output_type === 'error' && `${stored.ename}: ${stored.evalue}\n${joined(stored.traceback, '\n')}`
-  const text = cutTo(error || joined(stored.text ?? data['text/plain']), MAX_OUTPUT_CHARS, room)
+  const error =
+    stored.output_type === 'error' && `${stored.ename}: ${stored.evalue}\n${joinMultiline(stored.traceback, '\n')}`
+  const text = cutTo(error || joinMultiline(stored.text ?? data['text/plain']), MAX_OUTPUT_CHARS, room)
   const output: CellOutput = { output_type: String(stored.output_type), text: stripVTControlCharacters(text) }
-  const picture = joined(data['image/png'] ?? data['image/jpeg'])
+  const picture = joinMultiline(data['image/png'] ?? data['image/jpeg'])
   if (!picture) return output
   const hasRoom = room.images > 0
   room.images--
-  const image = hasRoom && (await imageOf(Buffer.from(picture, 'base64'), '').catch(() => undefined))
+  const image = hasRoom && (await toImage(Buffer.from(picture, 'base64'), '').catch(() => undefined))
   if (image) output.image = { image_data: image.base64, media_type: image.type }
   else output.text += '\n(An image is left out.)'
   return output
 }
 
 /** Cuts a text to `most` characters, and takes its length from the room that is left. */
-function cutTo(text: string, most: number, room: Room): string {
+function cutTo(text: string, most: number, room: OutputBudget): string {
   const kept = head(text, Math.max(most, 0))
   room.chars -= kept.length + FRAME_CHARS
   return kept.length < text.length ? `${kept}\n(${text.length - kept.length} more characters are left out.)` : kept

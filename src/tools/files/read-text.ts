@@ -4,8 +4,8 @@ import { type ToolContext, ToolError } from '../../ports/tool.js'
 import { decodeText } from '../../util/encoding.js'
 import { plural } from '../../util/text.js'
 import { formatSize } from './paths.js'
-import { sightingOf } from './sightings.js'
-import { LineWindow, PIECE_BYTES, piecesOf } from './window.js'
+import { toReadState } from './read-state.js'
+import { CHUNK_BYTES, LineWindow, readChunks } from './window.js'
 
 const MAX_WHOLE_BYTES = 256 * 1024
 /** Past this size a file is not read to its end merely to count its lines. */
@@ -23,18 +23,18 @@ export async function readText(input: FileReadInput, info: FileInfo, context: To
       `${path} is ${formatSize(info.size)}, too big to read whole. Read a part with offset and limit, or Grep it.`,
     )
   }
-  const window = windowFor(input, context)
+  const window = createLineWindow(input, context)
   let bytes: Uint8Array | undefined
-  if (info.size <= PIECE_BYTES) {
-    bytes = await host.readFile(path, { length: info.size || PIECE_BYTES })
+  if (info.size <= CHUNK_BYTES) {
+    bytes = await host.readFile(path, { length: info.size || CHUNK_BYTES })
     window.add(decodeText(bytes))
   } else {
-    for await (const piece of piecesOf(path, info.size, host, context.signal)) {
+    for await (const piece of readChunks(path, info.size, host, context.signal)) {
       window.add(piece)
       if (window.isFull && info.size > MAX_COUNTED_BYTES) break
     }
   }
-  context.agent.seen.set(path, sightingOf(info, bytes))
+  context.agent.seen.set(path, toReadState(info, bytes))
   const output = textOutput(input, window)
   // Small models fill in every field, and then take the start of a file for all of it.
   if (limit !== undefined && output.file.startLine === 1 && limit < window.lineNumber - 1 && window.cut === 'nothing') {
@@ -43,12 +43,12 @@ export async function readText(input: FileReadInput, info: FileInfo, context: To
   return output
 }
 
-export function roomFor({ maxResultChars }: ToolContext): number {
+export function charBudget({ maxResultChars }: ToolContext): number {
   return Math.max(Math.min(maxResultChars, MAX_CHARS) - NOTICE_CHARS, NOTICE_CHARS)
 }
 
-export function windowFor({ offset, limit }: FileReadInput, context: ToolContext): LineWindow {
-  return new LineWindow(offset || 1, limit ?? Number.POSITIVE_INFINITY, roomFor(context))
+export function createLineWindow({ offset, limit }: FileReadInput, context: ToolContext): LineWindow {
+  return new LineWindow(offset || 1, limit ?? Number.POSITIVE_INFINITY, charBudget(context))
 }
 
 export function textOutput(input: FileReadInput, window: LineWindow): TextOutput {

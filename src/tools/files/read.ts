@@ -2,12 +2,12 @@ import type { FileInfo } from '../../api/host.js'
 import type { FileReadInput, FileReadOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
 import { isNotebook } from './notebook.js'
-import { absolute, notFound, requireRegularFile, touches } from './paths.js'
+import { absolute, notFound, pathFacts, requireRegularFile } from './paths.js'
 import { type Cell, presentCells, presentImage, presentPdf } from './present-media.js'
 import { readImage, readPdf } from './read-media.js'
 import { readNotebook } from './read-notebook.js'
+import { toReadState } from './read-state.js'
 import { presentText, readText } from './read-text.js'
-import { sightingOf } from './sightings.js'
 
 const IMAGE = /\.(png|jpe?g|gif|webp)$/i
 const PDF = /\.pdf$/i
@@ -36,7 +36,7 @@ export const read: Tool = defineTool<FileReadInput, FileReadOutput>({
   },
   concurrent: true,
   prepare: (input, context) => ({ ...input, file_path: absolute(input.file_path, context) }),
-  facts: (input, context) => touches('read', input.file_path, context),
+  facts: (input, context) => pathFacts('read', input.file_path, context),
 
   async run(given, context) {
     const path = absolute(given.file_path, context)
@@ -70,6 +70,6 @@ async function readMedia(input: FileReadInput, info: FileInfo, context: ToolCont
   const path = input.file_path
 
   const output = await (PDF.test(path) ? readPdf(input, info, context) : readImage(path, info, context))
-  context.agent.seen.set(path, sightingOf(info))
+  context.agent.seen.set(path, toReadState(info))
   return output
 }

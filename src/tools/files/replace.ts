@@ -1,6 +1,6 @@
 import { withPlainLineEnds } from './encoding.js'
 
-export interface Span {
+export interface TextRange {
   start: number
   end: number
 }
@@ -9,18 +9,18 @@ export interface Span {
  * The places where `wanted` occurs, overlapping ones too, up to `most` of them.
  * Read shows no carriage returns, so unless `wanted` has one, its `\n` also matches CRLF.
  */
-export function findAll(text: string, wanted: string, most: number): Span[] {
+export function findAll(text: string, wanted: string, most: number): TextRange[] {
   const searched = wanted.includes('\r') ? text : withPlainLineEnds(text)
-  const starts = startsOf(searched, wanted, most)
+  const starts = findOffsets(searched, wanted, most)
   if (searched.length === text.length) return starts.map((start) => ({ start, end: start + wanted.length }))
   // Each mapper takes only rising positions, and matches may overlap, so starts and ends have one each.
-  const mapStart = positionsIn(text)
-  const mapEnd = positionsIn(text)
+  const mapStart = createOffsetMapper(text)
+  const mapEnd = createOffsetMapper(text)
   return starts.map((start) => ({ start: mapStart(start), end: mapEnd(start + wanted.length) }))
 }
 
 /** Knuth, Morris and Pratt's search. On repetitive text `indexOf` takes the product of the two lengths. */
-function startsOf(text: string, wanted: string, most: number): number[] {
+function findOffsets(text: string, wanted: string, most: number): number[] {
   const fallBack = new Uint32Array(wanted.length + 1)
   const advance = (matched: number, unit: number): number => {
     let length = matched
@@ -38,7 +38,7 @@ function startsOf(text: string, wanted: string, most: number): number[] {
 }
 
 /** Maps rising positions in the text with plain line ends back to the text as it is. */
-function positionsIn(text: string): (position: number) => number {
+function createOffsetMapper(text: string): (position: number) => number {
   let dropped = 0
   let next = text.indexOf('\r\n')
   return (position) => {
@@ -51,7 +51,7 @@ function positionsIn(text: string): (position: number) => number {
 }
 
 /** Replaces each span that does not overlap an earlier one. */
-export function replaceSpans(text: string, spans: Span[], wanted: string, replacement: string): string {
+export function replaceSpans(text: string, spans: TextRange[], wanted: string, replacement: string): string {
   const isLiteral = wanted.includes('\r') || replacement.includes('\r') || !text.includes('\r\n')
   let result = ''
   let done = 0
@@ -62,14 +62,14 @@ export function replaceSpans(text: string, spans: Span[], wanted: string, replac
     if (nextBreak < end) nextBreak = end > lastBreak ? lastBreak : text.indexOf('\n', end)
     const lineEnd = text[nextBreak - 1] === '\r' ? '\r\n' : '\n'
     result += text.slice(done, start)
-    result += isLiteral ? replacement : withLineEndsOf(text.slice(start, end), replacement, lineEnd)
+    result += isLiteral ? replacement : matchLineEndings(text.slice(start, end), replacement, lineEnd)
     done = end
   }
   return result + text.slice(done)
 }
 
 /** Lines that are the same at the end keep their own line ends; the others take those of the old lines in order. */
-function withLineEndsOf(old: string, replacement: string, lineEnd: string): string {
+function matchLineEndings(old: string, replacement: string, lineEnd: string): string {
   const oldEnds = old.match(/\r?\n/g) ?? []
   const oldLines = old.split(/\r?\n/)
   const lines = replacement.split('\n')
@@ -78,10 +78,10 @@ function withLineEndsOf(old: string, replacement: string, lineEnd: string): stri
   let kept = 0
   while (kept < most && lines.at(-1 - kept) === oldLines.at(-1 - kept)) kept++
   const lastChanged = Math.max(oldLines.length - kept - 1, 0)
-  const endOf = (index: number): string => {
+  const lineEndingAt = (index: number): string => {
     if (index === lines.length - 1) return ''
     const oldIndex = index >= lines.length - kept ? index - added : Math.min(index, lastChanged)
     return oldEnds[oldIndex] ?? oldEnds.at(-1) ?? lineEnd
   }
-  return lines.map((line, index) => line + endOf(index)).join('')
+  return lines.map((line, index) => line + lineEndingAt(index)).join('')
 }

@@ -1,8 +1,8 @@
 import type { Host } from '../../api/host.js'
-import { encodingOf } from '../../util/encoding.js'
+import { detectEncoding } from '../../util/encoding.js'
 import { head } from '../../util/text.js'
 
-export const PIECE_BYTES = 2 ** 20
+export const CHUNK_BYTES = 2 ** 20
 
 /** Collects some lines of a text that arrives in pieces, keeping nothing else of it. */
 export class LineWindow {
@@ -65,12 +65,12 @@ export class LineWindow {
 }
 
 /** The text of a file of any size, a piece at a time. */
-export async function* piecesOf(path: string, size: number, host: Host, signal: AbortSignal): AsyncGenerator<string> {
+export async function* readChunks(path: string, size: number, host: Host, signal: AbortSignal): AsyncGenerator<string> {
   let decoder: InstanceType<typeof TextDecoder> | undefined
-  for (let offset = 0; offset < size; offset += PIECE_BYTES) {
+  for (let offset = 0; offset < size; offset += CHUNK_BYTES) {
     signal.throwIfAborted()
-    const bytes = await host.readFile(path, { offset, length: PIECE_BYTES })
-    decoder ??= new TextDecoder(encodingOf(bytes))
-    yield decoder.decode(bytes, { stream: offset + PIECE_BYTES < size })
+    const bytes = await host.readFile(path, { offset, length: CHUNK_BYTES })
+    decoder ??= new TextDecoder(detectEncoding(bytes))
+    yield decoder.decode(bytes, { stream: offset + CHUNK_BYTES < size })
   }
 }

@@ -1,10 +1,10 @@
 import type { FileWriteInput, FileWriteOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool } from '../../ports/tool.js'
 import { decodeText } from '../../util/encoding.js'
-import { change, changedSinceRead, type Existing, type Planner, rehearse } from './change.js'
+import { applyChange, changedSinceRead, checkChange, type ExistingFile, type Planner } from './change.js'
 import { requireWholeCharacters } from './encoding.js'
 import { patchBetween } from './patch.js'
-import { absolute, touches } from './paths.js'
+import { absolute, pathFacts } from './paths.js'
 
 export const write: Tool = defineTool<FileWriteInput, FileWriteOutput>({
   spec: {
@@ -23,15 +23,15 @@ export const write: Tool = defineTool<FileWriteInput, FileWriteOutput>({
 
   async prepare(input, context) {
     const path = absolute(input.file_path, context)
-    await rehearse(path, context, planner(path, input.content))
+    await checkChange(path, context, planner(path, input.content))
     return { ...input, file_path: path }
   },
 
-  facts: (input, context) => touches('write', input.file_path, context),
+  facts: (input, context) => pathFacts('write', input.file_path, context),
 
   async run({ file_path, content }, context) {
     const filePath = absolute(file_path, context)
-    const { existing } = await change(filePath, context, planner(filePath, content))
+    const { existing } = await applyChange(filePath, context, planner(filePath, content))
     const originalFile = existing?.bytes ? decodeText(existing.bytes) : null
     const structuredPatch = originalFile === null ? [] : await patchBetween(originalFile, content)
     const type = existing ? 'update' : 'create'
@@ -41,7 +41,7 @@ export const write: Tool = defineTool<FileWriteInput, FileWriteOutput>({
   present: ({ type, filePath }) => `${type === 'create' ? 'Created' : 'Replaced'} ${filePath}.`,
 })
 
-function planner(path: string, content: string): Planner<{ bytes: Uint8Array; existing: Existing | undefined }> {
+function planner(path: string, content: string): Planner<{ bytes: Uint8Array; existing: ExistingFile | undefined }> {
   requireWholeCharacters('content', content)
   return (existing) => {
     if (existing?.isStale) throw changedSinceRead(path)

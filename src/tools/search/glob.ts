@@ -1,8 +1,8 @@
 import { resolve } from 'node:path'
 import type { GlobInput, GlobOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
-import { absolute, touches } from '../files/paths.js'
-import { fitting, nothingToSearch, SKIP_VERSION_CONTROL, search, shownPath, stopNotice } from './ripgrep.js'
+import { absolute, pathFacts } from '../files/paths.js'
+import { nothingToSearch, SKIP_VERSION_CONTROL, search, shownPath, stopNotice, takeWhatFits } from './ripgrep.js'
 
 const MAX_FILES = 500
 const WILDCARD = /[*?[{\\]|^!/
@@ -26,16 +26,16 @@ export const glob: Tool = defineTool<GlobInput, GlobOutput>({
   },
   concurrent: true,
   prepare: (input, context) => (input.path ? { ...input, path: absolute(input.path, context) } : input),
-  facts: (input, context) => touches('read', startOf(input, context).folder, context),
+  facts: (input, context) => pathFacts('read', splitPattern(input, context).folder, context),
 
   async run(input, context) {
     const began = performance.now()
-    const { folder, pattern } = startOf(input, context)
+    const { folder, pattern } = splitPattern(input, context)
     const { found, stopped } = (await canSearch(folder, input, context))
-      ? await search({ folder, target: '.', flags: flagsFor(pattern), hasLines: false }, context)
+      ? await search({ folder, target: '.', flags: buildFlags(pattern), hasLines: false }, context)
       : { found: [] }
     const listed = found.slice(0, MAX_FILES).map(({ path }) => shownPath(path, context))
-    const filenames = fitting(listed, context)
+    const filenames = takeWhatFits(listed, context)
     return {
       filenames,
       numFiles: filenames.length,
@@ -57,7 +57,7 @@ export const glob: Tool = defineTool<GlobInput, GlobOutput>({
 })
 
 /** Moves the plain folders at the start of the pattern to the path, which is what permission is asked for. */
-function startOf(input: GlobInput, context: ToolContext): { folder: string; pattern: string } {
+function splitPattern(input: GlobInput, context: ToolContext): { folder: string; pattern: string } {
   const base = absolute(input.path ?? '.', context)
   if (input.pattern.trim() === '') throw new ToolError('pattern is empty. Use "*" for every file.')
   const parts = input.pattern.replace(/\/$/, '/**').split('/')
@@ -82,7 +82,7 @@ async function canSearch(folder: string, input: GlobInput, context: ToolContext)
   return false
 }
 
-function flagsFor(pattern: string): string[] {
+function buildFlags(pattern: string): string[] {
   const flags = ['--files', '--no-ignore', '--sort=modified', `--glob=${pattern}`]
   if (!/\.git\b/.test(pattern)) flags.push(SKIP_VERSION_CONTROL)
   const depth = pattern.split('/').filter(Boolean).length

@@ -1,6 +1,6 @@
 import type { ToolContext } from '../../ports/tool.js'
 import { head } from '../../util/text.js'
-import { type Found, shownPath } from './ripgrep.js'
+import { type SearchHit, shownPath } from './ripgrep.js'
 
 const MAX_LINE_BYTES = 500
 /** How much of a long line to show in front of a match. */
@@ -30,7 +30,7 @@ export interface LineStyle {
 }
 
 /** One text for each line found, in ripgrep's usual form. */
-export function formatLines(found: Found[], style: LineStyle, context: ToolContext): Promise<string[]> {
+export function formatLines(found: SearchHit[], style: LineStyle, context: ToolContext): Promise<string[]> {
   let excerpts = style.onlyMatches ? 0 : MAX_EXCERPTS
   let previous: { path: string; line: number } | undefined
   return Promise.all(

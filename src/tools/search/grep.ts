@@ -1,9 +1,17 @@
 import { basename, dirname } from 'node:path'
 import type { GrepInput, GrepOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
-import { absolute, requireRegularFile, touches } from '../files/paths.js'
+import { absolute, pathFacts, requireRegularFile } from '../files/paths.js'
 import { formatLines, LINE_FLAGS } from './grep-lines.js'
-import { type Found, fitting, nothingToSearch, SKIP_VERSION_CONTROL, search, shownPath, stopNotice } from './ripgrep.js'
+import {
+  nothingToSearch,
+  type SearchHit,
+  SKIP_VERSION_CONTROL,
+  search,
+  shownPath,
+  stopNotice,
+  takeWhatFits,
+} from './ripgrep.js'
 
 const DEFAULT_LIMIT = 250
 /** No result has room for more. */
@@ -12,12 +20,12 @@ const MAX_LIMIT = 5000
 const MAX_DATED_FILES = 1000
 const MODE_FLAGS = { files_with_matches: ['--files-with-matches'], count: ['--count'], content: LINE_FLAGS }
 
-type Output = GrepOutput & { stoppedEarly?: boolean; wasNarrowed?: boolean }
+type GrepResult = GrepOutput & { stoppedEarly?: boolean; wasNarrowed?: boolean }
 
 const count = (description: string): object => ({ type: 'integer', minimum: 0, description })
 const flag = (description: string): object => ({ type: 'boolean', description })
 
-export const grep: Tool = defineTool<GrepInput, Output>({
+export const grep: Tool = defineTool<GrepInput, GrepResult>({
   spec: {
     name: 'Grep',
     description:
@@ -49,7 +57,7 @@ export const grep: Tool = defineTool<GrepInput, Output>({
   },
   concurrent: true,
   prepare: (input, context) => (input.path ? { ...input, path: absolute(input.path, context) } : input),
-  facts: (input, context) => touches('read', input.path ?? '.', context),
+  facts: (input, context) => pathFacts('read', input.path ?? '.', context),
 
   async run(input, context) {
     const path = absolute(input.path ?? '.', context)
@@ -59,12 +67,12 @@ export const grep: Tool = defineTool<GrepInput, Output>({
     if (!isFolder) requireRegularFile(path, info)
     const mode = input.output_mode ?? 'files_with_matches'
     const place = isFolder ? { folder: path, target: '.' } : { folder: dirname(path), target: `./${basename(path)}` }
-    const flags = [...MODE_FLAGS[mode], ...flagsFor(input), ...(isFolder ? [] : ['--text'])]
+    const flags = [...MODE_FLAGS[mode], ...buildFlags(input), ...(isFolder ? [] : ['--text'])]
     const { found, stopped } = await search({ ...place, flags, hasLines: mode !== 'files_with_matches' }, context)
 
     // ripgrep's threads finish in any order, and paging needs the same order each time.
     found.sort((a, b) => Number(a.path > b.path) - Number(a.path < b.path))
-    const output: Output = await pageOf(found, { ...input, output_mode: mode }, isFolder, context)
+    const output: GrepResult = await paginate(found, { ...input, output_mode: mode }, isFolder, context)
     if (found.length === 0 && (input.glob || input.type)) output.wasNarrowed = true
     if (stopped) output[stopped === 'timeout' ? 'timedOut' : 'stoppedEarly'] = true
     return output
@@ -85,7 +93,7 @@ export const grep: Tool = defineTool<GrepInput, Output>({
   },
 })
 
-function flagsFor(input: GrepInput): string[] {
+function buildFlags(input: GrepInput): string[] {
   if (input.pattern.includes('\0')) throw new ToolError('Write a NUL in the pattern as \\x00.')
   const flags = ['--with-filename', '--engine=auto', '--crlf', `--regexp=${input.pattern}`]
   if (input['-i']) flags.push('--ignore-case')
@@ -106,7 +114,12 @@ function contextLines(input: GrepInput): { before: number; after: number } {
   return { before: input['-B'] ?? both, after: input['-A'] ?? both }
 }
 
-async function pageOf(found: Found[], input: GrepInput, isFolder: boolean, context: ToolContext): Promise<GrepOutput> {
+async function paginate(
+  found: SearchHit[],
+  input: GrepInput,
+  isFolder: boolean,
+  context: ToolContext,
+): Promise<GrepOutput> {
   const { output_mode: mode, offset = 0 } = input
   const limit = Math.min((input.head_limit ?? DEFAULT_LIMIT) || MAX_LIMIT, MAX_LIMIT)
   const page = (mode === 'files_with_matches' ? await newestFirst(found, context) : found).slice(offset, offset + limit)
@@ -123,7 +136,7 @@ async function pageOf(found: Found[], input: GrepInput, isFolder: boolean, conte
       groups: before + after > 0,
       onlyMatches: !!input['-o'],
     }
-    const lines = fitting(await formatLines(page, style, context), context)
+    const lines = takeWhatFits(await formatLines(page, style, context), context)
     const numFiles = new Set(page.slice(0, lines.length).map(({ path }) => path)).size
     const content = lines.join('\n')
     return {
@@ -138,14 +151,14 @@ async function pageOf(found: Found[], input: GrepInput, isFolder: boolean, conte
   }
 
   const named = page.map(({ path, rest }) => shownPath(path, context) + (mode === 'count' ? `:${rest.trim()}` : ''))
-  const lines = fitting(named, context)
+  const lines = takeWhatFits(named, context)
   const files = { mode, numFiles: lines.length, totalFiles: found.length, ...paging(lines.length) }
   if (mode !== 'count') return { ...files, filenames: lines }
   const numMatches = page.slice(0, lines.length).reduce((sum, { rest }) => sum + Number(rest), 0)
   return { ...files, filenames: [], content: lines.join('\n'), numMatches }
 }
 
-async function newestFirst(found: Found[], { workspace }: ToolContext): Promise<Found[]> {
+async function newestFirst(found: SearchHit[], { workspace }: ToolContext): Promise<SearchHit[]> {
   if (found.length < 2 || found.length > MAX_DATED_FILES) return found
   const dated = await Promise.all(
     found.map(async (file) => ({ file, time: (await workspace.host.stat(file.path))?.modifiedMs ?? 0 })),

@@ -1,7 +1,7 @@
 import { join, relative } from 'node:path'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
 import { isWithin } from '../../util/paths.js'
-import { codeOf } from '../../util/text.js'
+import { errorCode } from '../../util/text.js'
 import { PROGRAM_TIMEOUT_MS, runProgram } from '../shell/program.js'
 
 /** A search stops here: nobody pages through more. */
@@ -16,14 +16,14 @@ const ABOUT_A_FILE = /^(rg: )?\.[/:]/
 export const SKIP_VERSION_CONTROL = '--glob=!{.git,.hg,.svn,.jj}/'
 
 /** A file that matched, or one line of output about it. */
-export interface Found {
+export interface SearchHit {
   /** Absolute. */
   path: string
   rest: string
 }
 
-export interface Search {
-  found: Found[]
+export interface SearchResult {
+  found: SearchHit[]
   /** Why there may be more. */
   stopped?: 'enough' | 'timeout'
 }
@@ -38,10 +38,10 @@ export interface SearchRequest {
 }
 
 /** Runs ripgrep, leaving out what the agent may not read. */
-export async function search(request: SearchRequest, context: ToolContext): Promise<Search> {
+export async function search(request: SearchRequest, context: ToolContext): Promise<SearchResult> {
   const { folder, target, flags, hasLines } = request
-  const placeOf = await placesIn(folder, context)
-  const found: Found[] = []
+  const resolvePath = await createPathResolver(folder, context)
+  const found: SearchHit[] = []
   let unread = ''
   let size = 0
   const take = (text: string): boolean => {
@@ -51,7 +51,7 @@ export async function search(request: SearchRequest, context: ToolContext): Prom
     for (let nul = unread.indexOf('\0'); nul >= 0; nul = unread.indexOf('\0', start)) {
       const end = hasLines ? unread.indexOf('\n', nul) : nul
       if (end < 0) break
-      const path = placeOf(unread.slice(start, nul))
+      const path = resolvePath(unread.slice(start, nul))
       if (path) found.push({ path, rest: unread.slice(nul + 1, end) })
       start = end + 1
     }
@@ -61,8 +61,8 @@ export async function search(request: SearchRequest, context: ToolContext): Prom
 
   const end = await runProgram(['rg', ...COMMON_FLAGS, ...flags, '--', target], folder, context, take).catch(
     (error) => {
-      if (codeOf(error) === 'E2BIG') throw new ToolError('The pattern is too long. Search for a part of it.')
-      if (codeOf(error) !== 'ENOENT') throw error
+      if (errorCode(error) === 'E2BIG') throw new ToolError('The pattern is too long. Search for a part of it.')
+      if (errorCode(error) !== 'ENOENT') throw error
       throw new ToolError('Glob and Grep need ripgrep (rg), which is not installed. Use find or grep in Bash instead.')
     },
   )
@@ -89,18 +89,18 @@ function requireHarmless(code: number | null, errors: string): void {
  * Returns a function that gives the absolute path of a name that ripgrep printed, or `undefined` if it is hidden. It
  * caches the last name, because a file's lines arrive together.
  */
-async function placesIn(folder: string, context: ToolContext): Promise<(name: string) => string | undefined> {
+async function createPathResolver(folder: string, context: ToolContext): Promise<(name: string) => string | undefined> {
   const real = await context.workspace.host.realPath(folder)
   let lastName: string | undefined
-  let lastPlace: string | undefined
+  let lastPath: string | undefined
   return (printed) => {
-    if (printed === lastName) return lastPlace
+    if (printed === lastName) return lastPath
     const name = printed.replace(BINARY_NOTICES, '')
     const path = join(folder, name)
     const isHidden = context.isHidden(path) || (real !== folder && context.isHidden(join(real, name)))
     lastName = printed
-    lastPlace = isHidden ? undefined : path
-    return lastPlace
+    lastPath = isHidden ? undefined : path
+    return lastPath
   }
 }
 
@@ -108,7 +108,7 @@ export function nothingToSearch(path: string, { agent }: ToolContext): ToolError
   return new ToolError(`${path} does not exist. Leave path out to search ${agent.cwd}.`)
 }
 
-export function stopNotice(stopped: NonNullable<Search['stopped']>): string {
+export function stopNotice(stopped: NonNullable<SearchResult['stopped']>): string {
   const cause = stopped === 'timeout' ? `after ${PROGRAM_TIMEOUT_MS / 1000} seconds` : 'early, having found too much'
   return `The search was stopped ${cause}. Narrow the path or the pattern.`
 }
@@ -119,7 +119,7 @@ export function shownPath(path: string, { agent }: ToolContext): string {
 }
 
 /** The longest start of a list that fits in a result, one item to a line. */
-export function fitting(items: string[], { maxResultChars }: ToolContext): string[] {
+export function takeWhatFits(items: string[], { maxResultChars }: ToolContext): string[] {
   let room = Math.min(maxResultChars, 30_000) - 300
   const over = items.findIndex((item) => {
     room -= item.length + 1

@@ -4,10 +4,10 @@ import type { TaskEnd } from '../../ports/tasks.js'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
 import { LONGEST_TIMER_MS } from '../../util/deadline.js'
 import { head } from '../../util/text.js'
+import { canRunInBackground, MAX_BACKGROUND_SHELLS, trackBackgroundShell } from './background-limit.js'
 import { startShell, watchShell } from './command.js'
-import { faultOf } from './endings.js'
-import { countAsLasting, hasRoomToLast, MAX_LASTING } from './lasting.js'
-import { Output } from './output.js'
+import { describeFailure } from './exit-status.js'
+import { OutputCollector } from './output.js'
 
 export async function runInBackground(input: BashInput, confined: boolean, context: ToolContext): Promise<BashOutput> {
   const { workspace, tasks, toolUseId } = context
@@ -16,23 +16,23 @@ export async function runInBackground(input: BashInput, confined: boolean, conte
   if (variables.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS) {
     throw new ToolError('Background commands are turned off here. Run it without run_in_background.')
   }
-  if (!hasRoomToLast(workspace)) {
-    throw new ToolError(`${MAX_LASTING} commands are running in the background already. Stop one first.`)
+  if (!canRunInBackground(workspace)) {
+    throw new ToolError(`${MAX_BACKGROUND_SHELLS} commands are running in the background already. Stop one first.`)
   }
   const id = newId()
   const outputFile = await workspace.spillPath(`${id}.output`)
   await workspace.host.writeFile(outputFile, new Uint8Array(), { private: true })
   context.signal.throwIfAborted()
   const shell = await startShell({ command, confined, background: true }, context)
-  countAsLasting(shell, workspace)
+  trackBackgroundShell(shell, workspace)
   const description = input.description || head(command, 200)
   const timeoutMs = input.timeout ? Math.min(input.timeout, LONGEST_TIMER_MS) : undefined
 
   tasks.start({ id, type: 'local_bash', toolUseId, description, outputFile, command }, async (signal) => {
-    const output = new Output(workspace.host, 0, async () => outputFile)
+    const output = new OutputCollector(workspace.host, 0, async () => outputFile)
     const end = await watchShell(shell, output, timeoutMs, signal)
     await output.finish()
-    return taskEnd(description, end.stopped === 'abort', faultOf(end, timeoutMs))
+    return taskEnd(description, end.stopped === 'abort', describeFailure(end, timeoutMs))
   })
   return {
     stdout: '',

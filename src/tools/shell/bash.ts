@@ -8,10 +8,10 @@ import { LONGEST_TIMER_MS } from '../../util/deadline.js'
 import { isWithin } from '../../util/paths.js'
 import { formatSize } from '../files/paths.js'
 import { newId, runInBackground } from './background.js'
+import { canRunInBackground, MAX_BACKGROUND_SHELLS, trackBackgroundShell } from './background-limit.js'
 import { startShell, watchShell } from './command.js'
-import { faultOf, foundNothing } from './endings.js'
-import { countAsLasting, hasRoomToLast, MAX_LASTING } from './lasting.js'
-import { Output } from './output.js'
+import { describeFailure, foundNothing } from './exit-status.js'
+import { OutputCollector } from './output.js'
 
 const DEFAULT_TIMEOUT_MS = 120_000
 const MAX_TIMEOUT_MS = 600_000
@@ -84,8 +84,13 @@ function createBash(timeouts: Timeouts, canLeaveSandbox: boolean): Tool {
     },
     facts(input, context) {
       const { home, host, sandbox } = context.workspace
-      const place = { cwd: context.agent.cwd, home, host, sandboxed: isConfined(input, context) && sandbox?.autoAllows }
-      return shellFacts(input.command, place)
+      const shellContext = {
+        cwd: context.agent.cwd,
+        home,
+        host,
+        sandboxed: isConfined(input, context) && sandbox?.autoAllows,
+      }
+      return shellFacts(input.command, shellContext)
     },
     run(input, context) {
       const confined = isConfined(input, context)
@@ -110,7 +115,7 @@ function isConfined(
 async function run(input: BashInput, confined: boolean, timeoutMs: number, context: ToolContext): Promise<BashOutput> {
   const { workspace, signal } = context
   const maxInline = Math.min(MAX_INLINE_BYTES, Math.max(context.maxResultChars - NOTICE_CHARS, NOTICE_CHARS))
-  const output = new Output(workspace.host, maxInline, () => workspace.spillPath(`${newId()}.output`))
+  const output = new OutputCollector(workspace.host, maxInline, () => workspace.spillPath(`${newId()}.output`))
   const shell = await startShell({ command: input.command, confined, background: false }, context)
   const end = await watchShell(shell, output, timeoutMs, signal)
   const { text, file } = await output.finish()
@@ -121,18 +126,20 @@ async function run(input: BashInput, confined: boolean, timeoutMs: number, conte
   const result: BashOutput = { stdout: text, stderr: '', interrupted: false, isImage: false }
   if (file) Object.assign(result, { persistedOutputPath: file.path, persistedOutputSize: file.size })
   if (foundNothing(input.command, end, text)) return { ...result, returnCodeInterpretation: 'No matches found' }
-  const fault = faultOf(end, timeoutMs)
+  const fault = describeFailure(end, timeoutMs)
   if (!fault) return result
   const hint = confined && BLOCKED.test(text) ? `\n${SANDBOX_HINT}` : ''
   throw new ToolError(`${fault}\n${present(result)}${hint}`)
 }
 
 function keepOrEnd(shell: HostProcess, context: ToolContext): void {
-  if (hasRoomToLast(context.workspace)) {
-    countAsLasting(shell, context.workspace)
+  if (canRunInBackground(context.workspace)) {
+    trackBackgroundShell(shell, context.workspace)
   } else {
     shell.kill()
-    context.note(`What that command left running was ended, because ${MAX_LASTING} others are running already.`)
+    context.note(
+      `What that command left running was ended, because ${MAX_BACKGROUND_SHELLS} others are running already.`,
+    )
   }
 }
 

@@ -2,8 +2,8 @@ import type { HostCommand, HostProcess } from '../../api/host.js'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
 import { onAbort } from '../../util/abort.js'
 import { quoteForShell } from '../../util/shell-words.js'
-import { codeOf } from '../../util/text.js'
-import { MAX_OUTPUT_BYTES, type Output } from './output.js'
+import { errorCode } from '../../util/text.js'
+import { MAX_OUTPUT_BYTES, type OutputCollector } from './output.js'
 import { ended } from './program.js'
 
 /** How long to wait for the last output of a shell that has ended, if a child of it still holds the pipe. */
@@ -23,7 +23,7 @@ const PROLOGUE = `exec 117>&2 2>&1; unset CDPATH; trap '{ printf "\\0"; builtin 
 const NAMES_A_STREAM = /\/dev\/(std(out|err)|fd\/[12])\b/
 const THROUGH_A_PIPE = 'exec > >(exec cat) 2>&1;'
 
-export interface Launch {
+export interface LaunchOptions {
   command: string
   confined: boolean
   background: boolean
@@ -40,7 +40,7 @@ export interface ShellEnd {
   leftChildren: boolean
 }
 
-export async function startShell(launch: Launch, context: ToolContext): Promise<HostProcess> {
+export async function startShell(launch: LaunchOptions, context: ToolContext): Promise<HostProcess> {
   const { workspace, agent, signal } = context
   const pipe = NAMES_A_STREAM.test(launch.command) ? THROUGH_A_PIPE : ''
   const plain: HostCommand = {
@@ -63,7 +63,7 @@ export async function startShell(launch: Launch, context: ToolContext): Promise<
 }
 
 async function explain(error: unknown, { workspace, agent }: ToolContext): Promise<unknown> {
-  const code = codeOf(error)
+  const code = errorCode(error)
   if (code === 'E2BIG') return new ToolError('The command is too long to run. Write it to a file, and run that.')
   if (code !== 'ENOENT' && code !== 'ENOTDIR') return error
   const lost = agent.cwd
@@ -76,7 +76,7 @@ async function explain(error: unknown, { workspace, agent }: ToolContext): Promi
 /** Feeds `output` until the shell ends. What its children print after that is thrown away. */
 export async function watchShell(
   shell: HostProcess,
-  output: Output,
+  output: OutputCollector,
   timeoutMs: number | undefined,
   signal: AbortSignal,
 ): Promise<ShellEnd> {

@@ -1,12 +1,12 @@
 import type { Host } from '../../api/host.js'
-import { messageOf } from '../../util/text.js'
+import { errorMessage } from '../../util/text.js'
 
 export const MAX_OUTPUT_BYTES = 100 * 2 ** 20
 /** With this much not yet written, the command is made to wait. */
 const MAX_BACKLOG_BYTES = 2 ** 20
 const MAX_PREVIEW_BYTES = 3000
 
-export interface Captured {
+export interface CollectedOutput {
   /** All of the output, or only its start and end. */
   text: string
   /** Where all of it is. */
@@ -14,7 +14,7 @@ export interface Captured {
 }
 
 /** A command's output: in memory while it is small, and from then on in a file, with its two ends kept at hand. */
-export class Output {
+export class OutputCollector {
   readonly #host: Host
   readonly #maxInline: number
   readonly #previewBytes: number
@@ -50,7 +50,7 @@ export class Output {
     return this.#backlogBytes > MAX_BACKLOG_BYTES ? this.#writing : undefined
   }
 
-  async finish(): Promise<Captured> {
+  async finish(): Promise<CollectedOutput> {
     if (this.#size <= this.#maxInline) return { text: Buffer.concat(this.#backlog).toString().replace(/\n$/, '') }
     await this.#writing
     // A character that the cut split is dropped.
@@ -82,7 +82,7 @@ export class Output {
       this.#path ??= await this.#makeFile()
       await this.#host.writeFile(this.#path, bytes, { append: true, private: true })
     } catch (error) {
-      this.#fault = messageOf(error)
+      this.#fault = errorMessage(error)
     }
   }
 }

@@ -3,7 +3,7 @@ import { ToolError } from '../../ports/tool.js'
 const MAX_URL_CHARS = 8192
 
 /** The address that is really fetched for a URL, in the one spelling that permission rules see. */
-export function addressOf(text: string): URL {
+export function normalizeUrl(text: string): URL {
   if (text.length > MAX_URL_CHARS) throw new ToolError(`The URL is longer than ${MAX_URL_CHARS} characters.`)
   const url = URL.canParse(text) ? new URL(text) : undefined
   if (url?.protocol !== 'https:' && url?.protocol !== 'http:') {

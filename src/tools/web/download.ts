@@ -6,10 +6,10 @@ import { pipeline, type Readable, type Transform } from 'node:stream'
 import { createBrotliDecompress, createUnzip } from 'node:zlib'
 import { ToolError } from '../../ports/tool.js'
 import type { Environment } from '../../util/objects.js'
-import { proxyAgentFor } from '../../util/proxy.js'
+import { loadProxyAgent } from '../../util/proxy.js'
 import { VERSION } from '../../util/version.js'
-import { addressOf } from './address.js'
-import { guarded, isForbidden, refusalOf } from './guard.js'
+import { normalizeUrl } from './address.js'
+import { forbiddenHostError, guardLookup, isForbidden } from './guard.js'
 
 export const MAX_BYTES = 10 * 1024 * 1024
 const MAX_REDIRECTS = 10
@@ -52,7 +52,7 @@ export async function download(start: URL, env: Environment, signal: AbortSignal
       // Node reads headers as Latin-1, and servers write them as UTF-8.
       const target = new URL(Buffer.from(headers.location, 'latin1').toString(), url)
       if (target.hostname !== url.hostname) return { ...answer, elsewhere: target.href }
-      url = addressOf(target.href)
+      url = normalizeUrl(target.href)
     } finally {
       response.destroy()
     }
@@ -61,10 +61,10 @@ export async function download(start: URL, env: Environment, signal: AbortSignal
 }
 
 async function request(url: URL, env: Environment, signal: AbortSignal): Promise<IncomingMessage> {
-  if (isForbidden(url.hostname)) throw refusalOf(url.hostname)
+  if (isForbidden(url.hostname)) throw forbiddenHostError(url.hostname)
   // Never the shared agent: a socket from its pool was opened without the guard.
-  const agent = (await proxyAgentFor(url, env)) ?? false
-  const outgoing = get(url, { agent, headers: HEADERS, signal, lookup: guarded(lookup) })
+  const agent = (await loadProxyAgent(url, env)) ?? false
+  const outgoing = get(url, { agent, headers: HEADERS, signal, lookup: guardLookup(lookup) })
   outgoing.on('error', () => {}) // Before the response `once` reports it, and afterwards the body does.
   const [response] = await once(outgoing, 'response', { signal })
   return response

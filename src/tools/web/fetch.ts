@@ -2,18 +2,18 @@ import type { WebFetchInput, WebFetchOutput } from '../../api/tool-io.js'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
 import { READ_PAGE_PROMPT } from '../../prompt/web.js'
 import { head, tail } from '../../util/text.js'
-import { addressOf } from './address.js'
-import { type Page, pageAt } from './page.js'
+import { normalizeUrl } from './address.js'
+import { fetchPage, type WebPage } from './page.js'
 
 export async function fetchAndAnswer(input: WebFetchInput, context: ToolContext): Promise<WebFetchOutput> {
   const started = Date.now()
-  const page = await pageAt(addressOf(input.url), context)
+  const page = await fetchPage(normalizeUrl(input.url), context)
   const result = page.notice ?? (await answerFrom(page, input, context))
   const { code, codeText, bytes } = page
   return { url: input.url, code, codeText, bytes, result, durationMs: Date.now() - started }
 }
 
-async function answerFrom(page: Page, input: WebFetchInput, context: ToolContext): Promise<string> {
+async function answerFrom(page: WebPage, input: WebFetchInput, context: ToolContext): Promise<string> {
   const { url, prompt, offset = 0 } = input
   const total = page.text.length
   if (offset >= total) throw new ToolError(`The offset is past the end of the page, which has ${total} characters.`)

@@ -26,17 +26,17 @@ export function isForbidden(host: string): boolean {
   return family === 0 ? NAMES.includes(bare) : forbidden.check(bare, family === 4 ? 'ipv4' : 'ipv6')
 }
 
-export function refusalOf(host: string): ToolError {
+export function forbiddenHostError(host: string): ToolError {
   return new ToolError(`${host} is not fetched: it leads to a link-local or cloud metadata address.`)
 }
 
 /** Checks the very answer that the socket goes on to use, so that a name cannot change its address in between. */
-export function guarded(lookup: LookupFunction): LookupFunction {
+export function guardLookup(lookup: LookupFunction): LookupFunction {
   return (hostname, options, callback) =>
     lookup(hostname, options, (error, found, family) => {
       if (error) return callback(error, found, family)
       const addresses = typeof found === 'string' ? [found] : found.map(({ address }) => address)
-      if (addresses.some(isForbidden)) callback(refusalOf(hostname), [])
+      if (addresses.some(isForbidden)) callback(forbiddenHostError(hostname), [])
       else callback(null, found, family)
     })
 }

@@ -1,6 +1,6 @@
 import type { WebFetchInput, WebFetchOutput, WebSearchInput, WebSearchOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, ToolError } from '../../ports/tool.js'
-import { addressOf } from './address.js'
+import { normalizeUrl } from './address.js'
 import { search } from './search.js'
 
 const DOMAINS = { type: 'array', items: { type: 'string' } }
@@ -24,10 +24,10 @@ export const webFetch: Tool = defineTool<WebFetchInput, WebFetchOutput>({
   concurrent: true,
   deferrable: true,
   prepare(input) {
-    addressOf(input.url)
+    normalizeUrl(input.url)
     return input
   },
-  facts: ({ url }) => [{ kind: 'fetch', hostname: addressOf(url).hostname }],
+  facts: ({ url }) => [{ kind: 'fetch', hostname: normalizeUrl(url).hostname }],
   run: async (input, context) => (await import('./fetch.js')).fetchAndAnswer(input, context),
   present: ({ result }) => result,
 })

@@ -33,13 +33,13 @@ export interface Markdown {
   isCut: boolean
 }
 
-export async function markdownOf(html: string, base: URL, signal: AbortSignal): Promise<Markdown> {
+export async function htmlToMarkdown(html: string, base: URL, signal: AbortSignal): Promise<Markdown> {
   const converter = new NodeHtmlMarkdown(
     // The reader is a model, to which `snake\_case` is another name.
     { maxConsecutiveNewlines: 0, bulletMarker: '-', globalEscape: [/`/g, '\\$&'] },
     { pre: { prefix: '```\n', postfix: '\n```', noEscape: true, surroundingNewlines: 2 } },
   )
-  const pieces = new Pieces(base)
+  const pieces = new HtmlChunker(base)
   const parser = new Parser(pieces)
   const texts: string[] = []
   let length = 0
@@ -74,7 +74,7 @@ function tidy(markdown: string): string {
 }
 
 /** Takes a parser's events, and writes the HTML again with only what Markdown can say. */
-class Pieces {
+class HtmlChunker {
   readonly ready: string[] = []
   readonly #base: URL
   /** For each element that the parser is in, whether its tag was written. */
@@ -98,7 +98,7 @@ class Pieces {
     const isWritten = hasForm && !isPlain
     this.#written.push(isWritten)
     if (this.#unseen > 0) return
-    if (isWritten || EMPTY.has(name)) this.#write(`<${name}${this.#attributesOf(name, attributes)}>`)
+    if (isWritten || EMPTY.has(name)) this.#write(`<${name}${this.#formatAttributes(name, attributes)}>`)
     else if (CONTROLS.has(name)) this.#write(' ')
     else if (BREAKS.has(name) || BLOCKS.has(name) || STRUCTURE.has(name)) this.#break()
     if (isWritten) this.#open.push(name)
@@ -134,7 +134,7 @@ class Pieces {
     if (!this.#open.includes('pre')) this.#write(this.#isInCell() || this.#open.includes('a') ? ' ' : '<br><br>')
   }
 
-  #attributesOf(name: string, { href, src, alt }: Record<string, string>): string {
+  #formatAttributes(name: string, { href, src, alt }: Record<string, string>): string {
     const write = (key: string, value: string | undefined): string =>
       value ? ` ${key}="${escapeHtml(head(value, MAX_ATTRIBUTE_CHARS))}"` : ''
     if (name === 'a') return write('href', this.#resolve(href))

@@ -1,8 +1,8 @@
 import { saveBytes } from '../../ports/save-bytes.js'
 import { type ToolContext, ToolError, type Workspace } from '../../ports/tool.js'
 import { withDeadline } from '../../util/deadline.js'
-import { encodingOf } from '../../util/encoding.js'
-import { codeOf, messageOf } from '../../util/text.js'
+import { detectEncoding } from '../../util/encoding.js'
+import { errorCode, errorMessage } from '../../util/text.js'
 import { type Download, download, MAX_BYTES } from './download.js'
 
 const TIMEOUT_MS = 60_000
@@ -12,7 +12,7 @@ const CACHE_PAGES = 100
 
 const TEXTUAL = /^$|^text\/|[/+](json|xml|yaml|javascript|x-ndjson|x-yaml|x-sh|toml|sql)$/
 
-export interface Page {
+export interface WebPage {
   code: number
   codeText: string
   bytes: number
@@ -23,9 +23,9 @@ export interface Page {
 }
 
 /** Each query has its own, oldest first. */
-const caches = new WeakMap<Workspace, Map<string, { page: Page; expires: number }>>()
+const caches = new WeakMap<Workspace, Map<string, { page: WebPage; expires: number }>>()
 
-export async function pageAt(url: URL, { workspace, signal }: ToolContext): Promise<Page> {
+export async function fetchPage(url: URL, { workspace, signal }: ToolContext): Promise<WebPage> {
   const cached = caches.get(workspace)?.get(url.href)
   if (cached && cached.expires > Date.now()) return cached.page
 
@@ -33,18 +33,18 @@ export async function pageAt(url: URL, { workspace, signal }: ToolContext): Prom
   const message = `${url} timed out after ${TIMEOUT_MS / 1000} seconds.`
   const page = await withDeadline({ ms: TIMEOUT_MS, message, signals: [signal] }, async (limit) => {
     try {
-      return await pageOf(await download(url, env, limit), workspace, limit)
+      return await toPage(await download(url, env, limit), workspace, limit)
     } catch (cause) {
       limit.throwIfAborted()
       if (cause instanceof ToolError) throw cause
-      throw new ToolError(`${url} could not be fetched: ${messageOf(cause).trim() || codeOf(cause)}`, { cause })
+      throw new ToolError(`${url} could not be fetched: ${errorMessage(cause).trim() || errorCode(cause)}`, { cause })
     }
   })
   if (!page.notice) remember(url.href, page, workspace)
   return page
 }
 
-function remember(key: string, page: Page, workspace: Workspace): void {
+function remember(key: string, page: WebPage, workspace: Workspace): void {
   const cache = caches.get(workspace) ?? new Map()
   caches.set(workspace, cache)
   cache.delete(key)
@@ -57,7 +57,7 @@ function remember(key: string, page: Page, workspace: Workspace): void {
   }
 }
 
-async function pageOf(answer: Download, workspace: Workspace, signal: AbortSignal): Promise<Page> {
+async function toPage(answer: Download, workspace: Workspace, signal: AbortSignal): Promise<WebPage> {
   const { url, code, codeText, contentType, body, isCut, elsewhere } = answer
   const page = { code, codeText, bytes: body.length, text: '' }
   if (elsewhere) return { ...page, notice: `${url} redirects to another host. To follow it, fetch ${elsewhere}` }
@@ -73,24 +73,26 @@ async function pageOf(answer: Download, workspace: Workspace, signal: AbortSigna
   }
 
   const isHtml = type.includes('html')
-  const charset = markedCharsetOf(body) ?? charsetIn(contentType) ?? (isHtml ? metaCharsetIn(body) : undefined)
+  const charset = detectBomCharset(body) ?? parseCharset(contentType) ?? (isHtml ? findMetaCharset(body) : undefined)
   // Without `stream`, some versions of Node read Windows-1252 as Latin-1.
   const source = new TextDecoder(charset).decode(body, { stream: true })
-  const read = isHtml ? await (await import('./markdown.js')).markdownOf(source, url, signal) : { text: source, isCut }
+  const read = isHtml
+    ? await (await import('./markdown.js')).htmlToMarkdown(source, url, signal)
+    : { text: source, isCut }
   if (!read.text.trim()) return { ...page, notice: `${url} has no text. It may need a browser to run its scripts.` }
   return { ...page, text: read.text, isCut: isCut || read.isCut }
 }
 
 /** A byte-order mark outranks the header, in which servers often repeat a default. */
-function markedCharsetOf(body: Buffer): string | undefined {
-  return /^(efbbbf|fffe|feff)/.test(body.toString('hex', 0, 3)) ? encodingOf(body) : undefined
+function detectBomCharset(body: Buffer): string | undefined {
+  return /^(efbbbf|fffe|feff)/.test(body.toString('hex', 0, 3)) ? detectEncoding(body) : undefined
 }
 
-function charsetIn(declaration: string): string | undefined {
+function parseCharset(declaration: string): string | undefined {
   return /charset\s*=\s*["']?([\w:.-]+)/i.exec(declaration)?.[1]
 }
 
 /** HTML declares its charset within its first 1024 bytes. */
-function metaCharsetIn(body: Buffer): string | undefined {
-  return charsetIn(/<meta\s[^>]*charset[^>]*/i.exec(body.toString('latin1', 0, 1024))?.[0] ?? '')
+function findMetaCharset(body: Buffer): string | undefined {
+  return parseCharset(/<meta\s[^>]*charset[^>]*/i.exec(body.toString('latin1', 0, 1024))?.[0] ?? '')
 }

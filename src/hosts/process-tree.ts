@@ -1,10 +1,10 @@
 import { signal, type Watchdog } from './watchdog.js'
 
 const LINGER_CHECK_MS = 1000
-const WATCHDOG_PATIENCE_MS = 5000
+const WATCHDOG_TIMEOUT_MS = 5000
 
 /** A child process and its descendants. It is tracked until all have exited, after which its id may be reused. */
-export class Tree {
+export class ProcessTree {
   readonly mark: string
   readonly #pid: number
   readonly #watchdog: Watchdog
@@ -39,7 +39,7 @@ export class Tree {
     this.#letGo()
     this.#watchdog.end(this.#pid)
     // The watchdog has to fork, which it cannot do once a command has used up the system's processes.
-    if (wasRunning) this.#timer = setTimeout(() => signal(-this.#pid, 'SIGKILL'), WATCHDOG_PATIENCE_MS).unref()
+    if (wasRunning) this.#timer = setTimeout(() => signal(-this.#pid, 'SIGKILL'), WATCHDOG_TIMEOUT_MS).unref()
   }
 
   #check(): void {

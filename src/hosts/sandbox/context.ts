@@ -10,7 +10,7 @@ const MAX_HELPER_CHARS = 2 ** 20
 export const SYSTEM_PATH = '/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin:/run/current-system/sw/bin'
 
 /** What a sandbox needs to know of its query. */
-export interface SandboxPlace extends Pick<Workspace, 'host' | 'root' | 'home' | 'environment' | 'directories'> {
+export interface SandboxContext extends Pick<Workspace, 'host' | 'root' | 'home' | 'environment' | 'directories'> {
   /**
    * What the permission rules deny, as absolute paths or globs. Denying reads of `/` leaves the system's folders, and
    * the real paths in `exempt`.
@@ -26,7 +26,7 @@ export function unenforceable(cause: string): AgentKernelError {
 export function runHelper(host: Host, command: HostCommand): Promise<{ ok: boolean; output: string; errors: string }> {
   return withDeadline({ ms: HELPER_TIMEOUT_MS, signals: [] }, async (signal) => {
     const child = await host.spawn(command, signal)
-    const textOf = async (stream: NodeJS.ReadableStream): Promise<string> => {
+    const readAll = async (stream: NodeJS.ReadableStream): Promise<string> => {
       let text = ''
       for await (const piece of stream.setEncoding('utf8')) {
         if (text.length < MAX_HELPER_CHARS) text += piece
@@ -34,7 +34,7 @@ export function runHelper(host: Host, command: HostCommand): Promise<{ ok: boole
       }
       return text
     }
-    const [output, errors, { code }] = await Promise.all([textOf(child.stdout), textOf(child.stderr), child.exited])
+    const [output, errors, { code }] = await Promise.all([readAll(child.stdout), readAll(child.stderr), child.exited])
     if (code === null) throw unenforceable(`${command.argv[0]} took too long or said too much. ${errors}`)
     return { ok: code === 0, output, errors: errors.trim() }
   })

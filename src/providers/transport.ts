@@ -7,7 +7,7 @@ import { claudeName } from './models.js'
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>
 
 /** How requests travel. */
-export interface LinkOptions {
+export interface TransportOptions {
   /** Sent with every request, in place of any of ours with the same name. */
   headers?: Record<string, string>
   /** Used in place of the kept-alive connections and the proxy variables. */
@@ -18,7 +18,7 @@ export interface LinkOptions {
   idleTimeoutMs?: number
 }
 
-export interface Link {
+export interface ModelTransport {
   readonly headers: Readonly<Record<string, string>>
   /** From the user's `anthropic-beta` header: they are added to ours, not put in their place. */
   readonly betas: readonly string[]
@@ -38,7 +38,10 @@ export interface ProviderContext {
   readonly modelOverrides?: Readonly<Record<string, string>>
 }
 
-export function createLink(options: LinkOptions, { variables, modelOverrides = {} }: ProviderContext): Link {
+export function createLink(
+  options: TransportOptions,
+  { variables, modelOverrides = {} }: ProviderContext,
+): ModelTransport {
   const timeoutMs = options.timeoutMs || variables.API_TIMEOUT_MS || 600_000
   const idleTimeoutMs = options.idleTimeoutMs || variables.CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS || 300_000
   const given = Object.entries(options.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value] as const)
@@ -82,7 +85,7 @@ export function shownUrl(url: URL): string {
 }
 
 /** Everything in these credentials that a message must not show. */
-export function secretsOf({ headers }: Link, ...keys: (string | undefined)[]): string[] {
+export function collectSecrets({ headers }: ModelTransport, ...keys: (string | undefined)[]): string[] {
   const values = Object.entries(headers)
     .filter(([name]) => /auth|key|token|secret|cookie/.test(name))
     .map(([, value]) => value.replace(/^(Bearer|Basic) /i, ''))

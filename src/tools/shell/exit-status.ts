@@ -6,7 +6,10 @@ const QUOTED = /\\.|'[^']*'|"(?:\\.|[^"\\])*"|>&\d/gs
 const SEARCH = /^\s*(?:[ef]?grep|rg|git\s+grep)\s/
 
 /** What went wrong with a command, in words for the model. `undefined` if nothing did. */
-export function faultOf({ stopped, code, signal }: ShellEnd, timeoutMs: number | undefined): string | undefined {
+export function describeFailure(
+  { stopped, code, signal }: ShellEnd,
+  timeoutMs: number | undefined,
+): string | undefined {
   if (stopped === 'timeout') {
     return `Stopped after ${timeoutMs} ms. If it needs longer, set a larger timeout or run_in_background.`
   }

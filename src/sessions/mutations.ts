@@ -2,8 +2,8 @@
 import { AgentKernelError } from '../api/errors.js'
 import type { ImportSessionToStoreOptions, SessionMutationOptions, SessionStore } from '../api/sessions.js'
 import type { Entry } from '../transcript/entries.js'
-import { Library } from './library.js'
-import { uuidsIn } from './resume.js'
+import { SessionRepository } from './repository.js'
+import { collectUuids } from './resume.js'
 
 const LONGEST_LABEL = 1000
 
@@ -24,16 +24,16 @@ export async function setArchived(
   archived: boolean,
   options: SessionMutationOptions,
 ): Promise<void> {
-  const library = new Library(options)
-  if (library.files) await library.files.setArchived(await library.require(sessionId), archived)
+  const repository = new SessionRepository(options)
+  if (repository.files) await repository.files.setArchived(await repository.require(sessionId), archived)
   else await label(sessionId, { type: 'agent-kernel-archived', archived }, options)
 }
 
 export async function deleteSession(sessionId: string, options: SessionMutationOptions): Promise<void> {
-  const library = new Library(options)
-  const remove = library.method('delete', 'delete a session')
-  const key = await library.require(sessionId)
-  await library.call(`delete session ${sessionId}`, () => remove(key))
+  const repository = new SessionRepository(options)
+  const remove = repository.method('delete', 'delete a session')
+  const key = await repository.require(sessionId)
+  await repository.call(`delete session ${sessionId}`, () => remove(key))
 }
 
 export async function importSessionToStore(
@@ -44,12 +44,12 @@ export async function importSessionToStore(
   if (batchSize !== undefined && !(batchSize >= 1)) {
     throw new AgentKernelError('invalid_argument', `batchSize must be 1 or more, but is ${batchSize}.`)
   }
-  const source = new Library({ ...location, sessionStore: undefined })
-  const target = new Library({ sessionStore: store })
+  const source = new SessionRepository({ ...location, sessionStore: undefined })
+  const target = new SessionRepository({ sessionStore: store })
   const session = await source.require(sessionId)
-  const subpaths = includeSubagents ? await source.subpathsOf(session) : []
+  const subpaths = includeSubagents ? await source.listSubpaths(session) : []
   for (const key of [session, ...subpaths.map((subpath) => ({ ...session, subpath }))]) {
-    const metadata = key.subpath && (await source.files?.metadataOf(key))
+    const metadata = key.subpath && (await source.files?.readMetadata(key))
     const entries = await source.load(key)
     if (metadata) entries.unshift({ ...metadata, type: 'agent_metadata' })
     await target.append(key, missingFrom(await target.load(key), entries), batchSize)
@@ -58,7 +58,7 @@ export async function importSessionToStore(
 
 /** Lets an import be repeated, even into a store that keeps repeats, without bringing an old title back. */
 function missingFrom(stored: Entry[], entries: Entry[]): Entry[] {
-  const uuids = uuidsIn(stored)
+  const uuids = collectUuids(stored)
   const others = new Set(stored.filter(({ uuid }) => uuid === undefined).map((entry) => JSON.stringify(entry)))
   const isStored = (entry: Entry): boolean =>
     entry.uuid === undefined ? others.has(JSON.stringify(entry)) : uuids.has(entry.uuid)
@@ -67,8 +67,8 @@ function missingFrom(stored: Entry[], entries: Entry[]): Entry[] {
 }
 
 async function label(sessionId: string, entry: Entry, options: SessionMutationOptions): Promise<void> {
-  const library = new Library(options)
-  await library.append(await library.require(sessionId), [{ ...entry, sessionId }])
+  const repository = new SessionRepository(options)
+  await repository.append(await repository.require(sessionId), [{ ...entry, sessionId }])
 }
 
 export function labelText(name: string, value: string): string {

@@ -9,9 +9,9 @@ import {
 import { unlessAborted } from '../util/abort.js'
 import { LONGEST_TIMER_MS } from '../util/deadline.js'
 import { isRecord } from '../util/objects.js'
-import { codeOf, head, messageOf } from '../util/text.js'
+import { errorCode, errorMessage, head } from '../util/text.js'
 import { VERSION } from '../util/version.js'
-import type { Link, LinkEvents, ListKind } from './link.js'
+import type { ListKind, McpClient, McpClientEvents } from './client.js'
 
 const MAX_PAGES = 1000
 const MAX_ERROR_CHARS = 1000
@@ -26,7 +26,11 @@ const ANYTHING: StandardSchemaV1 = {
 }
 
 /** Connects the official client. `dial` is called again for a server that speaks only the protocol of 2026-07-28. */
-export async function clientLink(dial: () => ServerTransport, events: LinkEvents, signal: AbortSignal): Promise<Link> {
+export async function connectProtocolClient(
+  dial: () => ServerTransport,
+  events: McpClientEvents,
+  signal: AbortSignal,
+): Promise<McpClient> {
   try {
     return await connect(dial(), 'legacy', events, signal)
   } catch (error) {
@@ -42,9 +46,9 @@ function isRefusal(error: unknown): boolean {
 async function connect(
   transport: ServerTransport,
   mode: 'legacy' | 'auto',
-  events: LinkEvents,
+  events: McpClientEvents,
   signal: AbortSignal,
-): Promise<Link> {
+): Promise<McpClient> {
   const client = newClient(mode, events)
   const explained = (cause: unknown): Error =>
     new Error([describe(cause), transport.explain?.()].filter(Boolean).join('. '), { cause })
@@ -64,7 +68,7 @@ async function connect(
   const { tools, prompts, resources } = client.getServerCapabilities() ?? {}
   const info = client.getServerVersion()
   return {
-    greeting: {
+    handshake: {
       serverInfo: info && { name: info.name, version: info.version },
       instructions: client.getInstructions(),
       offers: { tools: Boolean(tools), prompts: Boolean(prompts), resources: Boolean(resources) },
@@ -89,7 +93,7 @@ async function connect(
   }
 }
 
-function newClient(mode: 'legacy' | 'auto', events: LinkEvents): Client {
+function newClient(mode: 'legacy' | 'auto', events: McpClientEvents): Client {
   const onChanged = { autoRefresh: false, debounceMs: 0, onChanged: events.listChanged }
   const client = new Client(
     { name: 'agent-kernel', version: VERSION },
@@ -135,6 +139,6 @@ function within(signal: AbortSignal): { signal: AbortSignal; timeout: number } {
 
 /** The client's HTTP errors keep their status out of the message, and may have a whole page in it. */
 function describe(error: unknown): string {
-  const text = head(messageOf(error) || String(codeOf(error)), MAX_ERROR_CHARS).replace(/[.:\s]+$/, '')
+  const text = head(errorMessage(error) || String(errorCode(error)), MAX_ERROR_CHARS).replace(/[.:\s]+$/, '')
   return error instanceof SdkHttpError ? `HTTP ${error.status}: ${text}` : text
 }

@@ -4,15 +4,15 @@ import { AgentKernelError } from '../api/errors.js'
 import type { ListSessionsOptions, SessionKey, SessionStore } from '../api/sessions.js'
 import { findConfigDir } from '../config/variables/folders.js'
 import { FileStore } from '../stores/file.js'
-import { checkProjectKey, isSessionId, projectKeyOf } from '../stores/layout.js'
+import { checkProjectKey, isSessionId, toProjectKey } from '../stores/layout.js'
 import type { Entry } from '../transcript/entries.js'
 import type { Project } from './listing.js'
 import { sessionNotFound } from './resume.js'
 import { callStore, DEFAULT_TIMEOUT_MS, nextBatch } from './store-calls.js'
-import { worktreesOf } from './worktrees.js'
+import { listWorktrees } from './worktrees.js'
 
 /** The sessions that the options of a session function point to: a store's, or those on disk. */
-export class Library {
+export class SessionRepository {
   readonly store: SessionStore
   /** Present when `store` is the local disk. */
   readonly files: FileStore | undefined
@@ -31,14 +31,14 @@ export class Library {
   }
 
   /** The projects to look in on disk: the one named and its repository's worktrees, or else all. */
-  async projectsIn(files: FileStore): Promise<Project[]> {
+  async listProjects(files: FileStore): Promise<Project[]> {
     const { projectKey, dir, includeWorktrees = true } = this.#options
     if (projectKey === undefined && dir === undefined) {
       return (await files.projectKeys()).map((each) => ({ projectKey: each }))
     }
     const project = await this.project()
     if (!project.cwd || !includeWorktrees) return [project]
-    const worktrees = await Promise.all((await worktreesOf(project.cwd)).map(projectAt))
+    const worktrees = await Promise.all((await listWorktrees(project.cwd)).map(projectAt))
     return [project, ...worktrees.filter(({ cwd }) => cwd !== project.cwd)]
   }
 
@@ -46,7 +46,7 @@ export class Library {
   async locate(sessionId: string): Promise<SessionKey | undefined> {
     if (!isSessionId(sessionId)) return undefined
     if (!this.files) return { projectKey: (await this.project()).projectKey, sessionId }
-    const projectKeys = (await this.projectsIn(this.files)).map(({ projectKey }) => projectKey)
+    const projectKeys = (await this.listProjects(this.files)).map(({ projectKey }) => projectKey)
     return this.files.find(sessionId, projectKeys)
   }
 
@@ -70,7 +70,7 @@ export class Library {
     }
   }
 
-  subpathsOf(key: SessionKey): Promise<string[]> {
+  listSubpaths(key: SessionKey): Promise<string[]> {
     const list = this.method('listSubkeys', 'list subagents')
     return this.call(`list the subagents of session ${key.sessionId}`, () => list(key))
   }
@@ -90,5 +90,5 @@ export class Library {
 /** The folder may be gone, or on another machine. */
 async function projectAt(dir: string): Promise<Project> {
   const cwd = await realpath(dir).catch(() => resolve(dir))
-  return { projectKey: projectKeyOf(cwd), cwd }
+  return { projectKey: toProjectKey(cwd), cwd }
 }

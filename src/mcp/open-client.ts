@@ -5,13 +5,13 @@ import type { Emit } from '../ports/emit.js'
 import type { Hooks } from '../ports/hooks.js'
 import type { McpServerEntry } from '../ports/project.js'
 import type { Workspace } from '../ports/tool.js'
-import { environmentOf, isRecord } from '../util/objects.js'
-import { directLink } from './direct-link.js'
-import type { Link, LinkEvents } from './link.js'
+import { isRecord, toEnvironment } from '../util/objects.js'
+import type { McpClient, McpClientEvents } from './client.js'
+import { createDirectClient } from './direct-client.js'
 import { sdkServerBehind } from './sdk-server.js'
 
 /** What a query gives its servers. */
-export interface McpSetting {
+export interface McpDeps {
   /** The query's host, which runs the stdio servers that the project names. */
   host: Host
   /** Runs all other stdio servers. */
@@ -27,44 +27,48 @@ export interface McpSetting {
 }
 
 /** Connects to a server of any kind, loading only the libraries that the kind needs. */
-export async function openLink(
+export async function openClient(
   { config, source }: McpServerEntry,
-  setting: McpSetting,
-  events: LinkEvents,
+  deps: McpDeps,
+  events: McpClientEvents,
   signal: AbortSignal,
-): Promise<Link> {
+): Promise<McpClient> {
   if (!isRecord(config)) throw new Error('The configuration must be an object.')
-  const { cwd, environment } = setting
+  const { cwd, environment } = deps
   switch (config.type) {
     case 'sdk':
-      return inProcessLink(config.instance, events, signal)
+      return connectInProcess(config.instance, events, signal)
     case 'http':
     case 'sse': {
       const isWebAddress = /^\s*https?:/i.test(config.url) && URL.canParse(config.url)
       if (!isWebAddress) throw new Error('"url" must be an address that starts with http:// or https://.')
-      const [{ clientLink }, { remoteTransport }] = await Promise.all([
-        import('./client-link.js'),
+      const [{ connectProtocolClient }, { remoteTransport }] = await Promise.all([
+        import('./protocol-client.js'),
         import('./remote-transport.js'),
       ])
-      return clientLink(() => remoteTransport(config, { ...environment.inherited, ...environment.env }), events, signal)
+      return connectProtocolClient(
+        () => remoteTransport(config, { ...environment.inherited, ...environment.env }),
+        events,
+        signal,
+      )
     }
     case 'stdio':
     case undefined: {
-      const env = { ...environment.env, ...environmentOf(config.env ?? {}) }
-      const command = { argv: argvOf(config), cwd, env, inherited: environment.inherited }
-      const host = source === 'project' ? setting.host : setting.local
-      const [{ clientLink }, { StdioTransport }] = await Promise.all([
-        import('./client-link.js'),
+      const env = { ...environment.env, ...toEnvironment(config.env ?? {}) }
+      const command = { argv: buildArgv(config), cwd, env, inherited: environment.inherited }
+      const host = source === 'project' ? deps.host : deps.local
+      const [{ connectProtocolClient }, { StdioTransport }] = await Promise.all([
+        import('./protocol-client.js'),
         import('./stdio-transport.js'),
       ])
-      return clientLink(() => new StdioTransport(host, command), events, signal)
+      return connectProtocolClient(() => new StdioTransport(host, command), events, signal)
     }
     default:
       throw new Error(`"type" must be stdio, http, sse or sdk, not ${(config as { type: unknown }).type}.`)
   }
 }
 
-function argvOf(config: McpStdioServerConfig): string[] {
+function buildArgv(config: McpStdioServerConfig): string[] {
   const { command, args = [] } = config
   if (!command && 'url' in config) throw new Error('A server with a "url" needs "type": "http" or "sse".')
   if (!command || typeof command !== 'string') throw new Error('"command" must name a program.')
@@ -72,18 +76,22 @@ function argvOf(config: McpStdioServerConfig): string[] {
   return [command, ...args.map(String)]
 }
 
-async function inProcessLink(instance: McpServerInstance, events: LinkEvents, signal: AbortSignal): Promise<Link> {
+async function connectInProcess(
+  instance: McpServerInstance,
+  events: McpClientEvents,
+  signal: AbortSignal,
+): Promise<McpClient> {
   const ours = isRecord(instance) ? sdkServerBehind(instance) : undefined
-  if (ours && !ours.real) return directLink(ours, events)
+  if (ours && !ours.real) return createDirectClient(ours, events)
   if (!ours && typeof instance?.connect !== 'function') {
     throw new Error('"instance" must be an McpServer. Pass what createSdkMcpServer() returned; JSON cannot hold it.')
   }
-  const { instanceLink } = await import('./instance-link.js')
+  const { connectInstance } = await import('./instance-client.js')
   try {
-    return await instanceLink(ours?.real ?? instance, events, signal)
+    return await connectInstance(ours?.real ?? instance, events, signal)
   } catch (error) {
     // The program has connected the instance to a transport of its own, but its handlers can still be called.
-    if (ours && !signal.aborted) return directLink(ours, events)
+    if (ours && !signal.aborted) return createDirectClient(ours, events)
     throw error
   }
 }

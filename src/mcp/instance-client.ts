@@ -2,37 +2,37 @@ import { AsyncLocalStorage } from 'node:async_hooks'
 import { InMemoryTransport } from '@modelcontextprotocol/client'
 import type { McpServerInstance } from '../api/index.js'
 import { unlessAborted } from '../util/abort.js'
-import { clientLink } from './client-link.js'
-import type { Link, LinkEvents } from './link.js'
+import type { McpClient, McpClientEvents } from './client.js'
+import { connectProtocolClient } from './protocol-client.js'
 
 /** A server object takes one connection at a time, so the queries that use it share one. */
-const sharedLinks = new WeakMap<McpServerInstance, SharedLink>()
+const sharedClients = new WeakMap<McpServerInstance, SharedClient>()
 
 /** A query's share of the connection to a program's own server object. */
-export async function instanceLink(
+export async function connectInstance(
   instance: McpServerInstance,
-  events: LinkEvents,
+  events: McpClientEvents,
   signal: AbortSignal,
-): Promise<Link> {
-  let shared = sharedLinks.get(instance)
+): Promise<McpClient> {
+  let shared = sharedClients.get(instance)
   if (!shared || shared.ended) {
-    shared = new SharedLink(instance, shared?.ended)
-    sharedLinks.set(instance, shared)
+    shared = new SharedClient(instance, shared?.ended)
+    sharedClients.set(instance, shared)
   }
   return shared.join(events, signal)
 }
 
-class SharedLink {
+class SharedClient {
   /** Set when it takes no more users. Resolves when the server is free for another connection. */
   ended: Promise<void> | undefined
-  readonly #users = new Set<LinkEvents>()
+  readonly #users = new Set<McpClientEvents>()
   /** Messages are handed over in the sender's async context, which tells whose call a question belongs to. */
-  readonly #caller = new AsyncLocalStorage<LinkEvents>()
+  readonly #caller = new AsyncLocalStorage<McpClientEvents>()
   readonly #stop = new AbortController()
-  readonly #link: Promise<Link>
+  readonly #client: Promise<McpClient>
 
   constructor(instance: McpServerInstance, earlier: Promise<void> | undefined) {
-    const events: LinkEvents = {
+    const events: McpClientEvents = {
       listChanged: () => {
         for (const user of this.#users) user.listChanged()
       },
@@ -47,22 +47,24 @@ class SharedLink {
         return (this.#caller.getStore() ?? only)?.elicit(request, signal) ?? { action: 'decline' }
       },
     }
-    this.#link = Promise.resolve(earlier).then(() => clientLink(() => dial(instance), events, this.#stop.signal))
+    this.#client = Promise.resolve(earlier).then(() =>
+      connectProtocolClient(() => dial(instance), events, this.#stop.signal),
+    )
   }
 
-  async join(events: LinkEvents, signal: AbortSignal): Promise<Link> {
+  async join(events: McpClientEvents, signal: AbortSignal): Promise<McpClient> {
     this.#users.add(events)
     const close = async (): Promise<void> => {
       this.#users.delete(events)
       if (this.#users.size === 0) await this.#end()
     }
     try {
-      const link = await unlessAborted(this.#link, signal)
+      const client = await unlessAborted(this.#client, signal)
       return {
-        ...link,
-        callTool: (...args) => this.#caller.run(events, link.callTool, ...args),
-        readResource: (...args) => this.#caller.run(events, link.readResource, ...args),
-        getPrompt: (...args) => this.#caller.run(events, link.getPrompt, ...args),
+        ...client,
+        callTool: (...args) => this.#caller.run(events, client.callTool, ...args),
+        readResource: (...args) => this.#caller.run(events, client.readResource, ...args),
+        getPrompt: (...args) => this.#caller.run(events, client.getPrompt, ...args),
         close,
       }
     } catch (error) {
@@ -74,8 +76,8 @@ class SharedLink {
   #end(): Promise<void> {
     this.#stop.abort()
     this.#caller.disable()
-    this.ended ??= this.#link.then(
-      (link) => link.close(),
+    this.ended ??= this.#client.then(
+      (client) => client.close(),
       () => {},
     )
     return this.ended

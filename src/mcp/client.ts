@@ -3,11 +3,11 @@ import type { ElicitationRequest, ElicitationResult } from '../api/index.js'
 export const MAX_MESSAGE_SIZE = 64 * 1024 * 1024
 
 /** A client that is connected to one server. Its requests have no time limit other than their signal. */
-export interface Link {
-  readonly greeting: Greeting
+export interface McpClient {
+  readonly handshake: ServerHandshake
   /** Every page. The entries are as the server sent them, so that one bad entry does not cost the others. */
   list(kind: ListKind, signal: AbortSignal): Promise<readonly unknown[]>
-  callTool(call: ToolCall, signal: AbortSignal): Promise<unknown>
+  callTool(call: McpToolCall, signal: AbortSignal): Promise<unknown>
   readResource(uri: string, signal: AbortSignal): Promise<ResourceContent[]>
   /** The content of each of the prompt's messages. */
   getPrompt(name: string, args: Record<string, string>, signal: AbortSignal): Promise<unknown[]>
@@ -16,7 +16,7 @@ export interface Link {
 }
 
 /** The notifications and requests that a server may send on its own. */
-export interface LinkEvents {
+export interface McpClientEvents {
   listChanged(): void
   /** The connection has ended without `close` being called. */
   lost(reason: string): void
@@ -30,7 +30,7 @@ export interface LinkEvents {
 export type ListKind = 'tools' | 'prompts' | 'resources'
 
 /** What a server says of itself in the handshake. */
-export interface Greeting {
+export interface ServerHandshake {
   serverInfo?: { name: string; version: string }
   instructions?: string
   offers: Record<ListKind, boolean>
@@ -53,7 +53,7 @@ export interface ListedTool {
   fault?: string
 }
 
-export interface ToolCall {
+export interface McpToolCall {
   tool: ListedTool
   input: Record<string, unknown>
   meta: Record<string, unknown>

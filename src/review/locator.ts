@@ -3,8 +3,8 @@ import { createHash } from 'node:crypto'
 import { realpath } from 'node:fs/promises'
 import { join, relative, resolve } from 'node:path'
 import { isWithin } from '../util/paths.js'
-import { codeOf, head, plural } from '../util/text.js'
-import { findQuote, type Line, type Range, squeeze } from './quotes.js'
+import { errorCode, head, plural } from '../util/text.js'
+import { findQuote, type LineRange, type NumberedLine, stripWhitespace } from './quotes.js'
 import type { Claim, Finding } from './report.js'
 import { touchesChange } from './scope/hunks.js'
 import { readText, type SourceFile, splitLines } from './scope/source.js'
@@ -12,18 +12,18 @@ import { readText, type SourceFile, splitLines } from './scope/source.js'
 const MAX_RANGE_LINES = 30
 const MAX_QUOTE_CHARS = 2000
 
-export interface Placed {
+export interface LocatedFinding {
   finding: Finding
   source: SourceFile
   /** In a review of a change, whether the change touches its lines. */
   isChanged: boolean
 }
 
-interface Match extends Range {
+interface QuoteMatch extends LineRange {
   isDeleted: boolean
 }
 
-export class Locator {
+export class FindingLocator {
   readonly #root: string
   readonly #pathPrefix: string
   readonly #isDenied: (path: string) => boolean
@@ -38,7 +38,7 @@ export class Locator {
   }
 
   /** The finding, or why there is none. `assigned` are the files that a wrong name may have meant. */
-  async place(claim: Claim, assigned: readonly SourceFile[]): Promise<Placed | string> {
+  async place(claim: Claim, assigned: readonly SourceFile[]): Promise<LocatedFinding | string> {
     let source = await this.#open(claim.file)
     if (typeof source === 'string') {
       const ending = `/${claim.file.replace(/^[ab]\//, '')}`
@@ -62,11 +62,11 @@ export class Locator {
       const path = relative(root, real)
       return this.#files.get(path) ?? { path, lines: splitLines(await readText(real)) }
     } catch (error) {
-      return codeOf(error) === 'ENOENT' ? 'there is no such file' : 'it is not a text file that can be read'
+      return errorCode(error) === 'ENOENT' ? 'there is no such file' : 'it is not a text file that can be read'
     }
   }
 
-  #toFinding(claim: Claim, source: SourceFile, match: Match): Placed {
+  #toFinding(claim: Claim, source: SourceFile, match: QuoteMatch): LocatedFinding {
     const { path, change } = source
     const { line, isDeleted } = match
     const endLine = Math.min(match.endLine, line + MAX_RANGE_LINES - 1)
@@ -74,8 +74,8 @@ export class Locator {
     const quote = head(lines.slice(line - 1, endLine).join('\n'), MAX_QUOTE_CHARS)
 
     // Only the first line, because a model quotes more on one day than on another. Equal lines are told apart by order.
-    const code = squeeze(lines[line - 1] ?? '')
-    const occurrence = lines.slice(0, line - 1).filter((each) => squeeze(each) === code).length
+    const code = stripWhitespace(lines[line - 1] ?? '')
+    const occurrence = lines.slice(0, line - 1).filter((each) => stripWhitespace(each) === code).length
     const identity = JSON.stringify([this.#pathPrefix + path, claim.category, code, occurrence, isDeleted])
     const id = createHash('sha256').update(identity).digest('hex').slice(0, 16)
 
@@ -89,11 +89,11 @@ export class Locator {
   }
 }
 
-function listDeleted({ change }: SourceFile): (Line & { position: number })[] {
+function listDeleted({ change }: SourceFile): (NumberedLine & { position: number })[] {
   return change?.hunks.flat().filter(({ sign }) => sign === '-') ?? []
 }
 
-function findMatch({ quote, line, endLine }: Claim, source: SourceFile): Match | string {
+function findMatch({ quote, line, endLine }: Claim, source: SourceFile): QuoteMatch | string {
   const { lines, change } = source
   if (!quote.trim()) {
     const isDeleted = change?.status === 'deleted'
@@ -103,7 +103,7 @@ function findMatch({ quote, line, endLine }: Claim, source: SourceFile): Match |
     return { line, endLine: Math.max(line, Math.min(endLine, length)), isDeleted }
   }
 
-  const number = (texts: readonly string[]): Line[] => texts.map((text, index) => ({ number: index + 1, text }))
+  const number = (texts: readonly string[]): NumberedLine[] => texts.map((text, index) => ({ number: index + 1, text }))
   const deleted = listDeleted(source)
   const [present, base] = [findQuote(quote, number(lines)), findQuote(quote, number(change?.baseLines ?? []))]
   const candidates = present.ranges.map((range) => ({ ...range, isDeleted: false, isWhole: present.isWhole }))
@@ -115,7 +115,7 @@ function findMatch({ quote, line, endLine }: Claim, source: SourceFile): Match |
   }
 
   // Code that the change added and deleted alike is meant as it is today, unless the line given says otherwise.
-  const distance = (each: Range): number => Math.max(each.line - line, line - each.endLine, 0)
+  const distance = (each: LineRange): number => Math.max(each.line - line, line - each.endLine, 0)
   const [best] = candidates.sort((a, b) => Number(b.isWhole) - Number(a.isWhole) || distance(a) - distance(b))
   if (!best) return 'the quoted code is not in the file'
   // A line of a misremembered quote bears out a range that it lies in.

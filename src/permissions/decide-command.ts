@@ -1,7 +1,7 @@
 import type { PathFact, ShellCommand, ShellFact, ShellPath } from '../ports/facts.js'
 import { head } from '../util/text.js'
 import { acceptsEdits, approvePath, blocksOutside, isInside, pathByRule, RULE_TOOL } from './decide-path.js'
-import { allow, ask, byRule, type Decision, firstOf } from './decision.js'
+import { allow, ask, byRule, type Decision, firstDecision } from './decision.js'
 import type { Policy } from './policy.js'
 import { formatRule } from './rule-text.js'
 import type { Rule } from './rules.js'
@@ -9,19 +9,19 @@ import type { Rule } from './rules.js'
 const MAX_QUOTED_CHARS = 200
 
 /** The deny or ask rule that names the line, one of its commands or one of its paths. */
-export function lineByRule(behavior: 'deny' | 'ask', fact: ShellFact, policy: Policy): Decision | undefined {
-  const byCommand = firstOf(policy.rules[behavior], (rule) => {
+export function matchCommandRules(behavior: 'deny' | 'ask', fact: ShellFact, policy: Policy): Decision | undefined {
+  const byCommand = firstDecision(policy.rules[behavior], (rule) => {
     const pattern = rule.scope?.command
     if (!pattern) return undefined
     if (pattern.isLine(fact.line)) return byRule(behavior, rule, 'this command')
     const command = fact.commands.find(pattern.catches)
     return command && byRule(behavior, rule, quoted(command))
   })
-  return byCommand ?? firstOf(fact.paths, (path) => pathByRule(behavior, path, 'Bash', policy))
+  return byCommand ?? firstDecision(fact.paths, (path) => pathByRule(behavior, path, 'Bash', policy))
 }
 
 /** Asks for approval if a part of the line that is unknown until it runs could match a deny or ask rule. */
-export function lineMightBreakRule(fact: ShellFact, policy: Policy): Decision | undefined {
+export function commandMightBreakRule(fact: ShellFact, policy: Policy): Decision | undefined {
   if (ruleForLine(fact, policy)) return undefined
   const rule = restrictions(policy).find(({ scope }) => scope?.command && fact.commands.some(scope.command.mightCatch))
   if (rule) {
@@ -29,13 +29,15 @@ export function lineMightBreakRule(fact: ShellFact, policy: Policy): Decision | 
     return ask('safetyCheck', `${risk}. Write the command out plainly, or have it approved.`)
   }
   return (
-    firstOf(fact.unnamed, (kind) => unnamedMightBreakRule(kind, policy)) ??
-    firstOf(fact.paths, (path) => (path.kind === 'read' && path.below === 'all' ? ruleBelow(path, policy) : undefined))
+    firstDecision(fact.unnamed, (kind) => unnamedMightBreakRule(kind, policy)) ??
+    firstDecision(fact.paths, (path) =>
+      path.kind === 'read' && path.below === 'all' ? ruleBelow(path, policy) : undefined,
+    )
   )
 }
 
 /** Every command must be allowed or harmless, and every path too. */
-export function approveLine(fact: ShellFact, policy: Policy): Decision {
+export function approveCommandLine(fact: ShellFact, policy: Policy): Decision {
   if (fact.hazard) return ask('safetyCheck', fact.hazard)
   const exact = ruleForLine(fact, policy)
   if (exact) return byRule('allow', exact, 'this command')
@@ -44,13 +46,15 @@ export function approveLine(fact: ShellFact, policy: Policy): Decision {
   const commands = fact.commands.filter((command) => !command.wrapped)
   const rules = commands.map((command) => policy.rules.allow.find(({ scope }) => scope?.command?.approves(command)))
   const unruled = commands.filter((_, index) => !rules[index])
-  const stranger = unruled.find(({ effect }) => effect === 'unknown' || (effect === 'edits' && !acceptsEdits(policy)))
-  if (stranger) return ask('other', `Running ${quoted(stranger)} needs approval.`)
+  const unapproved = unruled.find(({ effect }) => effect === 'unknown' || (effect === 'edits' && !acceptsEdits(policy)))
+  if (unapproved) return ask('other', `Running ${quoted(unapproved)} needs approval.`)
 
-  const open =
-    firstOf(fact.paths, (path) => questionAbout(path, policy)) ??
-    (unruled.length > 0 ? firstOf(fact.paths, (path) => (path.below ? ruleBelow(path, policy) : undefined)) : undefined)
-  if (open) return open
+  const pathQuestion =
+    firstDecision(fact.paths, (path) => questionAbout(path, policy)) ??
+    (unruled.length > 0
+      ? firstDecision(fact.paths, (path) => (path.below ? ruleBelow(path, policy) : undefined))
+      : undefined)
+  if (pathQuestion) return pathQuestion
   const rule = rules.find((each) => each !== undefined)
   return rule ? byRule('allow', rule, 'this command') : allow('other', 'The line touches only what it may.')
 }

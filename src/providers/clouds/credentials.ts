@@ -1,7 +1,7 @@
 import { AgentKernelError, ProviderError } from '../../api/errors.js'
 import { unlessAborted } from '../../util/abort.js'
-import { messageOf } from '../../util/text.js'
-import { type Service, withoutKeys } from '../failures.js'
+import { errorMessage } from '../../util/text.js'
+import { redactSecrets, type Service } from '../failures.js'
 
 export interface Grant<Credentials> {
   readonly credentials: Credentials
@@ -10,14 +10,14 @@ export interface Grant<Credentials> {
 }
 
 /** One way to get short-lived credentials from a cloud's library. */
-export interface SignIn<Credentials> {
+export interface CredentialSource<Credentials> {
   readonly service: Service
   /** All that decides whose credentials these are. Queries share credentials only if they agree in all of it. */
   readonly identity: unknown
   obtain(): Promise<Grant<Credentials>>
 }
 
-interface Held {
+interface CachedGrant {
   readonly grant: Promise<Grant<unknown>>
   renewAt: number
   isProven: boolean
@@ -30,17 +30,17 @@ const LONGEST_SIGN_IN_MS = 60_000
 const MOST_IDENTITIES = 1000
 
 /** The process's cloud credentials, so that a thousand agents sign in once. */
-const held = new Map<string, Held>()
+const grants = new Map<string, CachedGrant>()
 
 /** Runs a request with current credentials. If ones that have worked are refused, the next attempt gets new ones. */
 export async function withCredentials<Credentials>(
-  signIn: SignIn<Credentials>,
+  source: CredentialSource<Credentials>,
   signal: AbortSignal,
   send: (credentials: Credentials) => Promise<void>,
 ): Promise<void> {
-  const key = JSON.stringify(signIn.identity)
-  const known = held.get(key)
-  const entry = known && known.renewAt > Date.now() ? known : renew(key, signIn)
+  const key = JSON.stringify(source.identity)
+  const known = grants.get(key)
+  const entry = known && known.renewAt > Date.now() ? known : renew(key, source)
   const { credentials } = await unlessAborted(entry.grant, signal)
   try {
     await send(credentials as Credentials)
@@ -52,8 +52,8 @@ export async function withCredentials<Credentials>(
   }
 }
 
-function renew(key: string, signIn: SignIn<unknown>): Held {
-  const entry: Held = { grant: obtain(signIn), renewAt: Number.POSITIVE_INFINITY, isProven: false }
+function renew(key: string, source: CredentialSource<unknown>): CachedGrant {
+  const entry: CachedGrant = { grant: obtain(source), renewAt: Number.POSITIVE_INFINITY, isProven: false }
   entry.grant.then(
     ({ expiresAt = Date.now() + USUAL_LIFE_MS }) => {
       entry.renewAt = expiresAt - RENEW_EARLY_MS
@@ -62,14 +62,14 @@ function renew(key: string, signIn: SignIn<unknown>): Held {
       entry.renewAt = 0
     },
   )
-  held.delete(key)
-  const [oldest] = held.keys()
-  if (oldest && held.size >= MOST_IDENTITIES) held.delete(oldest)
-  held.set(key, entry)
+  grants.delete(key)
+  const [oldest] = grants.keys()
+  if (oldest && grants.size >= MOST_IDENTITIES) grants.delete(oldest)
+  grants.set(key, entry)
   return entry
 }
 
-async function obtain({ obtain, service }: SignIn<unknown>): Promise<Grant<unknown>> {
+async function obtain({ obtain, service }: CredentialSource<unknown>): Promise<Grant<unknown>> {
   try {
     return await unlessAborted(obtain(), AbortSignal.timeout(LONGEST_SIGN_IN_MS))
   } catch (error) {
@@ -80,7 +80,7 @@ async function obtain({ obtain, service }: SignIn<unknown>): Promise<Grant<unkno
 /** The library's error is not kept as the cause, because it may hold the request that carried a secret. */
 export function signInFailure(error: unknown, service: Service): ProviderError {
   if (error instanceof AgentKernelError) return new ProviderError('authentication', error.message, { cause: error })
-  const reason = withoutKeys(messageOf(error), service).replace(/\.?$/, '.')
+  const reason = redactSecrets(errorMessage(error), service).replace(/\.?$/, '.')
   return new ProviderError(
     'authentication',
     `Signing in to ${service.title} failed: ${reason} ${service.credentialsAdvice}`,

@@ -75,7 +75,7 @@ trap '[ -z "$ak_tree" ] || end_trees $ak_tree' EXIT
 trap exit HUP INT PIPE TERM
 `
 
-export function greeting(word: string, treeMark: string): string {
+export function setupScript(word: string, treeMark: string): string {
   return `ak_word=${word} ak_mark=${treeMark}\n${MARKS}${FILES}${END_TREES}${PROGRAMS}say ready; say ready >&2\n`
 }
 
@@ -90,7 +90,7 @@ const BYTES_PER_PRINT = 30_000
 const SPECIAL = /[^\n -~]|['%\\-]/g
 
 /** A command that prints exactly these bytes, itself in plain ASCII. */
-export function printing(bytes: Uint8Array): string {
+export function printCommand(bytes: Uint8Array): string {
   const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1')
   const prints = ['true']
   for (let start = 0; start < text.length; start += BYTES_PER_PRINT) {

@@ -1,10 +1,10 @@
 import type { StandardSchemaV1 } from '@modelcontextprotocol/server'
 import type { SdkMcpToolDefinition } from '../api/index.js'
 import { unlessAborted } from '../util/abort.js'
-import { messageOf } from '../util/text.js'
-import type { Link, LinkEvents, ListedTool, ToolCall } from './link.js'
+import { errorMessage } from '../util/text.js'
+import type { ListedTool, McpClient, McpClientEvents, McpToolCall } from './client.js'
 import type { SdkServer } from './sdk-server.js'
-import { compilerOf, type ZodModules } from './shapes.js'
+import { selectCompiler, type ZodModules } from './shapes.js'
 
 interface CompiledTool extends ListedTool {
   handler: SdkMcpToolDefinition['handler']
@@ -21,16 +21,16 @@ const IMPORTS = {
 const compiledTools = new WeakMap<SdkServer, Promise<CompiledTool[]>>()
 
 /** Calls the handlers of `createSdkMcpServer` with no protocol in between, and so in the caller's async context. */
-export function directLink(server: SdkServer, events: LinkEvents): Link {
+export function createDirectClient(server: SdkServer, events: McpClientEvents): McpClient {
   const refuse = (): Promise<never> => Promise.reject(new Error('This server has only tools.'))
   server.watchers.add(events.outdated)
   return {
-    greeting: {
+    handshake: {
       serverInfo: server.info,
       instructions: server.instructions,
       offers: { tools: true, prompts: false, resources: false },
     },
-    list: () => toolsOf(server),
+    list: () => compileTools(server),
     callTool: (call, signal) => unlessAborted(runHandler(call, signal), signal),
     readResource: refuse,
     getPrompt: refuse,
@@ -39,8 +39,8 @@ export function directLink(server: SdkServer, events: LinkEvents): Link {
     },
   }
 
-  async function runHandler({ tool: { name }, input, meta }: ToolCall, signal: AbortSignal): Promise<unknown> {
-    const tool = (await toolsOf(server)).find((each) => each.name === name && each.schema)
+  async function runHandler({ tool: { name }, input, meta }: McpToolCall, signal: AbortSignal): Promise<unknown> {
+    const tool = (await compileTools(server)).find((each) => each.name === name && each.schema)
     if (!tool?.schema) throw new Error(`The server has no tool named ${name}.`)
     // The input is part of the history, which a handler must not be able to change.
     const parsed = await tool.schema['~standard'].validate(structuredClone(input))
@@ -52,7 +52,7 @@ export function directLink(server: SdkServer, events: LinkEvents): Link {
   }
 }
 
-function toolsOf(server: SdkServer): Promise<CompiledTool[]> {
+function compileTools(server: SdkServer): Promise<CompiledTool[]> {
   const tools = compiledTools.get(server) ?? Promise.all(server.tools.map(compileTool))
   compiledTools.set(server, tools)
   return tools
@@ -61,12 +61,12 @@ function toolsOf(server: SdkServer): Promise<CompiledTool[]> {
 async function compileTool({ inputSchema, ...tool }: SdkMcpToolDefinition): Promise<CompiledTool> {
   try {
     if (typeof tool.handler !== 'function') throw new Error('its handler is not a function')
-    const { modules, compile } = compilerOf(inputSchema)
+    const { modules, compile } = selectCompiler(inputSchema)
     const loaded = await Promise.all(modules.map(async (module) => [module, await IMPORTS[module]()]))
     const { schema, jsonSchema } = compile(Object.fromEntries(loaded) as ZodModules)
     return { ...tool, schema, inputSchema: jsonSchema }
   } catch (error) {
-    return { ...tool, fault: messageOf(error) }
+    return { ...tool, fault: errorMessage(error) }
   }
 }
 
