@@ -12,10 +12,7 @@ import { taskTools } from '../tools/task-list.js'
 import { todoWrite } from '../tools/todo-write.js'
 import { webFetch, webSearch } from '../tools/web/index.js'
 import type { ExtensionRegistry } from './extensions.js'
-import { grantSkillRules, renderSkill } from './skills.js'
-
-/** The main agent's subagents may have subagents, and those may not. */
-const MAX_SUBAGENT_DEPTH = 2
+import { MAX_SUBAGENT_DEPTH, useSkill } from './skills.js'
 
 export interface BuiltInToolDeps {
   config: Config
@@ -58,14 +55,12 @@ export function createBuiltInTools(deps: BuiltInToolDeps): Tool[] {
   return tools.flatMap((tool) => tool || [])
 }
 
-function createSkillTool({ extensions, ownPermissions, workspace }: BuiltInToolDeps): Tool {
+function createSkillTool(deps: BuiltInToolDeps): Tool {
+  const { extensions } = deps
   return skillTool({
     find: (name) => extensions.modelSkills.find((skill) => skill.name === name),
     names: () => extensions.modelSkills.map(({ name }) => name),
-    use(skill, args, context) {
-      grantSkillRules(skill, ownPermissions, workspace.root)
-      return renderSkill(skill, args, context, 'claude')
-    },
+    use: (skill, args, context) => useSkill(skill, args, context, deps, 'claude'),
   })
 }
 

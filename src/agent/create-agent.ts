@@ -2,7 +2,7 @@
 import type { AgentDefinition, BaseHookInput } from '../api/index.js'
 import type { ModelSpec } from '../api/provider.js'
 import { resolveEffort, resolveThinking } from '../config/index.js'
-import type { HookRegistry } from '../hooks/registry.js'
+import type { HookRegistry, ScopedHooks } from '../hooks/registry.js'
 import type { Agent, RunContext } from '../loop/agent.js'
 import { SystemReminders } from '../loop/reminders.js'
 import { matchesHookCondition } from '../loop/tool-call/hook-condition.js'
@@ -27,6 +27,7 @@ import type { Transcript } from '../transcript/transcript.js'
 import type { ExtensionRegistry } from './extensions.js'
 import type { LiveConfig } from './live-config.js'
 import type { McpServerManager } from './servers.js'
+import { listSkillsWithHooks } from './skills.js'
 import { describeTaskEnd, type TaskManager } from './tasks.js'
 import { createToolSet } from './tool-registry.js'
 
@@ -44,6 +45,7 @@ interface AgentDeps {
 /** What sets one agent apart from the others. */
 interface AgentOptions {
   session: AgentSession
+  parent?: SessionAgent
   subagent?: Agent['subagent']
   /** Its own definition last, after those of its ancestors. */
   definitions: readonly AgentDefinition[]
@@ -75,6 +77,8 @@ export interface AgentSession {
 export interface SessionAgent extends Agent {
   readonly session: AgentSession
   readonly definitions: readonly AgentDefinition[]
+  /** The hooks from front matter that apply to it now. */
+  scopedHooks(): ScopedHooks
 }
 
 export type CreateAgent = (options: AgentOptions) => SessionAgent
@@ -136,6 +140,7 @@ class ConfiguredAgent implements SessionAgent {
     this.tools = this.#createTools()
     this.hooks = deps.hooks.bind({
       base: () => this.#baseHookInput(),
+      scopedHooks: () => this.scopedHooks(),
       isCovered: (rule, input, signal) => matchesHookCondition(this, rule, input, signal),
     })
     this.reminders = new SystemReminders({
@@ -155,6 +160,13 @@ class ConfiguredAgent implements SessionAgent {
 
   spawn(job: SubagentJob, toolUseId: string, signal: AbortSignal): Promise<SubagentOutput> {
     return this.#options.spawn(this, job, toolUseId, signal)
+  }
+
+  scopedHooks(): ScopedHooks {
+    const own = this.#deps.extensions.findHookSets(this.definitions.at(-1), () => listSkillsWithHooks(this.state))
+    const above = this.#options.parent?.scopedHooks()
+    const inherited = above ? [...above.inherited, ...above.own].filter((set) => !own.includes(set)) : []
+    return { own, inherited }
   }
 
   #createTools(): ToolSet {

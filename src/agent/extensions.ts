@@ -1,7 +1,6 @@
-import type { AgentDefinition } from '../api/index.js'
 import { type Config, loadExtensions, loadInstructions } from '../config/index.js'
 import type { HookRegistry } from '../hooks/registry.js'
-import type { Extensions, Instructions, Skill } from '../ports/project.js'
+import type { Extensions, HookSet, Instructions, LoadedAgent, Skill } from '../ports/project.js'
 import { BUILT_IN_AGENTS } from '../prompt/agents.js'
 import type { McpServerManager } from './servers.js'
 
@@ -18,9 +17,10 @@ export class ExtensionRegistry {
   /** What was found in folders and plugins. */
   found: Extensions = { agents: {}, skills: [], mcpServers: {}, plugins: [], pluginErrors: [], hooks: [] }
   /** Every type of subagent, by name. */
-  agents: Readonly<Record<string, AgentDefinition>> = BUILT_IN_AGENTS
+  agents: Readonly<Record<string, LoadedAgent>> = BUILT_IN_AGENTS
   /** The skills that the model is told of and may use. */
   modelSkills: readonly Skill[] = []
+  #skillsWithHooks: readonly Skill[] = []
   readonly #deps: ExtensionRegistryDeps
 
   constructor({ paths, settings }: Config, deps: ExtensionRegistryDeps) {
@@ -34,6 +34,13 @@ export class ExtensionRegistry {
     return prompts ? [...this.found.skills, ...prompts] : this.found.skills
   }
 
+  /** The hooks from front matter that are one agent's own: its file's, and those of the skills that it has or has used. */
+  findHookSets(definition: LoadedAgent | undefined, listUsedSkills: () => string[]): HookSet[] {
+    const names = this.#skillsWithHooks.length > 0 ? [...(definition?.skills ?? []), ...listUsedSkills()] : []
+    const skills = this.#skillsWithHooks.filter(({ name }) => names.includes(name))
+    return [definition, ...skills].flatMap((owner) => owner?.hookSet ?? [])
+  }
+
   /** Reads the folders and plugins, and replaces what was loaded before. */
   async load({ paths, options, settings }: Config): Promise<void> {
     const { hooks, isHidden } = this.#deps
@@ -41,6 +48,7 @@ export class ExtensionRegistry {
     const isChosen = (name: string): boolean => !Array.isArray(options.skills) || options.skills.includes(name)
 
     this.found = found
+    this.#skillsWithHooks = found.skills.filter(({ hookSet }) => hookSet)
     this.agents = { ...BUILT_IN_AGENTS, ...found.agents, ...options.agents }
     this.modelSkills = found.skills.filter(({ name, forModel }) => forModel && isChosen(name))
     hooks.load(options.hooks, [...settings.hooks, ...found.hooks])

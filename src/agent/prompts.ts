@@ -2,14 +2,15 @@
 import { randomUUID } from 'node:crypto'
 import type { SDKUserMessage } from '../api/index.js'
 import type { Agent, AgentScope } from '../loop/agent.js'
-import type { TurnOutcome } from '../loop/outcome.js'
-import { recordPrompt } from '../loop/record.js'
+import { EndTurnError, type TurnOutcome } from '../loop/outcome.js'
+import { recordAnswer, recordPrompt } from '../loop/record.js'
 import { CALL_MODEL, type FirstStep } from '../loop/run-turn.js'
 import { createToolContext } from '../loop/tool-call/context.js'
+import { quotedReport } from '../prompt/reminders.js'
 import { errorMessage } from '../util/text.js'
 import type { ExtensionRegistry } from './extensions.js'
 import type { PromptLog } from './session-state.js'
-import { grantSkillRules, renderSkill } from './skills.js'
+import { useSkill } from './skills.js'
 import type { SlashCommands } from './slash-commands.js'
 import { isEmptyPrompt, promptText } from './user-message.js'
 import type { QueryWorkspace } from './workspace.js'
@@ -23,7 +24,14 @@ interface PromptRecorderDeps {
 }
 
 /** A prompt that is ready for the record, or how the turn ends because it was kept out. */
-type PreparedPrompt = { kind: 'accepted'; content: SDKUserMessage['message']['content'] } | TurnOutcome
+type PreparedPrompt = AcceptedPrompt | TurnOutcome
+
+interface AcceptedPrompt {
+  kind: 'accepted'
+  content: SDKUserMessage['message']['content']
+  /** The report of the subagent that has carried out the prompt's skill. */
+  report?: string
+}
 
 export class PromptRecorder {
   readonly #deps: PromptRecorderDeps
@@ -63,18 +71,21 @@ export class PromptRecorder {
     if (stopped) return { kind: 'stopped', text: stopped, reason: 'hook_stopped' }
     if (blocked) return { kind: 'done', text: `A hook blocked the prompt: ${blocked}` }
 
-    const prepared = await this.#expandCommand(scope, message)
+    // No two entries may share a uuid, so a prompt that was dropped and is sent again gets a new one.
+    const uuid = message.uuid && !log.has(message.uuid) ? message.uuid : randomUUID()
+    const prepared = await this.#expandCommand(scope, message, uuid)
     if (prepared.kind !== 'accepted') return prepared
 
     agent.reminders.add(context)
     agent.reminders.flush()
-    // No two entries may share a uuid, so a prompt that was dropped and is sent again gets a new one.
-    const isUuidTaken = message.uuid !== undefined && log.has(message.uuid)
-    const uuid = recordPrompt(agent, prepared.content, isUuidTaken ? undefined : message.uuid)
+    recordPrompt(agent, prepared.content, uuid)
     if (message.uuid) log.set(message.uuid, 'recorded')
     this.#deps.workspace.checkpoints?.mark(uuid)
     this.replay(agent, message, uuid)
-    return prepared
+    // Only the main agent can put a report into the form that `outputFormat` asks for.
+    if (prepared.report === undefined || agent.tools.has('StructuredOutput')) return prepared
+    recordAnswer(agent, prepared.report)
+    return { kind: 'done', text: prepared.report }
   }
 
   replay(agent: Agent, { message }: SDKUserMessage, uuid: string = randomUUID()): void {
@@ -83,7 +94,7 @@ export class PromptRecorder {
   }
 
   /** Replaces `/name args` with the text of that skill. Any other message stays as it is. */
-  async #expandCommand(scope: AgentScope, message: SDKUserMessage): Promise<PreparedPrompt> {
+  async #expandCommand(scope: AgentScope, message: SDKUserMessage, uuid: string): Promise<PreparedPrompt> {
     const { commands, extensions, workspace } = this.#deps
     const { agent, signal } = scope
     const { content } = message.message
@@ -99,12 +110,19 @@ export class PromptRecorder {
     agent.reminders.add(context)
 
     try {
-      grantSkillRules(skill, agent.ownPermissions, workspace.root)
-      const text = await renderSkill(skill, args, createToolContext(scope, randomUUID()), 'user')
+      // A forked skill does its work before the prompt is recorded, so that a run that is cut short repeats it whole.
+      if (skill.fork) workspace.checkpoints?.mark(uuid)
+      const user = { extensions, permissions: agent.run.permissions, ownPermissions: agent.ownPermissions, depth: 0 }
+      const text = await useSkill(skill, args, createToolContext(scope, randomUUID()), user, 'user')
+      if (skill.fork) {
+        if (agent.tools.has('StructuredOutput')) agent.reminders.add([quotedReport(text)])
+        return { kind: 'accepted', content, report: text }
+      }
       const attachments = typeof content === 'string' ? [] : content.filter(({ type }) => type !== 'text')
       return { kind: 'accepted', content: [...attachments, { type: 'text', text: text.trim() || `/${name}` }] }
     } catch (error) {
       signal.throwIfAborted()
+      if (error instanceof EndTurnError) return error.outcome
       return setupFailure(`/${name} failed: ${errorMessage(error)}`)
     }
   }

@@ -20,7 +20,7 @@ import type { ExtensionRegistry } from './extensions.js'
 import type { LiveConfig } from './live-config.js'
 import type { McpServerManager } from './servers.js'
 import { JournaledValues } from './session-state.js'
-import { renderSkill } from './skills.js'
+import { activateSkill, renderSkill } from './skills.js'
 import { describeTaskEnd, type TaskManager } from './tasks.js'
 
 interface SubagentDeps {
@@ -176,6 +176,7 @@ class SubagentRun {
     const root = parent.subagent?.root ?? parent
     return this.#deps.createAgent({
       session: parent.session,
+      parent,
       subagent: { id, toolUseId, type: this.#job.subagent_type, depth: this.#depth, root },
       definitions: [...parent.definitions, this.#definition],
       model: chooseSubagentModel(this.#deps.config.current, this.#definition, this.#job.model, parent.model),
@@ -195,6 +196,7 @@ class SubagentRun {
     const { agent, signal } = turn
     const { toolUseId } = this.#task
     const { skills = [], criticalSystemReminder_EXPERIMENTAL: criticalReminder } = this.#definition
+    if (this.#job.skill) activateSkill(this.#job.skill, agent.ownPermissions, createToolContext(turn, toolUseId))
     const { context } = await agent.hooks.fire('SubagentStart', {}, signal)
     agent.reminders.add(context)
     await agent.reminders.loadInstructions('session_start')

@@ -73,6 +73,8 @@ export interface HostProcess {
   stderr: Readable
   /** Resolves when the program itself has ended, whatever it left running, or the host is lost. It never rejects. */
   exited: Promise<{ code: number | null; signal: string | null }>
+  /** Resolves once `kill` has nothing left to end. Without it, the process is remembered until the query ends. */
+  gone?: Promise<void>
   /** Ends the program and everything that it started. Harmless when they have all ended. */
   kill(): void
 }

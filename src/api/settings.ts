@@ -138,6 +138,10 @@ export interface Settings {
   hooks?: Record<string, HookMatcherSettings[]>
   disableAllHooks?: boolean
   allowManagedHooksOnly?: boolean
+  /** The addresses that `http` hooks may post to, with `*` for any text. */
+  allowedHttpHookUrls?: string[]
+  /** The variables that the headers of `http` hooks may name. */
+  httpHookAllowedEnvVars?: string[]
 
   /** Approves every server in the project's `.mcp.json`. */
   enableAllProjectMcpServers?: boolean

@@ -6,7 +6,7 @@ import type { Provider } from '../api/provider.js'
 import type { Environment } from '../util/objects.js'
 import type { Config } from './config.js'
 import { resolveRequestOptions } from './models.js'
-import type { ConfigPaths } from './paths.js'
+import { type ConfigPaths, findRepositoryRoot } from './paths.js'
 import { loadPolicy } from './policy.js'
 import { loadSettings } from './settings/index.js'
 import type { LoadedSettings } from './settings/types.js'
@@ -30,16 +30,20 @@ export async function loadConfig(options: Options, deps: ConfigDeps): Promise<Co
   const host = options.host ?? deps.localHost
   const [hostInfo, cwd] = await Promise.all([host.describe(), resolveCwd(deps.cwd, host)])
   const home = findHome(deps.env)
+  const projectRoot = resolve(cwd, options.projectConfigRoot ?? '.')
+  const sources = options.settingSources ?? ['user', 'project', 'local']
+  const readsProject = sources.some((source) => source !== 'user')
   const paths: ConfigPaths = {
     cwd,
-    projectRoot: resolve(cwd, options.projectConfigRoot ?? '.'),
+    projectRoot,
+    repositoryRoot: readsProject ? await findRepositoryRoot(host, projectRoot) : undefined,
     host,
     local: deps.localHost,
     configDir: findConfigDir(deps.env),
     home,
     hostHome: hostInfo.home ?? home,
     env: deps.env,
-    sources: options.settingSources ?? ['user', 'project', 'local'],
+    sources,
     trustProject: options.trustProject,
     warn: deps.warn,
   }

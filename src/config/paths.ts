@@ -1,4 +1,4 @@
-import { isAbsolute, join, relative, sep } from 'node:path'
+import { dirname, isAbsolute, join, relative, sep } from 'node:path'
 import type { Host } from '../api/host.js'
 import type { SettingSource } from '../api/index.js'
 import type { Environment } from '../util/objects.js'
@@ -8,6 +8,8 @@ export interface ConfigPaths {
   cwd: string
   /** The `projectConfigRoot` option, else `cwd`. */
   projectRoot: string
+  /** The top of the git checkout that holds `projectRoot`. Absent if there is none, or no project file is wanted. */
+  repositoryRoot?: string
   /** Holds the project, and may be another machine. */
   host: Host
   /** Holds the user's files, plugins and a `settings` path. */
@@ -22,6 +24,25 @@ export interface ConfigPaths {
   trustProject: boolean | undefined
   /** Reports a file that is malformed or was left out. */
   warn(text: string): void
+}
+
+/** The nearest folder that has a `.git`. A worktree or a submodule has one of its own, so the search ends there. */
+export async function findRepositoryRoot(host: Host, start: string): Promise<string | undefined> {
+  const folders = listAncestors(start)
+  const found = await Promise.all(folders.map((folder) => host.stat(join(folder, '.git')).catch(() => undefined)))
+  return folders.findLast((_, index) => found[index])
+}
+
+/** The folders from the repository's root down to the project's parent. The home folder's `.claude` is the user's. */
+export function listParentProjects({ repositoryRoot, projectRoot, hostHome }: ConfigPaths): string[] {
+  if (repositoryRoot === undefined) return []
+  const parents = listAncestors(projectRoot).slice(0, -1)
+  return parents.filter((folder) => stepsBelow(repositoryRoot, folder) && folder !== hostHome)
+}
+
+/** From the root of the file system down to the folder itself. */
+export function listAncestors(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [...listAncestors(dirname(folder)), folder]
 }
 
 export function locateSettingsFile(paths: ConfigPaths, source: SettingSource): { host: Host; path: string } {

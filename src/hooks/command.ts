@@ -1,14 +1,27 @@
-import { finished } from 'node:stream/promises'
-import type { HookInput, SyncHookJSONOutput } from '../api/index.js'
+import { randomUUID } from 'node:crypto'
+import type { Readable } from 'node:stream'
+import type { HostProcess } from '../api/host.js'
+import type { HookInput } from '../api/index.js'
+import type { CommandHook } from '../ports/project.js'
 import type { Workspace } from '../ports/tool.js'
-import { sleep } from '../util/abort.js'
-import { isRecord, tryParseJson } from '../util/objects.js'
+import { unlessAborted } from '../util/abort.js'
+import { MAX_OUTPUT_CHARS } from './output.js'
 
-const MAX_OUTPUT_CHARS = 1_000_000
-/** A child that the hook left running may hold its output open for ever. */
-const DRAIN_MS = 200
-const BLOCKING_EXIT_CODE = 2
 const PROGRESS_EVERY_MS = 1000
+
+/**
+ * Node connects a child to sockets, which Linux cannot open by a name such as /dev/stdin, so the hook gets pipes.
+ * Its output stands between two marks. That leaves out what `BASH_ENV` prints, and tells when the output is complete
+ * even if the hook has left a child that holds the pipes open.
+ * The copiers get a moment to end, because a container without an init process never reaps an orphan.
+ */
+const LAUNCHER = `set +e; unset BASH_ENV
+exec < <(exec cat); _in=$!; exec > >(exec cat); _out=$!; exec 2> >(exec cat >&2); _err=$!
+mark() { printf %s "$0"; printf %s "$0" >&2; }
+mark; (exec -- "$@"); code=$?; mark
+exec </dev/null >/dev/null 2>&1
+for _ in {1..50}; do kill -0 $_in || kill -0 $_out || kill -0 $_err || break; sleep 0.002; done
+exit $code`
 
 interface HookStreams {
   stdout: string
@@ -16,64 +29,90 @@ interface HookStreams {
 }
 
 export interface CommandResult extends HookStreams {
+  /** `null` if the hook did not run to its end. */
   code: number | null
 }
 
 export async function runCommand(
-  hook: { command: string; args?: string[]; env?: Record<string, string> },
+  hook: CommandHook & { env?: Record<string, string> },
   input: HookInput,
   workspace: Workspace,
   signal: AbortSignal,
-  onProgress?: (soFar: HookStreams) => void,
+  onProgress: (soFar: HookStreams) => void,
 ): Promise<CommandResult> {
   const { host, root, environment } = workspace
   const env = { ...environment.env, ...hook.env, CLAUDE_PROJECT_DIR: root }
-  const argv = hook.args
+  // Without --norc, bash takes a socket on stdin for a remote login, and reads ~/.bashrc.
+  const program = hook.args
     ? [hook.command, ...hook.args].map((word) => withFolders(word, env))
-    : ['bash', '-c', hook.command]
+    : ['bash', '--norc', '-c', hook.command]
+  const mark = randomUUID()
+  const argv = ['bash', '--norc', '-c', LAUNCHER, mark, ...program]
   const child = await host.spawn({ ...environment, argv, cwd: root, env, stdin: true }, signal)
-  // What it leaves running ends with the query.
-  workspace.atEnd(() => child.kill())
-  let output: HookStreams | undefined = { stdout: '', stderr: '' }
-  let reported: HookStreams | undefined = output
-  for (const name of ['stdout', 'stderr'] as const) {
-    child[name].setEncoding('utf8').on('data', (chunk: string) => {
-      if (output && output[name].length < MAX_OUTPUT_CHARS) output = { ...output, [name]: output[name] + chunk }
-    })
-  }
+  killAtEnd(child, workspace)
+
+  const [stdout, stderr] = [new MarkedOutput(child.stdout, mark), new MarkedOutput(child.stderr, mark)]
+  let reportedLength = 0
   const progress = setInterval(() => {
-    if (!output || output === reported) return
-    reported = output
-    onProgress?.(output)
+    const length = stdout.text.length + stderr.text.length
+    if (length > reportedLength) onProgress({ stdout: stdout.text, stderr: stderr.text })
+    reportedLength = length
   }, PROGRESS_EVERY_MS)
   // A hook need not read its input.
   child.stdin?.on('error', () => {}).end(JSON.stringify(input))
 
   const { code } = await child.exited.finally(() => clearInterval(progress))
-  await Promise.race([Promise.allSettled([finished(child.stdout), finished(child.stderr)]), sleep(DRAIN_MS)])
-  const result = { ...output, code }
-  // The child's listeners live until the query ends, so the output is released here to free its memory.
-  output = reported = undefined
-  return result
+  if (code === null) child.kill()
+  const completed = await unlessAborted(Promise.all([stdout.completed, stderr.completed]), signal).catch(() => [false])
+  return { stdout: stdout.take(), stderr: stderr.take(), code: completed.every(Boolean) ? code : null }
+}
+
+/** What the hook leaves running ends with the query. */
+function killAtEnd(child: HostProcess, workspace: Workspace): void {
+  const cancel = workspace.atEnd(() => child.kill())
+  void child.gone?.then(cancel)
+}
+
+/** Collects what a stream holds between two marks. */
+class MarkedOutput {
+  /** False if the stream ended before the second mark. */
+  readonly completed: Promise<boolean>
+  text = ''
+  #marksSeen = 0
+  /** The end of the last chunk, if it could be the start of a mark. */
+  #held = ''
+
+  constructor(stream: Readable, mark: string) {
+    this.completed = new Promise((resolve) => {
+      for (const event of ['end', 'close', 'error']) stream.on(event, () => resolve(false))
+      stream.setEncoding('utf8').on('data', (chunk: string) => {
+        if (this.#marksSeen < 2) this.#add(chunk, mark)
+        if (this.#marksSeen >= 2) resolve(true)
+      })
+    })
+  }
+
+  /** Releases the text, since the stream's listeners may live until the query ends. */
+  take(): string {
+    const { text } = this
+    this.text = ''
+    return text
+  }
+
+  #add(chunk: string, mark: string): void {
+    const text = this.#held + chunk
+    let heldLength = text.endsWith(mark) ? 0 : mark.length - 1
+    while (heldLength > 0 && !text.endsWith(mark.slice(0, heldLength))) heldLength--
+    this.#held = mark.slice(0, heldLength)
+    const parts = text.slice(0, text.length - heldLength).split(mark)
+    for (const [index, part] of parts.entries()) {
+      if (index > 0) this.#marksSeen++
+      if (this.#marksSeen === 1 && this.text.length <= MAX_OUTPUT_CHARS) this.text += part
+    }
+  }
 }
 
 /** These arguments do not pass through a shell, so the two variables that locate hook scripts are expanded here. */
 function withFolders(word: string, env: Record<string, string>): string {
   return word.replace(/\$\{(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT)\}/g, (written, name) => env[name] ?? written)
-}
-
-/** Reads a command's result as a callback's answer. Throws if the command failed. */
-export function toHookOutput({ stdout, stderr, code }: CommandResult, input: HookInput): SyncHookJSONOutput {
-  if (code === BLOCKING_EXIT_CODE) return { decision: 'block', reason: stderr.trim() }
-  if (code !== 0) throw new Error(`it exited with ${code ?? 'a signal'}: ${stderr.trim()}`)
-
-  const text = stdout.trim()
-  const json = text.startsWith('{') ? tryParseJson(text) : undefined
-  if (isRecord(json)) return json
-  const event = input.hook_event_name
-  if (event === 'SessionStart' || event === 'UserPromptSubmit') {
-    return { hookSpecificOutput: { hookEventName: event, additionalContext: text } }
-  }
-  if (text.startsWith('{')) throw new Error('its output starts like JSON, but is not one JSON object')
-  return {}
 }

@@ -1,21 +1,29 @@
 import { randomUUID } from 'node:crypto'
-import type { BaseHookInput, HookCallback, HookEvent, HookInput, Options, SyncHookJSONOutput } from '../api/index.js'
+import type { BaseHookInput, HookEvent, HookInput, Options, SyncHookJSONOutput } from '../api/index.js'
 import type { Emit } from '../ports/emit.js'
 import type { HookFields, Hooks, HookVerdict } from '../ports/hooks.js'
-import type { CommandHook, CommandHookSet } from '../ports/project.js'
+import type { HookSet } from '../ports/project.js'
 import type { Workspace } from '../ports/tool.js'
 import { abortScope, unlessAborted } from '../util/abort.js'
 import { LONGEST_TIMER_MS } from '../util/deadline.js'
 import { isRecord } from '../util/objects.js'
 import { errorMessage } from '../util/text.js'
-import { runCommand, toHookOutput } from './command.js'
-import { compileMatcher, matcherSubject } from './matcher.js'
+import { runCommand } from './command.js'
+import { matcherSubject } from './matcher.js'
+import { HookError, isRestrictive, parseCommandResult, parseOutput, validateOutput, withShortTexts } from './output.js'
+import { buildHookTable, type Hook, type HookTable } from './table.js'
 
 const DEFAULT_TIMEOUT_SECONDS = 600
 /** The caller's loop waits for these before it ends. */
 const SESSION_END_TIMEOUT_SECONDS = 5
-/** If a callback for one of these events times out, the action is blocked. */
-const GUARD_EVENTS: readonly HookEvent[] = ['PreToolUse', 'PreSkillShellCommand', 'UserPromptSubmit']
+const MAX_HOOKS_PER_EVENT = 50
+/** If a hook for one of these events gives no answer, the action is blocked. */
+const GUARD_EVENTS: readonly HookEvent[] = [
+  'PreToolUse',
+  'PreSkillShellCommand',
+  'UserPromptSubmit',
+  'UserPromptExpansion',
+]
 /** A failed hook never blocks these events: blocking them would prevent nothing, and send the model back to work. */
 const UNBLOCKABLE_EVENTS: readonly HookEvent[] = [
   'Stop',
@@ -25,13 +33,17 @@ const UNBLOCKABLE_EVENTS: readonly HookEvent[] = [
   'PostToolBatch',
 ]
 
-type CommandAction = CommandHook & Pick<CommandHookSet, 'env'>
-type Action = CommandAction | ({ callback: HookCallback } & Pick<CommandHook, 'timeout' | 'onFailure'>)
-type Hook = Action & { matches(subject: string): boolean }
+/** The hooks from front matter that apply to one agent. */
+export interface ScopedHooks {
+  own: readonly HookSet[]
+  /** Those of its ancestors, whose guards it must not escape. */
+  inherited: readonly HookSet[]
+}
 
 /** The agent that fires an event. */
 export interface HookCaller {
   base(): BaseHookInput
+  scopedHooks(): ScopedHooks
   isCovered(rule: string, input: HookInput, signal: AbortSignal): Promise<boolean>
 }
 
@@ -47,69 +59,85 @@ export interface HookDeps {
 /** All the hooks of one query. */
 export class HookRegistry {
   readonly #deps: HookDeps
-  readonly #hooks = new Map<string, Hook[]>()
+  #table: HookTable = new Map()
+  readonly #scopedTables = new WeakMap<HookSet, HookTable>()
+  /** Hooks with `once` that have run without failing or blocking. */
+  readonly #spent = new WeakSet<Hook>()
 
   constructor(deps: HookDeps) {
     this.#deps = deps
   }
 
   /** Replaces all that was registered. */
-  load(callbacks: Options['hooks'], commands: readonly CommandHookSet[]): void {
-    this.#hooks.clear()
-    for (const [event, groups] of Object.entries(callbacks ?? {})) {
-      for (const { matcher, hooks, timeout, onFailure } of groups ?? []) {
-        for (const callback of hooks) this.#register(event, matcher, { callback, timeout, onFailure })
-      }
-    }
-    for (const { hooks: byEvent, env } of commands) {
-      for (const [event, groups] of Object.entries(byEvent)) {
-        for (const { matcher, hooks } of groups ?? []) {
-          for (const hook of hooks) this.#register(event, matcher, { ...hook, env })
-        }
-      }
-    }
+  load(callbacks: Options['hooks'], sets: readonly HookSet[]): void {
+    this.#table = buildHookTable(callbacks, sets, this.#deps.warn)
   }
 
   /** The hooks as one agent fires them. */
-  bind(firer: HookCaller): Hooks {
+  bind(caller: HookCaller): Hooks {
     return {
-      has: (event) => this.#hooks.has(event),
-      fire: (event, fields, signal) => this.#fire(event, fields, firer, signal),
+      has: (event) => this.#findHooks(event, caller).length > 0,
+      fire: (event, fields, signal) => this.#fire(event, fields, caller, signal),
     }
   }
 
-  #register(event: string, matcher: string | undefined, hook: Action): void {
-    try {
-      this.#hooks.set(event, [...(this.#hooks.get(event) ?? []), { ...hook, matches: compileMatcher(matcher) }])
-    } catch (error) {
-      this.#deps.warn(`A ${event} hook will never run, because its matcher is broken: ${errorMessage(error)}`)
-    }
+  #findHooks(event: HookEvent, caller: HookCaller): readonly Hook[] {
+    const { own, inherited } = caller.scopedHooks()
+    const shared = this.#table.get(event) ?? []
+    if (own.length + inherited.length === 0) return shared
+    // A subagent's own Stop hooks are about its own end.
+    const stops = event === 'SubagentStop' ? own.flatMap((set) => this.#compile(set).get('Stop') ?? []) : []
+    return [...shared, ...[...inherited, ...own].flatMap((set) => this.#compile(set).get(event) ?? []), ...stops]
+  }
+
+  #compile(set: HookSet): HookTable {
+    const table = this.#scopedTables.get(set) ?? buildHookTable(undefined, [set], this.#deps.warn)
+    this.#scopedTables.set(set, table)
+    return table
   }
 
   async #fire<Event extends HookEvent>(
     event: Event,
     fields: HookFields<Event>,
-    firer: HookCaller,
+    caller: HookCaller,
     signal: AbortSignal | undefined,
   ): Promise<HookVerdict<Event>> {
     const verdict: HookVerdict = { context: [], specific: [] }
-    const hooks = this.#hooks.get(event)
-    if (hooks) {
-      const input = { ...firer.base(), hook_event_name: event, ...fields } as unknown as HookInput
-      const subject = matcherSubject(input)
-      const answers = hooks
-        .filter((hook) => subject === undefined || hook.matches(subject))
-        .map((hook) => {
-          if (!('command' in hook && hook.async)) return this.#answer(hook, input, firer, signal)
-          void this.#answer(hook, input, firer)
-          return {}
-        })
+    const hooks = this.#findHooks(event, caller)
+    if (hooks.length > 0) {
+      const input = { ...caller.base(), hook_event_name: event, ...fields } as unknown as HookInput
+      const answers = (await this.#selectMatching(hooks, input, signal)).map((hook) => {
+        if (!hook.async) return this.#answer(hook, input, caller, signal)
+        void this.#answer(hook, input, caller)
+        return {}
+      })
       for (const answer of await Promise.all(answers)) this.#merge(verdict, answer, event)
     }
     return verdict as unknown as HookVerdict<Event>
   }
 
-  async #answer(hook: Hook, input: HookInput, firer: HookCaller, signal?: AbortSignal): Promise<SyncHookJSONOutput> {
+  /** A hook whose matcher cannot be judged is kept, as one that cannot run. */
+  async #selectMatching(hooks: readonly Hook[], input: HookInput, signal?: AbortSignal): Promise<Hook[]> {
+    const subject = matcherSubject(input)
+    const selected: Hook[] = []
+    let fromFiles = 0
+    for (const hook of hooks) {
+      signal?.throwIfAborted()
+      try {
+        if (this.#spent.has(hook) || (subject !== undefined && !(await hook.matches(subject)))) continue
+        selected.push(hook)
+      } catch (error) {
+        selected.push({ ...hook, type: 'unrunnable', problem: errorMessage(error) })
+      }
+      if (hook.type !== 'callback' && ++fromFiles > MAX_HOOKS_PER_EVENT) {
+        const problem = `more than ${MAX_HOOKS_PER_EVENT} hooks from files match at once`
+        return [...selected.slice(0, -1), { type: 'unrunnable', problem, matches: hook.matches }]
+      }
+    }
+    return selected
+  }
+
+  async #answer(hook: Hook, input: HookInput, caller: HookCaller, signal?: AbortSignal): Promise<SyncHookJSONOutput> {
     const event = input.hook_event_name
     const seconds = hook.timeout ?? (event === 'SessionEnd' ? SESSION_END_TIMEOUT_SECONDS : DEFAULT_TIMEOUT_SECONDS)
     const outer = signal ?? (event === 'SessionEnd' ? undefined : this.#deps.lifetime)
@@ -121,28 +149,48 @@ export class HookRegistry {
     )
     try {
       scope.signal.throwIfAborted()
-      if ('command' in hook && hook.if && !(await firer.isCovered(hook.if, input, scope.signal))) return {}
-      const toolUseId = 'tool_use_id' in input ? input.tool_use_id : undefined
-      const answer = await ('callback' in hook
-        ? unlessAborted(hook.callback(input, toolUseId, { signal: scope.signal }), scope.signal)
-        : this.#runCommand(hook, input, scope.signal))
-      if (isRecord(answer)) return validateOutput(answer)
-      if (blocksOnFailure) throw new Error('it returned nothing')
-      return {}
+      if (hook.if && !(await caller.isCovered(hook.if, input, scope.signal))) return {}
+      const answer = await this.#run(hook, input, scope.signal)
+      if (!isRecord(answer) && blocksOnFailure) throw new HookError('it returned nothing')
+      const output = isRecord(answer) ? validateOutput(answer) : {}
+      if (hook.once && !isRestrictive(output)) this.#spent.add(hook)
+      return hook.type === 'callback' ? output : withShortTexts(output)
     } catch (error) {
       signal?.throwIfAborted()
       if (outer?.aborted) return {}
-      const reason = `A ${event} hook failed: ${errorMessage(error)}`
+      const reason = `A ${event} hook failed: ${errorMessage(scope.signal.reason ?? error)}`
       this.#deps.warn(reason)
-      const isLateGuard = scope.signal.aborted && 'callback' in hook && GUARD_EVENTS.includes(event)
-      return blocksOnFailure || isLateGuard ? { decision: 'block', reason } : {}
+      const isUnanswered =
+        hook.type === 'callback' ? scope.signal.aborted : !(error instanceof HookError) && hook.onFailure !== 'continue'
+      return blocksOnFailure || (isUnanswered && GUARD_EVENTS.includes(event)) ? { decision: 'block', reason } : {}
     } finally {
       clearTimeout(timer)
       scope.release()
     }
   }
 
-  async #runCommand(hook: CommandAction, input: HookInput, signal: AbortSignal): Promise<SyncHookJSONOutput> {
+  async #run(hook: Hook, input: HookInput, signal: AbortSignal): Promise<unknown> {
+    switch (hook.type) {
+      case 'callback': {
+        const toolUseId = 'tool_use_id' in input ? input.tool_use_id : undefined
+        return unlessAborted(hook.callback(input, toolUseId, { signal }), signal)
+      }
+      case 'command':
+        return this.#runCommand(hook, input, signal)
+      case 'http': {
+        const { postHook } = await import('./http.js')
+        return parseOutput(await postHook(hook, input, this.#deps.workspace, signal), input.hook_event_name)
+      }
+      case 'unrunnable':
+        throw new Error(hook.problem)
+    }
+  }
+
+  async #runCommand(
+    hook: Hook & { type: 'command' },
+    input: HookInput,
+    signal: AbortSignal,
+  ): Promise<SyncHookJSONOutput> {
     const { workspace, includeHookEvents, emit } = this.#deps
 
     const event = input.hook_event_name
@@ -163,7 +211,7 @@ export class HookRegistry {
       emit({ type: 'system', subtype: 'hook_response', ...about, ...ending })
     }
     signal.throwIfAborted()
-    return toHookOutput(result, input)
+    return parseCommandResult(result, event)
   }
 
   #merge(verdict: HookVerdict, answer: SyncHookJSONOutput, event: HookEvent): void {
@@ -185,17 +233,4 @@ export class HookRegistry {
       verdict.context.push(String(specific.additionalContext))
     }
   }
-}
-
-/** A misspelled decision is a failure, or a guard would let everything through in silence. */
-function validateOutput(answer: Record<string, unknown>): SyncHookJSONOutput {
-  const specific = answer.hookSpecificOutput
-  const permissionDecision = isRecord(specific) ? specific.permissionDecision : undefined
-  requireKnownValue('decision', answer.decision, ['approve', 'block'])
-  requireKnownValue('permissionDecision', permissionDecision, ['allow', 'deny', 'ask', 'defer'])
-  return answer
-}
-
-function requireKnownValue(field: string, value: unknown, known: readonly unknown[]): void {
-  if (value && !known.includes(value)) throw new Error(`its ${field} is "${value}", not one of ${known.join(', ')}`)
 }

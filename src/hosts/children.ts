@@ -83,6 +83,7 @@ function adopt(child: ChildProcess, tree: ProcessTree, abort?: AbortSignal): Loc
     stdout: stdout as Readable,
     stderr: stderr as Readable,
     exited,
+    gone: tree.gone,
     kill,
     treeMark: tree.mark,
     keepAlive(keep) {

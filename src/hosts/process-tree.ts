@@ -6,6 +6,8 @@ const WATCHDOG_TIMEOUT_MS = 5000
 /** A child process and its descendants. It is tracked until all have exited, after which its id may be reused. */
 export class ProcessTree {
   readonly mark: string
+  readonly gone: Promise<void>
+  #resolveGone: (() => void) | undefined
   readonly #pid: number
   readonly #watchdog: Watchdog
   #stage: 'running' | 'exited' | 'closed' | 'gone' = 'running'
@@ -13,6 +15,9 @@ export class ProcessTree {
 
   constructor(pid: number, mark: string, watchdog: Watchdog) {
     this.mark = mark
+    this.gone = new Promise((resolve) => {
+      this.#resolveGone = resolve
+    })
     this.#pid = pid
     this.#watchdog = watchdog
     watchdog.watch(pid, mark)
@@ -53,6 +58,7 @@ export class ProcessTree {
 
   #letGo(): void {
     this.#stage = 'gone'
+    this.#resolveGone?.()
     clearTimeout(this.#timer)
   }
 }

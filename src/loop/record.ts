@@ -67,7 +67,19 @@ export function recordPrompt(agent: Agent, content: SDKUserMessage['message']['c
 
 /** Shown to the caller as a reply, and never sent to the model. */
 export function recordFailure(agent: Agent, { error, message: text }: TurnFailure): void {
-  const message = {
+  const message = createSyntheticReply(text)
+  const uuid = agent.transcript.add({ type: 'assistant', message, isApiErrorMessage: true })
+  agent.emit({ type: 'assistant', message, parent_tool_use_id: parentToolUseId(agent), error, uuid })
+}
+
+/** An answer that the agent's own model did not write, such as the report of a forked skill. */
+export function recordAnswer(agent: Agent, text: string): void {
+  const reply = createSyntheticReply(text)
+  recordBlock(agent, reply, { type: 'text', text, citations: null })
+}
+
+function createSyntheticReply(text: string): Reply {
+  return {
     id: randomUUID(),
     type: 'message',
     role: 'assistant',
@@ -80,7 +92,5 @@ export function recordFailure(agent: Agent, { error, message: text }: TurnFailur
     context_management: null,
     diagnostics: null,
     usage: emptyUsage(),
-  } satisfies Reply
-  const uuid = agent.transcript.add({ type: 'assistant', message, isApiErrorMessage: true })
-  agent.emit({ type: 'assistant', message, parent_tool_use_id: parentToolUseId(agent), error, uuid })
+  }
 }

@@ -37,9 +37,16 @@ export interface Skill {
   forUser: boolean
   /** Allow rules that apply once it has been used. */
   allowedTools: readonly string[]
+  /** From its front matter. They apply once it has been used. */
+  hookSet?: HookSet
+  /** With `context: fork`: the subagent that is given its text as a task. */
+  fork?: { agent?: string; model?: string }
   /** Its text with the arguments put in. */
   render(args: string, tools: SkillTools): Promise<string>
 }
+
+/** An agent's definition, with the hooks of its front matter if it comes from a file. */
+export type LoadedAgent = AgentDefinition & { hookSet?: HookSet }
 
 /** How a skill's text reaches the machine: under the same rules and hooks as a call by the model. */
 export interface SkillTools {
@@ -56,35 +63,56 @@ export interface McpServerEntry {
 
 /** What the user's and the project's folders and the plugins add to a query. */
 export interface Extensions {
-  agents: Record<string, AgentDefinition>
+  agents: Record<string, LoadedAgent>
   skills: Skill[]
   mcpServers: Record<string, McpServerEntry>
   plugins: { name: string; path: string; version?: string }[]
   pluginErrors: { plugin: string; type: string; message: string; path?: string }[]
-  hooks: CommandHookSet[]
+  hooks: HookSet[]
 }
 
-/** The `hooks` of one settings file or plugin. */
-export interface CommandHookSet {
-  hooks: Partial<Record<string, CommandHookMatcher[]>>
+/** The `hooks` of one settings file, plugin, skill or agent. */
+export interface HookSet {
+  hooks: Partial<Record<string, FileHookMatcher[]>>
   /** More variables for its commands, such as `CLAUDE_PLUGIN_ROOT`. */
   env?: Record<string, string>
 }
 
-export interface CommandHookMatcher {
+export interface FileHookMatcher {
   matcher?: string
-  hooks: CommandHook[]
+  hooks: FileHook[]
 }
 
-export interface CommandHook {
-  type: 'command'
-  /** A shell line or, with `args`, a program. */
-  command: string
-  args?: string[]
+export type FileHook = CommandHook | HttpHook | UnrunnableHook
+
+/** When a hook of any type runs, and what its failure means. */
+export interface HookControls {
   /** A permission rule. The hook runs only for calls that it covers. */
   if?: string
   /** Nothing waits for it, and its answer is not read. */
   async?: boolean
+  once?: boolean
   timeout?: number
   onFailure?: 'continue' | 'block'
+}
+
+export interface CommandHook extends HookControls {
+  type: 'command'
+  /** A shell line or, with `args`, a program. */
+  command: string
+  args?: string[]
+}
+
+export interface HttpHook extends HookControls {
+  type: 'http'
+  url: string
+  headers?: Record<string, string>
+  /** The variables that `headers` may name. */
+  allowedEnvVars?: string[]
+}
+
+/** It fails whenever it would have run, so a guard of this kind refuses. */
+interface UnrunnableHook extends HookControls {
+  type: 'unrunnable'
+  problem: string
 }

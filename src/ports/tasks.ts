@@ -1,7 +1,12 @@
 import type { AgentInput, AgentOutput } from '../api/tool-io.js'
+import type { Skill } from './project.js'
 
 /** The input of the Agent tool, with the type of subagent settled. */
-export type SubagentJob = AgentInput & { subagent_type: string }
+export type SubagentJob = AgentInput & {
+  subagent_type: string
+  /** The skill whose text is the prompt. Its rules and hooks apply to the subagent. */
+  skill?: Skill
+}
 export type SubagentOutput = Exclude<AgentOutput, { status: 'remote_launched' }>
 
 /** Work that can be stopped by id: background commands and subagents. */

@@ -33,7 +33,7 @@ export function agentTool(listTypes: () => string[]): Tool {
       return { ...job, subagent_type: type }
     },
     facts: (job) => [{ kind: 'action', subject: job.subagent_type, needs: 'nothing', readOnly: true }],
-    run: (job, context) => context.spawn(job),
+    run: (job, context) => context.spawn({ ...job, skill: undefined }),
     present: (output) =>
       output.status === 'completed'
         ? output.content.map(({ text }) => text).join('\n')

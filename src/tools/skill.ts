@@ -6,8 +6,16 @@ import { nearest } from '../util/text.js'
 export interface SkillCatalog {
   find(name: string): Skill | undefined
   names(): string[]
-  /** Renders the skill and grants its rules. */
+  /** Resolves to the skill's text, or to the report of the subagent that it runs in. */
   use(skill: Skill, args: string, context: ToolContext): Promise<string>
+}
+
+interface SkillOutput {
+  success: boolean
+  commandName: string
+  status?: 'forked'
+  /** The report of the subagent that the skill ran in. */
+  result?: string
 }
 
 const spec = {
@@ -30,7 +38,7 @@ export function skillTool(skills: SkillCatalog): Tool {
     throw new ToolError(`There is no skill named ${name}. ${meant ? `Did you mean ${meant}?` : 'Use a listed one.'}`)
   }
 
-  return defineTool<{ skill: string; args?: string }, { success: boolean; commandName: string }>({
+  return defineTool<{ skill: string; args?: string }, SkillOutput>({
     spec,
     concurrent: false,
     prepare: (input) => ({ ...input, skill: skillNamed(input.skill.trim().replace(/^\//, '')).name }),
@@ -39,9 +47,12 @@ export function skillTool(skills: SkillCatalog): Tool {
       return [{ kind: 'action', subject: skill, needs: grantsRules ? 'approval' : 'nothing', readOnly: true }]
     },
     async run({ skill, args = '' }, context) {
-      context.note(await skills.use(skillNamed(skill), args, context))
+      const found = skillNamed(skill)
+      const text = await skills.use(found, args, context)
+      if (found.fork) return { success: true, commandName: skill, status: 'forked', result: text }
+      context.note(text)
       return { success: true, commandName: skill }
     },
-    present: ({ commandName }) => `Loaded ${commandName}. Its instructions follow.`,
+    present: ({ commandName, result }) => result ?? `Loaded ${commandName}. Its instructions follow.`,
   })
 }

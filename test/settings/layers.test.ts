@@ -116,13 +116,18 @@ describe('faults', () => {
     const [http, command] = [{ type: 'http', url: 'x' }, touching('hook-ran').UserPromptSubmit[0].hooks[0]]
     const hooks = {
       PreTooluse: [],
-      UserPromptSubmit: [{ hooks: [http, { type: 'command' }, { ...command, timeout: '30' }] }],
+      SessionStart: [{ hooks: [http, { type: 'command' }, { ...command, timeout: '30' }] }],
     }
     const permissions = { deny: [5, 'Bash(touch banned)'], Ask: ['Bash'], defaultMode: 'yolo' }
     const p = configured({ '.claude/settings.json': { hooks, permissions, futureKey: 1, model: null } })
     const { failed } = await p.play([bash('touch banned'), bash('touch fine')], BASH)
     expect([failed, p.exists('hook-ran')]).toEqual([[true, false], true])
-    for (const words of ['did you mean PreToolUse', 'needs "command"', 'only one that is run', 'must be spelled ask']) {
+    for (const words of [
+      'did you mean PreToolUse',
+      'needs "command"',
+      'not an http or https address',
+      'must be spelled ask',
+    ]) {
       expect(p.warnings()).toContain(words)
     }
   })

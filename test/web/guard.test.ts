@@ -1,7 +1,7 @@
 // Pure functions only: nothing here opens a socket or asks a resolver.
 import { expect, test } from 'vitest'
+import { guardLookup, isForbidden } from '../../src/ports/address-guard.js'
 import { normalizeUrl } from '../../src/tools/web/address.js'
-import { guardLookup, isForbidden } from '../../src/tools/web/guard.js'
 
 test.each([
   '169.254.169.254',

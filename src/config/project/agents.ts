@@ -1,22 +1,23 @@
-import type { AgentDefinition, AgentMcpServerSpec, EffortLevel, PermissionMode } from '../../api/index.js'
+import type { AgentMcpServerSpec, EffortLevel, PermissionMode } from '../../api/index.js'
 import { PERMISSION_MODES } from '../../permissions/modes.js'
+import type { LoadedAgent } from '../../ports/project.js'
 import { isRecord } from '../../util/objects.js'
 import { isUnattended } from '../settings/modes.js'
 import type { FrontMatter } from './front-matter.js'
 import { parseServers } from './mcp-servers.js'
-import { defineEach, type Origin } from './origin.js'
+import { defineEach, type Origin, readFrontMatterHooks } from './origin.js'
 
 const EFFORT_LEVELS: readonly EffortLevel[] = ['low', 'medium', 'high', 'xhigh', 'max']
 
 /** `path` is a folder of agent files, or one of them. A file without front matter is taken for a README. */
-export async function readAgents(origin: Origin, path: string): Promise<[string, AgentDefinition][]> {
+export async function readAgents(origin: Origin, path: string): Promise<[string, LoadedAgent][]> {
   const files = await origin.reader.readAll(path, origin.within)
-  return defineEach<[string, AgentDefinition]>(origin, files, async (file, front, prompt) => {
+  return defineEach<[string, LoadedAgent]>(origin, files, async (file, front, prompt) => {
     if (front.isEmpty) return undefined
     const [name, description] = [front.text('name'), front.text('description')]
     if (!name || !description) throw new Error(`its front matter needs a ${name ? 'description' : 'name'}`)
     const tools = front.rules('tools')
-    const definition: AgentDefinition = {
+    const definition: LoadedAgent = {
       description,
       prompt,
       tools: tools?.includes('*') ? undefined : tools,
@@ -29,11 +30,12 @@ export async function readAgents(origin: Origin, path: string): Promise<[string,
       initialPrompt: front.text('initialPrompt'),
       background: front.flag('background'),
       omitClaudeMd: front.flag('omitClaudeMd'),
+      hookSet: readFrontMatterHooks(origin, front, file.path),
       permissionMode: origin.textOnly ? undefined : readPermissionMode(origin, front, file.path),
       mcpServers: origin.textOnly ? undefined : await readServerSpecs(origin, front, file.path),
     }
     const given = Object.entries(definition).filter(([, value]) => value !== undefined)
-    return [origin.prefix + name, Object.fromEntries(given) as AgentDefinition]
+    return [origin.prefix + name, Object.fromEntries(given) as LoadedAgent]
   })
 }
 

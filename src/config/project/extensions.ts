@@ -23,11 +23,13 @@ export interface GivenExtensions {
 const NOTHING: Readonly<Partial<Extensions>> = {}
 
 export async function readExtensions(paths: ConfigPaths, given: GivenExtensions): Promise<Extensions> {
+  const { disableAllHooks, allowManagedHooksOnly } = given.settings.effective
   const userOrigin: Origin = {
     kind: 'user',
     reader: new ConfigFileReader(paths.local, paths.warn),
     prefix: '',
     textOnly: false,
+    runsHooks: !disableAllHooks && !allowManagedHooksOnly,
     bringsServers: !given.strictMcpConfig,
     variables: { CLAUDE_PROJECT_DIR: paths.projectRoot },
     serverEnv: () => buildServerEnv(paths, given.settings),
@@ -59,7 +61,7 @@ export async function readExtensions(paths: ConfigPaths, given: GivenExtensions)
 async function readProject(
   paths: ConfigPaths,
   userOrigin: Origin,
-  { isHidden }: GivenExtensions,
+  { isHidden, settings }: GivenExtensions,
 ): Promise<Partial<Extensions>> {
   const textOnly = paths.trustProject === false
   const origin: Origin = {
@@ -68,6 +70,7 @@ async function readProject(
     reader: new ConfigFileReader(paths.host, paths.warn, isHidden),
     within: paths.projectRoot,
     textOnly,
+    runsHooks: userOrigin.runsHooks && !settings.projectDisablesHooks,
     bringsServers: userOrigin.bringsServers && !textOnly,
   }
   const [definitions, servers] = await Promise.all([

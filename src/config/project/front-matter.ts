@@ -4,7 +4,7 @@ const MAX_LENGTH = 64 * 1024
 const MAX_LENIENT_FIELDS = 100
 const OPENING = /^\s*---[ \t]*\n/
 const CLOSING = /^---[ \t]*$/m
-const INDENTED_LIMIT = /^\s+((disallowed[-_]?)?tools|paths|disable-model-invocation)[ \t]*:/i
+const INDENTED_LIMIT = /^\s+((disallowed[-_]?)?tools|paths|hooks|disable-model-invocation)[ \t]*:/i
 const KEY = /^([A-Za-z_][\w-]*)[ \t]*:/
 
 /** The fields at the top of a Markdown file. `allowed-tools`, `allowed_tools` and `AllowedTools` are one key. */
@@ -95,7 +95,8 @@ function asTyped(block: string): [string, unknown][] {
   const [first = '', ...more] = block.slice(start.length).split('\n')
   // Taken for more of the field above, it would silently limit nothing.
   const stray = more.map((line) => INDENTED_LIMIT.exec(line)?.[1]).find(Boolean)
-  if (stray && !/^ *[>|]/.test(first)) throw new Error(`${stray} must start its line, with no indent`)
+  if (stray && key !== 'hooks' && !/^ *[>|]/.test(first))
+    throw new Error(`${stray} must start its line, with no indent`)
   const lines = [first.replace(/^ *[>|][+-]? *$/, ''), ...more.filter((line) => !/^\s*#/.test(line))]
   const filled = lines.map((line) => line.trim()).filter(Boolean)
   const isList = first.trim() === '' && filled.every((line) => line.startsWith('-'))

@@ -2,7 +2,7 @@ import { dirname, join, resolve } from 'node:path'
 import type { Settings } from '../../api/index.js'
 import type { InstructionFile, Instructions } from '../../ports/project.js'
 import { errorMessage } from '../../util/text.js'
-import { type ConfigPaths, projectFolderIsUsers, resolvePatternBase, stepsBelow } from '../paths.js'
+import { type ConfigPaths, listAncestors, projectFolderIsUsers, resolvePatternBase, stepsBelow } from '../paths.js'
 import { ConfigFileReader, type TextFile } from '../reader.js'
 import { splitFrontMatter } from './front-matter.js'
 import { Globs, type PathTest } from './glob.js'
@@ -96,8 +96,7 @@ class InstructionScanner {
   /** From the outermost folder in. A project with no CLAUDE.md of its own is taken to keep AGENTS.md files. */
   async #readProject(): Promise<{ files: UnexpandedFile[]; usesAgentsFiles: boolean }> {
     const { cwd, projectRoot } = this.#paths
-    const folders = [cwd]
-    for (let folder = cwd; dirname(folder) !== folder; folder = dirname(folder)) folders.unshift(dirname(folder))
+    const folders = listAncestors(cwd)
     const base = resolvePatternBase(this.#paths)
     const readFromFolder = (folder: string, name: string): Promise<UnexpandedFile[]> =>
       this.#read(join(folder, name), 'Project', stepsBelow(base, folder) ? base : folder)

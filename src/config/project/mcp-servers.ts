@@ -13,7 +13,7 @@ import type { Origin } from './origin.js'
 
 type ParsedServerConfig = McpStdioServerConfig | McpHttpServerConfig | McpSSEServerConfig
 export type NamedServer = [name: string, config: ParsedServerConfig]
-type ServerOrigin = Omit<Origin, 'reader' | 'textOnly' | 'bringsServers'>
+type ServerOrigin = Omit<Origin, 'reader' | 'textOnly' | 'runsHooks' | 'bringsServers'>
 
 const VARIABLE = /\$\{(\w+)(?::-([^}]{0,4096}))?\}/g
 

@@ -1,7 +1,10 @@
 import type { Settings } from '../../api/index.js'
+import type { HookSet } from '../../ports/project.js'
 import type { Environment } from '../../util/objects.js'
 import { errorMessage } from '../../util/text.js'
 import type { ConfigFileReader, TextFile } from '../reader.js'
+import { checkHooks } from '../settings/check.js'
+import { createHookSet } from '../settings/hooks.js'
 import { type FrontMatter, splitFrontMatter } from './front-matter.js'
 
 /** One owner of agents, skills and servers: the user, the project or a plugin. */
@@ -14,6 +17,8 @@ export interface Origin {
   prefix: string
   /** Only its text is taken: nothing of it runs, and it grants nothing. */
   textOnly: boolean
+  /** Whether the settings let its hooks run. */
+  runsHooks: boolean
   /** Whether the MCP servers that it declares are wanted. */
   bringsServers: boolean
   /** `CLAUDE_PLUGIN_ROOT` and its like. */
@@ -39,14 +44,23 @@ export async function defineEach<Definition>(
     try {
       const { front, body } = await splitFrontMatter(file.text)
       const definition = await define(file, front, body)
-      if (definition === undefined) continue
-      definitions.push(definition)
-      if (front.value('hooks') && !origin.textOnly) {
-        origin.warn(`${file.path}: hooks in front matter are not run. Move them to a settings file.`)
-      }
+      if (definition !== undefined) definitions.push(definition)
     } catch (error) {
       origin.warn(`${file.path} was not loaded: ${errorMessage(error)}.`)
     }
   }
   return definitions
+}
+
+/** The hooks of a skill or an agent. Throws if they are malformed, so that it is not used without its guards. */
+export function readFrontMatterHooks(origin: Origin, front: FrontMatter, path: string): HookSet | undefined {
+  const written = front.value('hooks')
+  if (written === undefined || !origin.runsHooks) return undefined
+  if (origin.textOnly) {
+    origin.warn(`${path}: ignored hooks, as the project is not trusted.`)
+    return undefined
+  }
+  const { usable, faults } = checkHooks(written)
+  if (faults[0]) throw new Error(`${faults[0].path.join('.')} ${faults[0].problem}`)
+  return { ...createHookSet(usable, path, origin), env: { ...origin.variables } }
 }

@@ -1,11 +1,12 @@
 import { basename, join, resolve } from 'node:path'
 import type { SdkPluginConfig } from '../../api/index.js'
-import type { CommandHookSet, Extensions } from '../../ports/project.js'
+import type { Extensions, HookSet } from '../../ports/project.js'
 import { isRecord } from '../../util/objects.js'
 import { errorMessage } from '../../util/text.js'
 import { readJson } from '../json.js'
 import type { ConfigPaths } from '../paths.js'
 import { checkHooks, describeFaults } from '../settings/check.js'
+import { createHookSet } from '../settings/hooks.js'
 import { readAgents } from './agents.js'
 import { type NamedServer, parseServers, readServerFile } from './mcp-servers.js'
 import type { Origin } from './origin.js'
@@ -64,7 +65,7 @@ async function readParts(
     const inline = take ? given.filter(isRecord).map(take) : []
     return (await Promise.all([...[...paths].map(read), ...inline])).flat()
   }
-  async function readHookFile(path: string): Promise<CommandHookSet[]> {
+  async function readHookFile(path: string): Promise<HookSet[]> {
     const file = await readJson(local, path).catch((error) =>
       origin.warn(`${errorMessage(error)} Its hooks are not run.`),
     )
@@ -74,14 +75,13 @@ async function readParts(
   const readServers = (path: string): Promise<NamedServer[]> => readServerFile(origin, local, path)
   const takeServers = (table: Record<string, unknown>): Promise<NamedServer[]> =>
     parseServers(origin, table, manifestPath)
-  const runsHooks = !origin.settings.disableAllHooks && !origin.settings.allowManagedHooksOnly
 
   const [agents, skills, commands, servers, hooks] = await Promise.all([
     gather('agents', 'agents', (path) => readAgents(origin, path)),
     gather('skills', 'skills', (path) => readSkills(origin, path)),
     gather('commands', 'commands', (path) => readCommands(origin, path)),
     origin.bringsServers ? gather('mcpServers', '.mcp.json', readServers, takeServers) : [],
-    runsHooks
+    origin.runsHooks
       ? gather('hooks', 'hooks/hooks.json', readHookFile, (inline) => parseHooks(origin, inline, manifestPath))
       : [],
   ])
@@ -99,8 +99,8 @@ async function parseHooks(
   given: Record<string, unknown>,
   path: string,
   json?: string,
-): Promise<CommandHookSet[]> {
+): Promise<HookSet[]> {
   const { usable, faults } = checkHooks(given.hooks ?? given)
   for (const sentence of await describeFaults(faults, path, json)) origin.warn(sentence)
-  return [{ hooks: usable as CommandHookSet['hooks'], env: { ...origin.variables } }]
+  return [{ ...createHookSet(usable, path, origin), env: { ...origin.variables } }]
 }

@@ -4,7 +4,7 @@ import { head } from '../../util/text.js'
 import { stepsBelow } from '../paths.js'
 import type { TextFile } from '../reader.js'
 import type { FrontMatter } from './front-matter.js'
-import { defineEach, type Origin } from './origin.js'
+import { defineEach, type Origin, readFrontMatterHooks } from './origin.js'
 import { renderSkill } from './skill-text.js'
 
 const MAX_DESCRIPTION = 1024
@@ -54,6 +54,7 @@ function toSkill(origin: Origin, { kind, name: ownName, path, front, body }: Par
   const variables: Record<string, string> = { ...origin.variables, CLAUDE_SKILL_DIR: dirname(path) }
   const rules = origin.textOnly ? [] : (front.rules('allowed-tools') ?? [])
   const text = { body, variables, shellRefusal: whyShellIsRefused(origin) }
+  const hookSet = readFrontMatterHooks(origin, front, path)
   const heading = kind === 'skill' ? `This skill's own files are in ${dirname(path)}\n\n` : ''
   return {
     kind,
@@ -63,8 +64,18 @@ function toSkill(origin: Origin, { kind, name: ownName, path, front, body }: Par
     forModel: !front.flag('disable-model-invocation') && override !== 'user-invocable-only',
     forUser: front.flag('user-invocable') ?? true,
     allowedTools: rules.map((rule) => rule.replace(/\$\{(CLAUDE_\w+)\}/g, (found, key) => variables[key] ?? found)),
+    hookSet: hookSet && { ...hookSet, env: variables },
+    fork: readFork(origin, front, path),
     render: async (args, tools) => heading + (await renderSkill(text, args, tools)),
   }
+}
+
+function readFork({ warn }: Origin, front: FrontMatter, path: string): Skill['fork'] {
+  const [context = 'inline', agent] = [front.text('context')?.toLowerCase(), front.text('agent')]
+  if (context === 'fork') return { agent, model: front.text('model') }
+  if (context !== 'inline') warn(`${path}: context has no effect unless it is fork.`)
+  else if (agent) warn(`${path}: agent has no effect without context: fork.`)
+  return undefined
 }
 
 function buildDescription(front: FrontMatter, body: string): string {

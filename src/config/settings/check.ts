@@ -1,7 +1,9 @@
 import * as v from 'valibot'
 import type { HookMatcherSettings, Settings } from '../../api/index.js'
+import { isRecord } from '../../util/objects.js'
 import { locatePaths } from '../json.js'
 import { SETTINGS } from './entries.js'
+import { MALFORMED_HOOK } from './hooks.js'
 import { splitKey } from './keys.js'
 import { object } from './schemas.js'
 
@@ -34,7 +36,8 @@ function buildSchema(): v.GenericSchema {
 export function checkSettings(value: unknown): { usable: Settings; faults: SettingsIssue[] } {
   const { output, issues = [] } = v.safeParse(SCHEMA, value)
   const assessed = issues.map(assessIssue)
-  const losses = assessed.map(({ lost }) => lost)
+  // The deepest go first, since what replaces a group of hooks has other members.
+  const losses = assessed.map(({ lost }) => lost).sort((a, b) => b.length - a.length)
   const usable = losses.some((path) => path.length === 0) ? {} : removeValues(output, losses)
   return { usable: usable as Settings, faults: assessed.map(({ fault }) => fault) }
 }
@@ -64,7 +67,9 @@ function removeValues(root: unknown, paths: Path[]): unknown {
   const lists = new Set<unknown[]>()
   for (const path of paths) {
     const parent = path.slice(0, -1).reduce((node, step) => node?.[step] as Container, root as Container)
-    delete parent?.[path.at(-1) as string | number]
+    const key = path.at(-1) as string | number
+    if (parent && path[0] === 'hooks' && typeof key === 'number') parent[key] = replaceHook(parent[key], path)
+    else delete parent?.[key]
     if (Array.isArray(parent)) lists.add(parent)
   }
   // The gaps are closed last, since the paths hold indexes.
@@ -74,6 +79,13 @@ function removeValues(root: unknown, paths: Path[]): unknown {
     for (const item of kept) list.push(item)
   }
   return root
+}
+
+/** `path` leads to a hook, or to a group of them, whose matcher is kept if it is usable. */
+function replaceHook(lost: unknown, path: Path): unknown {
+  if (path.length > 3) return MALFORMED_HOOK
+  const matcher = isRecord(lost) && typeof lost.matcher === 'string' && { matcher: lost.matcher }
+  return { ...matcher, hooks: [MALFORMED_HOOK] }
 }
 
 /** As `checkSettings`, for an object of which only `hooks` matters. */

@@ -1,10 +1,12 @@
 import { dirname } from 'node:path'
 import type { ResolvedSettingSource, Settings } from '../../api/index.js'
-import type { CommandHookSet, RuleSet } from '../../ports/project.js'
+import type { HookSet, RuleSet } from '../../ports/project.js'
 import { describeUnsupported } from '../entry.js'
 import { type ConfigPaths, resolvePatternBase } from '../paths.js'
 import { SETTINGS } from './entries.js'
+import { createHookSet } from './hooks.js'
 import { type Layer, mergeLayers, readLayers } from './layers.js'
+import { readParentRules } from './parent-rules.js'
 import { confineProject, isProjects, selectProviderEnv } from './trust.js'
 import type { GivenSettings, LoadedSettings } from './types.js'
 
@@ -17,12 +19,14 @@ const NAMES: Record<ResolvedSettingSource, string> = {
 }
 
 export async function readSettings(paths: ConfigPaths, given: GivenSettings): Promise<LoadedSettings> {
-  const layers = underPolicy(await confineProject(paths, await readLayers(paths, given)))
+  const [written, parentRules] = await Promise.all([readLayers(paths, given), readParentRules(paths)])
+  const layers = underPolicy(await confineProject(paths, written))
   const effective = mergeLayers(layers)
   return {
     effective,
-    rules: layers.flatMap((layer) => collectRules(paths, layer)),
-    hooks: layers.flatMap((layer) => collectHooks(layer, effective.disableAllHooks)),
+    rules: [...layers.flatMap((layer) => collectRules(paths, layer)), ...parentRules],
+    hooks: layers.flatMap((layer) => collectHooks(paths, layer, effective)),
+    projectDisablesHooks: mergeLayers(written.filter(isProjects)).disableAllHooks,
     env: effective.env ?? {},
     providerEnv: Object.assign({}, ...layers.map(selectProviderEnv)),
     unsupported: findUnsupported(effective),
@@ -67,7 +71,8 @@ function collectRules(paths: ConfigPaths, layer: Layer): RuleSet[] {
 }
 
 /** Only an administrator can turn off an administrator's hooks. */
-function collectHooks({ source, settings }: Layer, allDisabled: boolean | undefined): CommandHookSet[] {
-  const disabled = source === 'managed' ? settings.disableAllHooks : allDisabled
-  return settings.hooks && !disabled ? [{ hooks: settings.hooks as CommandHookSet['hooks'] }] : []
+function collectHooks({ warn }: ConfigPaths, { source, path, settings }: Layer, effective: Settings): HookSet[] {
+  const { disableAllHooks } = source === 'managed' ? settings : effective
+  if (!settings.hooks || disableAllHooks) return []
+  return [createHookSet(settings.hooks, path ?? NAMES[source], { settings: effective, warn })]
 }

@@ -183,7 +183,17 @@ const EXTENSIONS = defineEntries(
     hooks: {
       schema: hooks,
       isLenient: (path) => path.length === 1 || path.at(-1) === 'timeout',
-      description: '[Command hooks](hooks.md) by event.',
+      description: '[Hooks](hooks.md#hooks-from-files) by event.',
+    },
+    allowedHttpHookUrls: {
+      schema: texts,
+      setBy: 'user',
+      description: 'The only addresses that `http` hooks may post to, with `*` for any text.',
+    },
+    httpHookAllowedEnvVars: {
+      schema: texts,
+      setBy: 'user',
+      description: 'The only variables that the headers of `http` hooks may name.',
     },
     disableAllHooks: {
       schema: flag,

@@ -73,9 +73,21 @@ export const pricing = object({ multiplier: amount, overrides: record(prices) })
 const attributionTexts = object({ commit: text, pr: text })
 export const attribution = v.lazy((value) => (typeof value === 'boolean' ? flag : attributionTexts))
 
-const commandHook = object({ timeout: amount, args: texts, if: text }, { type: text, command: text })
-const otherHook = v.never('is not of the type "command", the only one that is run')
-const hook = v.lazy((value) => (isRecord(value) && (value.type ?? 'command') !== 'command' ? otherHook : commandHook))
+const hookControls = {
+  timeout: amount,
+  if: text,
+  onFailure: enumSetting(['continue', 'block']),
+  async: flag,
+  once: flag,
+}
+const commandHook = object({ ...hookControls, args: texts, shell: text }, { type: text, command: text })
+const httpHook = object({ ...hookControls, headers: record(text), allowedEnvVars: texts }, { type: text, url: text })
+const otherHook = object(hookControls, { type: text })
+const hook = v.lazy((value) => {
+  const type = isRecord(value) ? value.type : undefined
+  if (type === 'http') return httpHook
+  return type === 'command' ? commandHook : otherHook
+})
 
 const hookEvent = v.picklist(HOOK_EVENTS, ({ input }) => {
   const meant = nearest(String(input), HOOK_EVENTS)

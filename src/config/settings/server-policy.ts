@@ -18,9 +18,14 @@ function matchesTarget({ serverCommand, serverUrl }: McpServerMatcher, config: M
   if ('command' in config) {
     return JSON.stringify(serverCommand) === JSON.stringify([config.command, ...(config.args ?? [])])
   }
-  if (!('url' in config) || serverUrl === undefined || !URL.canParse(config.url)) return false
+  return 'url' in config && serverUrl !== undefined && matchesUrl(serverUrl, config.url)
+}
+
+/** `*` in the pattern is any text, and a pattern without a path takes every path. */
+export function matchesUrl(pattern: string, address: string): boolean {
+  if (!URL.canParse(address)) return false
   // The origin is matched by itself, or https://*.example.com/* would take https://elsewhere/.example.com/ too.
-  const [, origin = serverUrl, path = '/*'] = /^([^/]*\/\/[^/]*)(\/.*)?$/.exec(serverUrl) ?? []
-  const url = new URL(config.url)
+  const [, origin = pattern, path = '/*'] = /^([^/]*\/\/[^/]*)(\/.*)?$/.exec(pattern) ?? []
+  const url = new URL(address)
   return textPattern(origin.toLowerCase())(url.origin) && textPattern(path)(url.pathname + url.search)
 }

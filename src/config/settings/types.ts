@@ -1,5 +1,5 @@
 import type { Settings } from '../../api/index.js'
-import type { CommandHookSet, RuleSet } from '../../ports/project.js'
+import type { HookSet, RuleSet } from '../../ports/project.js'
 import type { Environment } from '../../util/objects.js'
 
 export interface GivenSettings {
@@ -12,7 +12,9 @@ export interface LoadedSettings {
   /** All layers merged, less what a project may not set. */
   effective: Settings
   rules: RuleSet[]
-  hooks: CommandHookSet[]
+  hooks: HookSet[]
+  /** A project's `disableAllHooks`, which `effective` lacks because it covers only the project's own hooks. */
+  projectDisablesHooks?: boolean
   /** `settings.env`, for children. */
   env: Environment
   /** The part of `settings.env` that may steer the kernel and the provider. */

@@ -30,6 +30,10 @@ export class RemoteProcess implements HostProcess, ConnectionListener {
   readonly stdin: Writable | undefined
   readonly stdout = this.#output('stdout')
   readonly stderr = this.#output('stderr')
+  #resolveGone: (() => void) | undefined
+  readonly gone = new Promise<void>((resolve) => {
+    this.#resolveGone = resolve
+  })
   readonly exited: Promise<Exit>
   readonly started: Promise<void>
   readonly #command: HostCommand
@@ -152,6 +156,7 @@ export class RemoteProcess implements HostProcess, ConnectionListener {
       return
     }
     this.#connection = undefined
+    this.#resolveGone?.()
     connection.send('exec 4>&-; ak_tree=; wait\n')
     this.#pool.give(connection)
   }

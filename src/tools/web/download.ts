@@ -4,12 +4,12 @@ import type { IncomingMessage } from 'node:http'
 import { get } from 'node:https'
 import { pipeline, type Readable, type Transform } from 'node:stream'
 import { createBrotliDecompress, createUnzip } from 'node:zlib'
+import { forbiddenHostError, guardLookup, isForbidden } from '../../ports/address-guard.js'
 import { ToolError } from '../../ports/tool.js'
 import type { Environment } from '../../util/objects.js'
 import { loadProxyAgent } from '../../util/proxy.js'
 import { VERSION } from '../../util/version.js'
 import { normalizeUrl } from './address.js'
-import { forbiddenHostError, guardLookup, isForbidden } from './guard.js'
 
 export const MAX_BYTES = 10 * 1024 * 1024
 const MAX_REDIRECTS = 10

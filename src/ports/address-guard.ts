@@ -1,5 +1,5 @@
 import { BlockList, isIP, type LookupFunction } from 'node:net'
-import { ToolError } from '../../ports/tool.js'
+import { ToolError } from './tool.js'
 
 /** Link-local, which holds most clouds' metadata services, then those of Alibaba, Azure and Oracle. */
 const IPV4 = ['169.254.0.0/16', '100.100.100.200/32', '168.63.129.16/32', '192.0.0.192/32']
