@@ -2,7 +2,8 @@
 import type { UUID } from 'node:crypto'
 import type { SDKUserMessage } from '../api/index.js'
 import type { TurnOutcome } from '../loop/outcome.js'
-import { recordNote, recordUnrunCalls } from '../loop/record.js'
+import { recordUnrunCalls } from '../loop/record.js'
+import { createTurnEnd } from '../loop/resume-turn.js'
 import { type FirstStep, runTurn } from '../loop/run-turn.js'
 import { Turn } from '../loop/turn.js'
 import type { Caller, PendingInput } from '../ports/caller.js'
@@ -15,6 +16,7 @@ import { isNewPrompt, type PromptRecorder } from './prompts.js'
 import { createResultMessage, type ResultDraft } from './results.js'
 import type { ActiveSession, SessionFactory } from './session.js'
 import type { CommandInvocation, SlashCommands } from './slash-commands.js'
+import { recordTaskReport, type TaskReport } from './task-reports.js'
 import type { TaskManager } from './tasks.js'
 import { promptText } from './user-message.js'
 
@@ -62,7 +64,7 @@ export class Conversation {
       if (this.resumesDeferredCall) await this.#takeTurn()
       for (;;) {
         caller.signal.throwIfAborted()
-        if (input.waiting.length > 0 || this.agent.session.reports.length > 0) {
+        if (input.waiting.length > 0 || this.agent.session.reports.some(needsAnswer)) {
           await this.#takeTurn()
           continue
         }
@@ -103,6 +105,8 @@ export class Conversation {
       const outcome = await this.#runTurn(turn, prompts, command)
       this.#repliesSincePrompt = turn.earlierReplies + turn.replies
       await tasks.waitForStoppedSubagents()
+      const last = prompts.at(-1)
+      turn.agent.transcript.recordLeaf(createTurnEnd(turn, outcome), last && head(promptText(last), LAST_PROMPT_CHARS))
       await this.#sendResult(createResultMessage(turn, outcome, apiMsBefore), prompts)
     } finally {
       this.#abortTurn = undefined
@@ -180,26 +184,16 @@ export class Conversation {
     }
   }
 
-  /** Returns whether there were any. */
+  /** Returns whether any of them needs an answer. */
   #recordReports(): boolean {
     const reports = this.agent.session.reports.splice(0)
-    for (const report of reports) recordNote(this.agent, report)
-    return reports.length > 0
+    for (const report of reports) recordTaskReport(this.agent, report)
+    return reports.some(needsAnswer)
   }
 
   async #sendResult(result: ResultDraft, prompts: readonly SDKUserMessage[]): Promise<void> {
     const { caller, input } = this.#deps
-    const { journal, position } = this.agent.transcript
-    if (position.leaf) {
-      const last = prompts.at(-1)
-      journal.append({
-        type: 'last-prompt',
-        sessionId: this.agent.session.id,
-        leafUuid: position.leaf,
-        lastPrompt: last && head(promptText(last), LAST_PROMPT_CHARS),
-      })
-    }
-    await journal.flush()
+    await this.agent.transcript.journal.flush()
 
     const uuids = prompts.flatMap(({ uuid }) => uuid ?? [])
     if (uuids.length > 0) Object.assign(result, { user_message_uuid: uuids[0], user_message_uuids: uuids })
@@ -233,4 +227,8 @@ export class Conversation {
     await this.#deps.tasks.stopAll()
     await this.agent.hooks.fire('SessionEnd', { reason })
   }
+}
+
+function needsAnswer({ kind }: TaskReport): boolean {
+  return kind === 'ended'
 }

@@ -28,6 +28,7 @@ import type { ExtensionRegistry } from './extensions.js'
 import type { LiveConfig } from './live-config.js'
 import type { McpServerManager } from './servers.js'
 import { listSkillsWithHooks } from './skills.js'
+import type { TaskReport } from './task-reports.js'
 import { describeTaskEnd, type TaskManager } from './tasks.js'
 import { createToolSet } from './tool-registry.js'
 
@@ -69,7 +70,7 @@ export interface AgentSession {
   /** The path of the main transcript, which is the one that hooks are given. */
   readonly transcriptPath: string
   /** The reports of background subagents that are not yet in the conversation. */
-  readonly reports: string[]
+  readonly reports: TaskReport[]
   openSubagentJournal(agentId: string): Journal
 }
 
@@ -156,6 +157,10 @@ class ConfiguredAgent implements SessionAgent {
     if (this.#options.filterMessage?.(message) === false) return
     // A message that has a uuid already is in the transcript, and waits until that is saved.
     this.#deps.caller.emit(message, message.uuid ? this.transcript.journal.saved() : undefined)
+  }
+
+  get lifetime(): AbortSignal {
+    return this.#options.signal
   }
 
   spawn(job: SubagentJob, toolUseId: string, signal: AbortSignal): Promise<SubagentOutput> {

@@ -4,8 +4,10 @@ import type { SDKUserMessage } from '../api/index.js'
 import type { Agent, AgentScope } from '../loop/agent.js'
 import { EndTurnError, type TurnOutcome } from '../loop/outcome.js'
 import { recordAnswer, recordPrompt } from '../loop/record.js'
+import { resumeTurn } from '../loop/resume-turn.js'
 import { CALL_MODEL, type FirstStep } from '../loop/run-turn.js'
 import { createToolContext } from '../loop/tool-call/context.js'
+import type { Turn } from '../loop/turn.js'
 import { quotedReport } from '../prompt/reminders.js'
 import { errorMessage } from '../util/text.js'
 import type { ExtensionRegistry } from './extensions.js'
@@ -42,7 +44,7 @@ export class PromptRecorder {
 
   /** Records the prompts that begin a turn, and says whether there is anything for the model to answer. */
   async recordAll(
-    scope: AgentScope,
+    turn: Turn,
     prompts: readonly SDKUserMessage[],
     log: PromptLog,
     { hasReports }: { hasReports: boolean },
@@ -51,7 +53,7 @@ export class PromptRecorder {
     let firstRefusal: TurnOutcome | undefined
     for (const prompt of prompts) {
       if (!isNewPrompt(prompt, log)) continue
-      const result = await this.record(scope, prompt, log)
+      const result = await this.record(turn, prompt, log)
       if (result.kind === 'stopped') return result
       if (result.kind !== 'accepted') firstRefusal ??= result
       else if (prompt.shouldQuery !== false) needsAnswer = true
@@ -60,7 +62,7 @@ export class PromptRecorder {
     if (needsAnswer) return CALL_MODEL
     if (firstRefusal) return firstRefusal
     if (prompts.some(({ shouldQuery }) => shouldQuery === false)) return { kind: 'done', text: '' }
-    return continueWithoutPrompt(scope.agent)
+    return turn.agent.transcript.chain.length > 0 ? resumeTurn(turn) : setupFailure('The prompt is empty.')
   }
 
   /** Records one message, unless a hook keeps it out or its command fails. */
@@ -132,13 +134,6 @@ export class PromptRecorder {
 export function isNewPrompt(message: SDKUserMessage, log: PromptLog): boolean {
   const isRecorded = message.uuid !== undefined && log.get(message.uuid) === 'recorded'
   return !isRecorded && !isEmptyPrompt(message)
-}
-
-/** With nothing new to answer, a turn that was left unfinished goes on, and a finished one repeats its answer. */
-function continueWithoutPrompt({ transcript }: Agent): FirstStep {
-  if (!transcript.history.isAnswered) return CALL_MODEL
-  if (transcript.chain.length > 0) return { kind: 'done', text: transcript.history.lastAnswer }
-  return setupFailure('The prompt is empty.')
 }
 
 function setupFailure(message: string): TurnOutcome {

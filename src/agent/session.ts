@@ -8,6 +8,7 @@ import type { Caller } from '../ports/caller.js'
 import { buildSystemPrompt } from '../prompt/system.js'
 import { isClaude } from '../providers/models.js'
 import { type OpenSession, openSession } from '../sessions/open.js'
+import { readTurnProgress } from '../transcript/progress.js'
 import { Transcript } from '../transcript/transcript.js'
 import { isRecord } from '../util/objects.js'
 import type { CreateAgent, SessionAgent, SpawnSubagent } from './create-agent.js'
@@ -22,6 +23,7 @@ import {
   restorePromptLog,
   restoreReadFiles,
 } from './session-state.js'
+import { findLostTasks } from './task-reports.js'
 import type { QueryWorkspace } from './workspace.js'
 
 /** One transcript and the main agent that writes it. `/clear` replaces it within a query. */
@@ -79,7 +81,9 @@ export class SessionFactory {
     if (options.resumeSessionAt) journal.append({ type: 'last-prompt', sessionId, leafUuid: options.resumeSessionAt })
 
     const transcript = new Transcript(journal, { sessionId, cwd: workspace.root }, chain)
+    transcript.progress = readTurnProgress(entries, chain)
     const agent = this.#createMainAgent(opened, transcript, restoreReadFiles(chain))
+    for (const report of findLostTasks(entries, chain)) agent.session.reports.push(report)
     for (const model of [agent.model, ...agent.run.requestOptions.fallbackModels]) ledger.checkPrice(model)
 
     const startedAt = Date.now()

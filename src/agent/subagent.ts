@@ -3,6 +3,7 @@ import type { AgentDefinition } from '../api/index.js'
 import { chooseSubagentModel } from '../config/index.js'
 import { EndTurnError, type TurnOutcome } from '../loop/outcome.js'
 import { recordPrompt } from '../loop/record.js'
+import { createTurnEnd } from '../loop/resume-turn.js'
 import { CALL_MODEL, type FirstStep, runTurn } from '../loop/run-turn.js'
 import { createToolContext } from '../loop/tool-call/context.js'
 import { Turn } from '../loop/turn.js'
@@ -21,6 +22,7 @@ import type { LiveConfig } from './live-config.js'
 import type { McpServerManager } from './servers.js'
 import { JournaledValues } from './session-state.js'
 import { activateSkill, renderSkill } from './skills.js'
+import { createTaskEntry } from './task-reports.js'
 import { describeTaskEnd, type TaskManager } from './tasks.js'
 
 interface SubagentDeps {
@@ -80,10 +82,10 @@ class SubagentRun {
 
     if (this.#startsInBackground()) {
       tasks.start(this.#task, details, work, report, caller.signal)
-      return this.#launchedOutput()
+      return this.#recordLaunch()
     }
     const end = await tasks.run(this.#task, details, work, report, signal)
-    return end === 'moved' ? this.#launchedOutput() : this.#completedOutput(end)
+    return end === 'moved' ? this.#recordLaunch() : this.#completedOutput(end)
   }
 
   #startsInBackground(): boolean {
@@ -93,7 +95,8 @@ class SubagentRun {
     return run_in_background === true && !this.#parent.subagent && !isDisabled
   }
 
-  #launchedOutput(): SubagentOutput {
+  #recordLaunch(): SubagentOutput {
+    this.#parent.transcript.journal.append(createTaskEntry(this.#parent.session.id, this.#task))
     const { id: agentId, description, outputFile } = this.#task
     return { agentId, prompt: this.#job.prompt, status: 'async_launched', isAsync: true, description, outputFile }
   }
@@ -117,9 +120,8 @@ class SubagentRun {
 
   /** A report starts a turn if none is running. The news that the subagent was stopped waits for the next one. */
   #reportFromBackground(end: TaskEnd): void {
-    const text = describeTaskEnd(this.#task, end)
-    if (end.status === 'stopped') this.#parent.reminders.add([text])
-    else this.#parent.session.reports.push(text)
+    const kind = end.status === 'stopped' ? 'stopped' : 'ended'
+    this.#parent.session.reports.push({ kind, taskId: this.#task.id, text: describeTaskEnd(this.#task, end) })
     this.#deps.onBackgroundEnd()
   }
 
@@ -142,6 +144,7 @@ class SubagentRun {
       const turn = new Turn(this.#createAgent(servers, lifetime.signal), signal)
       this.#turn = turn
       const outcome = await runTurn(turn, { begin: () => this.#begin(turn) })
+      this.#transcript.recordLeaf(createTurnEnd(turn, outcome))
       if (endsParentTurn(outcome) && !signal.aborted) this.#parentOutcome = outcome
       return { ...toTaskEnd(outcome, turn.lastText), usage: this.#usage() }
     } finally {

@@ -36,6 +36,8 @@ export interface Agent {
   readonly tasks: Tasks
   /** Passes a message on once all that has been recorded so far is saved. */
   emit(message: MessageDraft): void
+  /** Aborts when the agent itself ends, as with its query, and not when a turn is interrupted. */
+  readonly lifetime: AbortSignal
   /** Starts a subagent for one of its calls. */
   spawn(job: SubagentJob, toolUseId: string, signal: AbortSignal): Promise<SubagentOutput>
 }

@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto'
 import type { SDKUserMessage } from '../api/index.js'
 import type { Block, Reply, ToolResultBlock, ToolUseBlock } from '../api/wire.js'
 import { reminder } from '../prompt/reminders.js'
+import type { UserEntry } from '../transcript/entries.js'
 import { errorResult } from '../transcript/history.js'
 import { cloneJson } from '../util/objects.js'
 import type { Agent } from './agent.js'
@@ -14,9 +15,9 @@ export function parentToolUseId(agent: Agent): string | null {
   return agent.subagent?.toolUseId ?? null
 }
 
-export function recordBlock(agent: Agent, head: Reply, block: Block, aborted?: true): void {
+export function recordBlock(agent: Agent, head: Reply, block: Block, endsReply: boolean, aborted?: true): void {
   const message = { ...head, content: [block] }
-  const uuid = agent.transcript.add({ type: 'assistant', message })
+  const uuid = agent.transcript.add({ type: 'assistant', message, endsReply })
   agent.emit({
     type: 'assistant',
     message: cloneJson(message) as Reply,
@@ -48,9 +49,9 @@ export function recordUnrunCalls(agent: Agent, calls: readonly ToolUseBlock[], r
 }
 
 /** A text from the kernel to the model. */
-export function recordNote(agent: Agent, text: string): void {
+export function recordNote(agent: Agent, text: string, tags?: Pick<UserEntry, 'taskId' | 'isStopHookFeedback'>): void {
   const message = { role: 'user' as const, content: [{ type: 'text' as const, text: reminder(text) }] }
-  const uuid = agent.transcript.add({ type: 'user', message, isMeta: true })
+  const uuid = agent.transcript.add({ type: 'user', message, isMeta: true, ...tags })
   agent.emit({
     type: 'user',
     message: cloneJson(message),

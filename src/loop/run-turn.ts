@@ -19,14 +19,16 @@ const MAX_STOP_HOOK_BLOCKS = 8
 
 export const CALL_MODEL = { kind: 'call_model' } as const
 
-export type FirstStep = typeof CALL_MODEL | TurnOutcome
+/** A new turn calls the model. One that was cut off may go on from a reply that it has, or from its answer. */
+export type FirstStep =
+  | typeof CALL_MODEL
+  | { kind: 'handle_reply'; text: string }
+  | { kind: 'run_stop_hooks'; answer: TurnSuccess }
+  | TurnOutcome
 
 /** What each step returns: the step that follows it, or how the turn ends. */
 type NextStep =
-  | typeof CALL_MODEL
-  | { kind: 'run_tools'; calls: readonly ToolUseBlock[]; inputErrors: ReadonlyMap<string, string> }
-  | { kind: 'run_stop_hooks'; answer: TurnSuccess }
-  | TurnOutcome
+  FirstStep | { kind: 'run_tools'; calls: readonly ToolUseBlock[]; inputErrors: ReadonlyMap<string, string> }
 
 /** How the user's side of the conversation gets into a turn. */
 export interface TurnInput {
@@ -53,7 +55,10 @@ async function runToEnd(turn: Turn, input: TurnInput): Promise<TurnOutcome> {
     else throw error
   }
 
-  if (outcome.kind === 'interrupted') {
+  // Closing a query is no answer to a call that waits for one.
+  const staysDeferred = agent.lifetime.aborted && agent.transcript.history.hasDeferredCall
+  if (outcome.kind === 'interrupted' && staysDeferred) turn.hasBegun = false
+  else if (outcome.kind === 'interrupted') {
     recordUnrunCalls(agent, agent.transcript.history.openCalls, NOTES.callSkipped)
     recordNote(agent, NOTES.interrupted)
   }
@@ -67,6 +72,7 @@ async function runToEnd(turn: Turn, input: TurnInput): Promise<TurnOutcome> {
 
 async function runSteps(turn: Turn, input: TurnInput): Promise<TurnOutcome> {
   let next: NextStep = await input.begin()
+  turn.hasBegun = ['call_model', 'handle_reply', 'run_stop_hooks'].includes(next.kind)
 
   // Calls that an earlier run deferred are answered before the model is asked again.
   const { history } = turn.agent.transcript
@@ -78,6 +84,9 @@ async function runSteps(turn: Turn, input: TurnInput): Promise<TurnOutcome> {
     switch (next.kind) {
       case 'call_model':
         next = await callModel(turn, input)
+        break
+      case 'handle_reply':
+        next = handleReply(turn, { text: next.text, calls: [], inputErrors: new Map() })
         break
       case 'run_tools':
         next = await runTools(turn, next.calls, next.inputErrors)
@@ -111,7 +120,10 @@ async function callModel(turn: Turn, input: TurnInput): Promise<NextStep> {
   return handleReply(turn, reply)
 }
 
-function handleReply(turn: Turn, { calls, text, inputErrors }: ReplyAssembler): NextStep {
+function handleReply(
+  turn: Turn,
+  { calls, text, inputErrors }: Pick<ReplyAssembler, 'calls' | 'text' | 'inputErrors'>,
+): NextStep {
   const { agent, retryCounts, stopReason } = turn
   if (agent.run.ledger.isOverBudget) {
     recordUnrunCalls(agent, calls, NOTES.callOverBudget)
@@ -156,14 +168,15 @@ async function runTools(
   // With `outputFormat`, the answer is a call whose input fits the schema.
   const attempts = results.filter(({ call }) => call.name === STRUCTURED_OUTPUT)
   const accepted = attempts.find(({ isError }) => !isError)
-  if (accepted) {
-    turn.stopReason = 'end_turn'
-    const structured = accepted.output
-    return { kind: 'run_stop_hooks', answer: { kind: 'done', text: JSON.stringify(structured), structured } }
-  }
+  if (accepted) return acceptStructuredOutput(turn, accepted.output)
   turn.retryCounts.schemaFailure += attempts.length
   if (turn.retryCounts.schemaFailure < MAX_SCHEMA_FAILURES) return CALL_MODEL
   return { kind: 'schema_failures', lastError: String(attempts.at(-1)?.output) }
+}
+
+export function acceptStructuredOutput(turn: Turn, structured: unknown): FirstStep {
+  turn.stopReason = 'end_turn'
+  return { kind: 'run_stop_hooks', answer: { kind: 'done', text: JSON.stringify(structured), structured } }
 }
 
 /** A Stop hook may send the model back to work. */
@@ -175,10 +188,13 @@ async function runStopHooks(turn: Turn, answer: TurnSuccess): Promise<NextStep> 
     ? await hooks.fire('SubagentStop', { ...fields, agent_transcript_path: transcript.journal.path }, signal)
     : await hooks.fire('Stop', fields, signal)
 
+  // A hook that was cut off has not agreed.
+  signal.throwIfAborted()
   agent.reminders.add(context)
   if (stopped) return { kind: 'stopped', text: answer.text, reason: 'stop_hook_prevented' }
-  if (blocked && ++retryCounts.stopHookBlock <= MAX_STOP_HOOK_BLOCKS) return retryWithNote(turn, blocked)
-  return answer
+  if (!blocked || ++retryCounts.stopHookBlock > MAX_STOP_HOOK_BLOCKS) return answer
+  recordNote(agent, blocked, { isStopHookFeedback: true })
+  return CALL_MODEL
 }
 
 function retryWithNote({ agent }: Turn, note: string): NextStep {

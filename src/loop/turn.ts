@@ -13,6 +13,8 @@ export class Turn implements AgentScope {
   replies = 0
   /** The replies of earlier turns on the same prompt. A subagent's report starts a new turn, but not a new count. */
   earlierReplies = 0
+  /** Whether it has taken the conversation up, which a command or a refused prompt does not. */
+  hasBegun = false
   stopReason: string | null = null
   lastText = ''
   /** The model that has taken over from the agent's own, until the turn ends. */

@@ -12,6 +12,10 @@ export const NOTES = {
   noOutput: '(no output)',
 } as const
 
+export function lostTaskNote(id: string, description: string): string {
+  return `The background task ${id} (${description}) was lost when the session stopped, and will not report. It may have done part of its work. Check that, and start it again if it is still needed.`
+}
+
 export function savedOutputNote(preview: string, length: number, path: string): string {
   return `The result has ${length} characters and is saved in ${path}\nUse Grep, or Read with offset and limit, to see more than this start:\n\n${preview}`
 }

@@ -3,7 +3,7 @@
 import { classifierQuestion } from '../permissions/classifier.js'
 import type { InstructionFile, Skill } from '../ports/project.js'
 import { BUILT_IN_AGENTS } from '../prompt/agents.js'
-import { NOTES, savedOutputNote } from '../prompt/notes.js'
+import { lostTaskNote, NOTES, savedOutputNote } from '../prompt/notes.js'
 import {
   aboutAgents,
   aboutDeferredTools,
@@ -35,7 +35,7 @@ export function listCurrentWording(): Wording {
   return {
     // First, because other texts are inside it.
     reminder: [reminder('$1')],
-    omitted: [...Object.values(NOTES), NO_RESULT, ...agentLines],
+    omitted: [...Object.values(NOTES), NO_RESULT, lostTaskNote('$1', '$2'), ...agentLines],
     'minimal prompt': buildSystemPrompt(undefined),
     'coding prompt': buildSystemPrompt({ type: 'preset', preset: 'claude_code' }),
     subagent: buildSubagentPrompt(''),

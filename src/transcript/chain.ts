@@ -2,6 +2,7 @@
 import type { Block } from '../api/wire.js'
 import { isRecord } from '../util/objects.js'
 import { type BoundaryEntry, type Entry, type TreeEntry, toBlocks } from './entries.js'
+import { withoutBrokenReply } from './progress.js'
 
 export interface ChainOptions {
   /** The entry to end at, in place of the transcript's leaf. */
@@ -40,7 +41,10 @@ export function buildChain(entries: readonly Entry[], options: ChainOptions = {}
   const tree = buildTree(entries, options.sidechain ?? false)
   const leaf = options.at === undefined ? findLeaf(tree) : tree.nodes.get(options.at)
   if (!leaf) return options.at === undefined ? [] : undefined
-  return withParallelResults(branchTo(tree.moved.get(leaf) ?? { node: leaf }))
+  const chain = withParallelResults(branchTo(tree.moved.get(leaf) ?? { node: leaf }))
+  // An end that somebody chose stays, even in the middle of a reply.
+  const isChosen = options.at !== undefined || leaf.source.uuid === tree.pin?.uuid
+  return isChosen ? chain : withoutBrokenReply(chain)
 }
 
 function buildTree(entries: readonly Entry[], sidechain: boolean): EntryTree {

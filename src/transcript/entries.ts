@@ -26,12 +26,18 @@ export type UserEntry = EntryBase & {
   permissionMode?: string
   /** Set on an entry of system reminders: the topic of each of its text blocks. */
   topics?: string[]
+  /** Set on a note that tells of the end of this background subagent. */
+  taskId?: string
+  /** Set on a note by which a Stop hook sent the model back. */
+  isStopHookFeedback?: boolean
 }
 
 export type AssistantEntry = EntryBase & {
   type: 'assistant'
   message: Pick<Reply, 'role'> & Partial<Omit<Reply, 'content'>> & { content: Block[] }
   isApiErrorMessage?: boolean
+  /** Whether the reply is whole with this block. Absent in what other writers and release 0.1.0 recorded. */
+  endsReply?: boolean
 }
 
 /** Our own marks in the tree. Other readers follow an attachment's link and skip what it holds. */
@@ -55,6 +61,8 @@ export type Mark =
   | { type: 'agent_kernel_parked'; toolUseId: string }
   /** The parked calls may have started. */
   | { type: 'agent_kernel_unparked' }
+  /** The reply before this is whole, though that was not yet known when its last block was recorded. */
+  | { type: 'agent_kernel_reply_end'; stopReason: string | null }
   /** Written by the reference: a user's message that came in mid-turn. */
   | { type: 'queued_command'; prompt: string | Block[] }
 
@@ -76,6 +84,16 @@ export type TreeEntry = UserEntry | AssistantEntry | AttachmentEntry | BoundaryE
 
 /** A value of `SessionValues`. It is outside the tree, and the last for a key wins. */
 export type StateEntry = { type: 'agent-kernel-state'; sessionId: string; key: string; value: unknown }
+
+/** A subagent has gone to the background. It is outside the tree. */
+export type TaskEntry = {
+  type: 'agent-kernel-task'
+  sessionId: string
+  taskId: string
+  toolUseId: string
+  description: string
+  outputFile: string
+}
 
 export type Entry = SessionStoreEntry
 

@@ -52,7 +52,6 @@ export class History {
   readonly told = new Map<string, string>()
   /** The deferred tools that a `tool_reference` block has loaded. */
   readonly referenced = new Set<string>()
-  hasDeferredCall = false
   /** The size of the last request and its reply, by the API's count. */
   countedTokens = 0
   /** An estimate of the rest. */
@@ -69,6 +68,7 @@ export class History {
   #calls: ToolUseBlock[] = []
   readonly #results = new Map<string, ToolResultBlock>()
   #userBlocks: Block[] = []
+  #isParked = false
 
   constructor(chain: readonly TreeEntry[]) {
     const lastBarrier = chain.findLastIndex(isBarrier)
@@ -92,8 +92,12 @@ export class History {
     return this.#calls.filter((call) => !this.#results.has(call.id))
   }
 
-  /** Whether the conversation ends with a reply of the model that needs no response. */
-  get isAnswered(): boolean {
+  get hasDeferredCall(): boolean {
+    return this.#isParked && this.openCalls.length > 0
+  }
+
+  /** Whether the conversation ends with a reply that has no calls. That does not mean that its turn has ended. */
+  get endsInReply(): boolean {
     if (this.#calls.length > 0 || this.#userBlocks.length > 0) return false
     return this.#reply.some((block) => !isThinking(block)) || this.#messages.at(-1)?.role !== 'user'
   }
@@ -118,8 +122,8 @@ export class History {
 
   #addMark(mark: Mark, losses: Omissions): void {
     if (mark.type === 'agent_kernel_prefix') this.prefix = mark
-    else if (mark.type === 'agent_kernel_parked') this.hasDeferredCall = true
-    else if (mark.type === 'agent_kernel_unparked') this.hasDeferredCall = false
+    else if (mark.type === 'agent_kernel_parked') this.#isParked = true
+    else if (mark.type === 'agent_kernel_unparked') this.#isParked = false
     else if (mark.type === 'queued_command' && mark.prompt) this.#addUserBlocks(toBlocks(mark.prompt), losses)
   }
 
@@ -197,6 +201,7 @@ export class History {
     const results = this.#calls.map(({ id }) => this.#results.get(id) ?? errorResult(id, NO_RESULT))
     if (results.length + this.#userBlocks.length > 0) this.#pushUser([...results, ...this.#userBlocks])
 
+    this.#isParked = false
     this.#replyId = undefined
     this.#reply = []
     this.#calls = []

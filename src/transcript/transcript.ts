@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import type { Journal } from '../ports/journal.js'
 import type { BoundaryEntry, Entry, Mark, TreeEntry, UserEntry } from './entries.js'
 import { History, isBarrier } from './history.js'
+import { advancesTurn, type TurnEnd, type TurnProgress } from './progress.js'
 
 type UnlinkedEntry<Each> = Each extends TreeEntry ? Omit<Each, 'uuid' | 'parentUuid'> & { uuid?: string } : never
 
@@ -21,6 +22,8 @@ export interface Position {
 /** One agent's live branch. All that the model is sent is computed from it, and it is written as it grows. */
 export class Transcript {
   readonly journal: Journal
+  /** How far the last turn is known to have come. The next message outdates it. */
+  progress: TurnProgress | undefined
   readonly #metadata: EntryMetadata
   #chain: TreeEntry[]
   #leaf: string | null
@@ -72,12 +75,20 @@ export class Transcript {
     this.journal.append(entry as Entry)
     this.#chain.push(withoutOutput(entry))
     this.#leaf = entry.uuid
+    if (advancesTurn(entry)) this.progress = undefined
     if (isBarrier(entry)) this.#history = undefined
     return entry.uuid
   }
 
   mark(attachment: Mark): void {
     this.add({ type: 'attachment', attachment })
+  }
+
+  /** Records the end of the live branch and, with `turnEnd`, that its turn is over. */
+  recordLeaf(turnEnd: TurnEnd | undefined, lastPrompt?: string): void {
+    if (!this.#leaf) return
+    this.journal.append({ type: 'last-prompt', sessionId: this.sessionId, leafUuid: this.#leaf, lastPrompt, turnEnd })
+    if (turnEnd) this.progress = { ...turnEnd, kind: 'ended' }
   }
 
   /** Abandons what came after. It stays in the file, on a branch that nothing continues. */

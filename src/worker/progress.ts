@@ -22,7 +22,7 @@ export function readProgress({ sessionId, promptId }: Ticket, entries: Entry[], 
   const before = start < 0 ? entries : entries.slice(0, start)
   const since = entries.slice(before.length + 1) as TreeEntry[]
   const replyIds = since.flatMap((entry) =>
-    entry.type === 'assistant' && !entry.isApiErrorMessage ? entry.message.id : [],
+    entry.type === 'assistant' && !entry.isApiErrorMessage && entry.endsReply !== false ? entry.message.id : [],
   )
   const logged = new Set<unknown>(log.map((item) => item.type === 'message' && item.message.uuid))
   return {

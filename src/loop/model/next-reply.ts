@@ -3,6 +3,7 @@ import { ProviderError } from '../../api/errors.js'
 import type { ModelSpec } from '../../api/provider.js'
 import type { StreamEvent } from '../../api/wire.js'
 import { NOTES } from '../../prompt/notes.js'
+import { isWithheld } from '../../transcript/progress.js'
 import { CHARS_PER_TOKEN } from '../../transcript/tokens.js'
 import type { Agent } from '../agent.js'
 import type { TurnFailure } from '../outcome.js'
@@ -36,7 +37,7 @@ export async function requestReply(turn: Turn): Promise<ReplyAssembler | TurnFai
     agent.reminders.flush()
     try {
       const reply = await withRetries(agent, signal, () => streamReply(turn), shouldFallBack)
-      if (!isWithheld(reply)) return reply
+      if (!isWithheld(reply.head?.stop_reason)) return reply
       if (tried.has('withheld')) return reportRefusal(turn, reply)
       tried.add('withheld')
       if (!(await fallBack(turn, 'refusal'))) recordNote(agent, NOTES.refused)
@@ -55,11 +56,13 @@ async function streamReply(turn: Turn): Promise<ReplyAssembler> {
   const reply = new ReplyAssembler()
   const countThinking = createThinkingCounter(agent)
   let published = 0
+  let isEndRecorded = false
   let heldStop: StreamEvent | undefined
 
   function publish(aborted?: true): void {
     for (const block of reply.blocks.slice(published)) {
-      if (reply.head) recordBlock(agent, reply.head, block, aborted)
+      isEndRecorded = Boolean(reply.head?.stop_reason) && block === reply.blocks.at(-1)
+      if (reply.head) recordBlock(agent, reply.head, block, isEndRecorded, aborted)
     }
     published = reply.blocks.length
   }
@@ -99,7 +102,9 @@ async function streamReply(turn: Turn): Promise<ReplyAssembler> {
   }
 
   turn.stopReason = reply.head?.stop_reason ?? null
-  if (isWithheld(reply)) retract()
+  const { stopReason } = turn
+  if (isWithheld(stopReason)) retract()
+  else if (published > 0 && !isEndRecorded) agent.transcript.mark({ type: 'agent_kernel_reply_end', stopReason })
   return reply
 }
 
@@ -115,10 +120,6 @@ function createThinkingCounter(agent: Agent): (text?: string) => void {
     reported = estimated_tokens
     agent.emit({ type: 'system', subtype: 'thinking_tokens', estimated_tokens, estimated_tokens_delta })
   }
-}
-
-function isWithheld({ head }: ReplyAssembler): boolean {
-  return head?.stop_reason === 'refusal' || head?.stop_reason === 'schema_enforcement_failed'
 }
 
 /** Removes the cause of an error, if it can. Returns whether the request is worth sending again. */

@@ -28,6 +28,8 @@ interface ToolCallBatch {
   readonly notes: string[]
   /** The files that were worked on, which may bring instructions of their own. */
   readonly paths: string[]
+  /** The calls were deferred by an earlier turn, and are being asked again. */
+  readonly wasDeferred: boolean
   /** Set by the first call that ends the turn. No further call starts after that. */
   outcome?: TurnOutcome
 }
@@ -39,13 +41,13 @@ export async function runToolCalls(
 ): Promise<Pick<ToolCallBatch, 'results' | 'outcome'>> {
   const { agent, signal } = turn
   const { transcript } = agent
-  const batch: ToolCallBatch = { turn, inputErrors, results: [], started: new Set(), notes: [], paths: [] }
+  const wasDeferred = transcript.history.hasDeferredCall
+  const batch: ToolCallBatch = { turn, inputErrors, wasDeferred, results: [], started: new Set(), notes: [], paths: [] }
   const slots = new Semaphore(MAX_OVERLAPPING_CALLS)
   async function runUnlessEnded(call: ToolUseBlock): Promise<void> {
     if (!batch.outcome && !signal.aborted) await runToolCall(batch, call)
   }
 
-  if (transcript.history.hasDeferredCall) transcript.mark({ type: 'agent_kernel_unparked' })
   for (const group of groupConcurrentCalls(calls, agent.tools)) {
     // A call is on record before it starts, so that a resume never runs it a second time.
     await transcript.journal.saved()
@@ -108,6 +110,11 @@ async function runStages(batch: ToolCallBatch, block: ToolUseBlock): Promise<Too
     throw new ToolError(approval.message)
   }
 
+  if (batch.wasDeferred) {
+    // Only now, so that a crash while the call is asked again leaves it deferred.
+    if (agent.transcript.history.hasDeferredCall) agent.transcript.mark({ type: 'agent_kernel_unparked' })
+    await agent.transcript.journal.saved()
+  }
   if (agent.run.supervisor) await agent.run.supervisor.beforeCall()
   if (batch.outcome && batch.outcome.kind !== 'deferred') throw new ToolError(NOTES.callSkipped)
   if (!signal.aborted) batch.started.add(id)
@@ -121,8 +128,9 @@ async function runStages(batch: ToolCallBatch, block: ToolUseBlock): Promise<Too
   return result
 }
 
-function recordFailedCall(batch: ToolCallBatch, call: ToolUseBlock, error: unknown): ToolCallResult {
+function recordFailedCall(batch: ToolCallBatch, call: ToolUseBlock, error: unknown): ToolCallResult | undefined {
   const { agent, signal, model } = batch.turn
+  if (staysDeferred(batch) && !batch.started.has(call.id)) return undefined
   if (error instanceof EndTurnError) batch.outcome ??= error.outcome
   const abortNote = batch.started.has(call.id) ? NOTES.callInterrupted : NOTES.callSkipped
   const text = signal.aborted ? abortNote : limitErrorText(errorMessage(error), model)
@@ -138,6 +146,9 @@ async function settleOpenCalls(batch: ToolCallBatch): Promise<void> {
   const { agent } = batch.turn
   if (!outcome) return
   const { openCalls } = agent.transcript.history
+  if (staysDeferred(batch) && openCalls[0]) {
+    return agent.transcript.mark({ type: 'agent_kernel_parked', toolUseId: openCalls[0].id })
+  }
   if (outcome.kind !== 'deferred') return recordUnrunCalls(agent, openCalls, NOTES.callSkipped)
 
   // The transcript does not show that an input could not be parsed, so those calls cannot wait for a resume.
@@ -145,6 +156,11 @@ async function settleOpenCalls(batch: ToolCallBatch): Promise<void> {
     if (inputErrors.has(call.id)) await runToolCall(batch, call)
   }
   agent.transcript.mark({ type: 'agent_kernel_parked', toolUseId: outcome.call.id })
+}
+
+/** Whether the query was closed before the calls had their answers. */
+function staysDeferred({ wasDeferred, turn }: ToolCallBatch): boolean {
+  return wasDeferred && turn.agent.lifetime.aborted
 }
 
 async function finishBatch(batch: ToolCallBatch): Promise<void> {
