@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { getSessionMessages, query } from 'agent-kernel'
 import { says, scriptedModel } from 'agent-kernel/testing'
-import { LEDGER, PAYMENTS_PER_PROMPT } from './agents.mjs'
+import { LEDGER, PAYMENTS_PER_PROMPT, PREAMBLE } from './agents.mjs'
 
 export function paymentsIn(folder) {
   const lines = readFileSync(join(folder, LEDGER), 'utf8').split('\n').slice(0, -1)
@@ -12,7 +12,7 @@ export function paymentsIn(folder) {
 
 /** `sessions` holds, for each session, its orders: `{ name, ticket, seen }`, where `seen` is what the client got. */
 export async function audit(sessions, folder, place) {
-  const found = { lost: [], twice: [], broken: [], cutOff: 0 }
+  const found = { lost: [], unfinished: [], twice: [], broken: [], cutOff: 0 }
   const paid = new Set()
   for (const { id } of paymentsIn(folder)) {
     if (paid.has(id)) found.twice.push(`${id} was paid again`)
@@ -23,6 +23,11 @@ export async function audit(sessions, folder, place) {
     const transcript = sessionId ? await getSessionMessages(sessionId, place) : []
     const turns = turnsIn(transcript)
     for (const [index, order] of orders.entries()) {
+      const { subtype, result } = order.seen.at(-1) ?? {}
+      if (subtype === 'success' && !order.error && result !== `Settled ${order.name}.`) {
+        found.unfinished.push(`${order.name} is reported as done with: ${result}`)
+        continue
+      }
       const fault = faultOf(order, turns[index], paid)
       if (fault) found.lost.push(`${order.name} ${fault}`)
     }
@@ -38,6 +43,10 @@ function blocksIn(messages, type) {
   return messages.flatMap(({ message }) => message.content).filter((block) => block.type === type)
 }
 
+function isPreamble({ message }) {
+  return message.content[0].text === PREAMBLE
+}
+
 function turnsIn(transcript) {
   const turns = []
   for (const entry of transcript) {
@@ -51,10 +60,17 @@ function faultOf({ name, seen, error }, turn = [], paid) {
   if (error) return `ended in: ${error.message}`
   if (seen.at(-1)?.result !== `Settled ${name}.`) return 'has no result'
   if (turn[0]?.message.content !== `${name}!`) return 'is not in its place in the transcript'
-  const told = seen.filter(({ type }) => type === 'assistant' || type === 'user').map(({ uuid }) => uuid)
-  if (String(told) !== String(turn.slice(1).map(({ uuid }) => uuid))) return 'told its client other than its transcript'
+  const recorded = turn.slice(1).map(({ uuid }) => uuid)
+  const told = seen
+    .filter(({ message, parent_tool_use_id, isSynthetic }) => message?.role && !parent_tool_use_id && !isSynthetic)
+    .filter((each) => recorded.includes(each.uuid) || !isPreamble(each))
+  if (String(told.map(({ uuid }) => uuid)) !== String(recorded)) return 'told its client other than its transcript'
+  if (turn.some((each, index) => isPreamble(each) && turn[index + 1]?.message.id !== each.message.id)) {
+    return 'has half a reply in its history'
+  }
 
-  const [made, results] = [blocksIn(turn, 'tool_use'), blocksIn(turn, 'tool_result')]
+  const made = blocksIn(turn, 'tool_use').filter(({ name }) => name !== 'Agent')
+  const results = blocksIn(turn, 'tool_result')
   if (made.length !== PAYMENTS_PER_PROMPT) return `has ${made.length} calls on record`
   for (const { id, input } of made) {
     const [result, ...more] = results.filter(({ tool_use_id }) => tool_use_id === id)
@@ -77,6 +93,6 @@ async function faultInResuming(orders, transcript, folder, place) {
   } catch (error) {
     return `does not resume: ${error.message}`
   }
-  const forgotten = orders.find(({ name }) => !model.requests[0].text.includes(`Settled ${name}.`))
+  const forgotten = orders.find(({ seen }) => !model.requests[0].text.includes(seen.at(-1)?.result))
   return forgotten && `resumes without ${forgotten.name}`
 }

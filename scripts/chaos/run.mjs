@@ -31,7 +31,7 @@ const random = () => createHash('sha256').update(`${values.seed} ${draws++}`).di
 console.log(
   `Seed ${values.seed}: ${sessions} sessions on 3 workers, under ${kills} SIGKILLs, a SIGSTOP and a restart of the database.`,
 )
-const totals = { lost: 0, twice: 0, broken: 0 }
+const totals = { unfinished: 0, lost: 0, twice: 0, broken: 0 }
 for (const name of names) {
   const startedAt = performance.now()
   const found = await runTrial(ENGINES[name], { sessions, kills, random })
@@ -46,6 +46,6 @@ for (const name of names) {
   }
 }
 console.log(
-  `prompts lost: ${totals.lost}, calls run twice: ${totals.twice}, transcripts that do not resume: ${totals.broken}`,
+  `false successes: ${totals.unfinished}, prompts lost: ${totals.lost}, calls run twice: ${totals.twice}, transcripts that do not resume: ${totals.broken}`,
 )
 process.exitCode = Object.values(totals).some(Boolean) ? 1 : 0

@@ -34,7 +34,7 @@ export async function runTrial(engine, { sessions: count, kills, random }) {
       const before = paymentsIn(folder).length
       customers.push(...share.map((orders) => placeOrders(client, orders)))
       const victim = await fleet.nextToPay(before)
-      await sleep(random() * 150)
+      await sleep(random() * 400)
       await fault({ victim, server })
     }
     await unlessStuck(Promise.all(customers), folder)
@@ -51,7 +51,12 @@ export async function runTrial(engine, { sessions: count, kills, random }) {
 function ordersFor(session, random) {
   return Array.from({ length: PROMPTS_PER_SESSION }, (_, number) => ({
     name: `order-${session}-${number}`,
-    data: { ms: Math.round(20 + random() * 200), needsApproval: random() < 0.1 },
+    data: {
+      ms: Math.round(20 + random() * 200),
+      needsApproval: random() < 0.1,
+      needsAudit: random() < 0.2,
+      needsCheck: random() < 0.3,
+    },
     seen: [],
   }))
 }

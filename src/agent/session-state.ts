@@ -7,6 +7,7 @@ import type { FileReadState, SessionValues } from '../ports/tool.js'
 import { buildChain } from '../transcript/chain.js'
 import { type Entry, isPrompt, type StateEntry, type TreeEntry } from '../transcript/entries.js'
 import { isRecord } from '../util/objects.js'
+import { forEachInSlices } from '../util/time-slice.js'
 
 /** The uuids of the user's messages, compacted ones too. Those that `resumeSessionAt` dropped may be sent anew. */
 export type PromptLog = Map<string, 'recorded' | 'dropped'>
@@ -37,8 +38,11 @@ export class JournaledValues implements SessionValues {
 }
 
 /** The branch of the transcript that a resumed session goes on from. */
-export function restoreChain(past: Entry[], { resumeSessionAt: at, resumeDropsTurn }: Options): TreeEntry[] {
-  const chain = buildChain(past, { at })
+export async function restoreChain(
+  past: Entry[],
+  { resumeSessionAt: at, resumeDropsTurn }: Options,
+): Promise<TreeEntry[]> {
+  const chain = await buildChain(past, { at })
   if (!chain) {
     throw new AgentKernelError(
       'session_not_found',
@@ -48,7 +52,7 @@ export function restoreChain(past: Entry[], { resumeSessionAt: at, resumeDropsTu
   if (!at || !resumeDropsTurn) return chain
 
   const kept = new Set(chain.map(({ uuid }) => uuid))
-  const droppedPrompts = buildChain(past)?.filter((entry) => isPrompt(entry) && !kept.has(entry.uuid))
+  const droppedPrompts = (await buildChain(past))?.filter((entry) => isPrompt(entry) && !kept.has(entry.uuid))
   const unexpected = droppedPrompts?.find(({ uuid }) => uuid !== resumeDropsTurn)
   if (!unexpected) return chain
   throw new AgentKernelError(
@@ -57,15 +61,20 @@ export function restoreChain(past: Entry[], { resumeSessionAt: at, resumeDropsTu
   )
 }
 
-export function restorePromptLog(past: readonly Entry[], chain: readonly TreeEntry[], options: Options): PromptLog {
+export async function restorePromptLog(
+  past: readonly Entry[],
+  chain: readonly TreeEntry[],
+  options: Options,
+): Promise<PromptLog> {
   const log: PromptLog = new Map()
+  if (past.length === 0) return log
   const offChain = options.resumeSessionAt ? 'dropped' : 'recorded'
-  for (const { type, uuid, toolUseResult } of past) {
+  await forEachInSlices(past, ({ type, uuid, toolUseResult }) => {
     if (type === 'user' && uuid && toolUseResult === undefined) log.set(uuid, offChain)
-  }
-  for (const { uuid } of chain) {
+  })
+  await forEachInSlices(chain, ({ uuid }) => {
     if (log.has(uuid)) log.set(uuid, 'recorded')
-  }
+  })
   return log
 }
 

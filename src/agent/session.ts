@@ -75,13 +75,13 @@ export class SessionFactory {
     const { id: sessionId, source, journal, entries } = opened
     await this.#attachWorkspace(opened, options)
 
-    const chain = source === 'startup' ? [] : restoreChain(entries, options)
+    const chain = source === 'startup' ? [] : await restoreChain(entries, options)
     if (source !== 'startup') await workspace.reopenSpills()
     // Without this a crash in the first turn would resume the branch that was left.
     if (options.resumeSessionAt) journal.append({ type: 'last-prompt', sessionId, leafUuid: options.resumeSessionAt })
 
-    const transcript = new Transcript(journal, { sessionId, cwd: workspace.root }, chain)
-    transcript.progress = readTurnProgress(entries, chain)
+    const transcript = new Transcript(journal, { sessionId, cwd: workspace.root })
+    if (chain.length > 0) await transcript.restore(chain, readTurnProgress(entries, chain))
     const agent = this.#createMainAgent(opened, transcript, restoreReadFiles(chain))
     for (const report of findLostTasks(entries, chain)) agent.session.reports.push(report)
     for (const model of [agent.model, ...agent.run.requestOptions.fallbackModels]) ledger.checkPrice(model)
@@ -89,7 +89,7 @@ export class SessionFactory {
     const startedAt = Date.now()
     ledger.totals = restoreCostTotals(entries)
     ledger.onCharge = (totals) => journal.append(createCostEntry(totals, sessionId, startedAt))
-    return { source, agent, promptLog: restorePromptLog(entries, chain, options) }
+    return { source, agent, promptLog: await restorePromptLog(entries, chain, options) }
   }
 
   async #openJournal(options: Options): Promise<OpenSession> {
@@ -162,7 +162,7 @@ function chooseMainModel(config: Config, definition: AgentDefinition | undefined
   const { provider } = config
   const lastReply = past.chain.findLast((entry) => entry.type === 'assistant' && !entry.isApiErrorMessage)
   const earlier = lastReply?.type === 'assistant' ? lastReply.message.model : undefined
-  const canGoOn = earlier !== undefined && provider.model(earlier).price && isClaude(provider.model().id)
+  const canGoOn = typeof earlier === 'string' && provider.model(earlier).price && isClaude(provider.model().id)
   return resolveModel(config, chooseModelName(config, definition) ?? (canGoOn ? earlier : undefined))
 }
 

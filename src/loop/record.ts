@@ -76,7 +76,7 @@ export function recordFailure(agent: Agent, { error, message: text }: TurnFailur
 /** An answer that the agent's own model did not write, such as the report of a forked skill. */
 export function recordAnswer(agent: Agent, text: string): void {
   const reply = createSyntheticReply(text)
-  recordBlock(agent, reply, { type: 'text', text, citations: null })
+  recordBlock(agent, reply, { type: 'text', text, citations: null }, true)
 }
 
 function createSyntheticReply(text: string): Reply {

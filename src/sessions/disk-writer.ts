@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises'
 import { LABEL_TYPES, LISTING_WINDOW, scanLabels } from '../stores/labels.js'
 import { LineFile } from '../stores/line-file.js'
+import { limitDepth } from '../transcript/depth.js'
 import type { Entry } from '../transcript/entries.js'
 import { fstat, readRange } from '../util/descriptors.js'
 import { errorMessage } from '../util/text.js'
@@ -100,7 +101,7 @@ export class DiskWriter {
       const start = this.#checkedSize ?? Math.max(0, size - this.#addedBytes - LISTING_WINDOW)
       // Someone else has written too, perhaps to rename the session.
       if (size - start > this.#addedBytes) {
-        for (const entry of scanLabels(await readRange(fd, start, size))) this.#noteLabel(entry)
+        for (const entry of await scanLabels(await readRange(fd, start, size))) this.#noteLabel(entry)
       }
       return size
     })
@@ -114,6 +115,6 @@ export class DiskWriter {
   #noteLabel(entry: Entry): void {
     if (!LABEL_TYPES.includes(entry.type)) return
     this.#labels ??= new Map()
-    this.#labels.set(entry.type, JSON.stringify(entry))
+    this.#labels.set(entry.type, JSON.stringify(limitDepth(entry)))
   }
 }

@@ -9,10 +9,12 @@ import type { ForkCopyOptions, ForkCopyResult, ForkSessionOptions, ForkSessionRe
 import { LABEL_TYPES } from '../stores/labels.js'
 import { EXTENSION, isPlainName } from '../stores/layout.js'
 import { entryBatches } from '../stores/lines.js'
-import { foldSessionSummary, toSessionInfo } from '../stores/summary.js'
+import { summarizeEntries, toSessionInfo } from '../stores/summary.js'
+import { limitDepth } from '../transcript/depth.js'
 import type { Entry } from '../transcript/entries.js'
 import { isRecord } from '../util/objects.js'
 import { errorCode, errorMessage } from '../util/text.js'
+import { forEachInSlices, mapInSlices } from '../util/time-slice.js'
 import { CHECKPOINT_TYPES } from './checkpoints.js'
 import { labelText } from './mutations.js'
 import { SessionRepository } from './repository.js'
@@ -35,12 +37,14 @@ export async function forkSession(sourceId: string, options: ForkSessionOptions)
 
   const sessionId = randomUUID()
   const kept = upTo(options.upToMessageId, entries).filter(({ type }) => !NOT_FORKED.includes(type))
-  const fresh = new Map<unknown, string>(kept.flatMap(({ uuid }) => (uuid ? [[uuid, randomUUID()]] : [])))
-  const copy = kept.map((entry): Entry => {
+  const fresh = new Map<unknown, string>()
+  await forEachInSlices(kept, ({ uuid }) => uuid && fresh.set(uuid, randomUUID()))
+  const copy = await mapInSlices(kept, (entry): Entry => {
     const origin = isLinked(entry) && { forkedFrom: { sessionId: sourceId, messageUuid: entry.uuid } }
     return { ...relinked(entry, fresh), type: entry.type, sessionId, ...origin }
   })
-  const customTitle = title || `${toSessionInfo(foldSessionSummary(undefined, source, entries))?.summary} (fork)`
+  const info = toSessionInfo({ sessionId, mtime: 0, data: await summarizeEntries(entries) })
+  const customTitle = title || `${info?.summary} (fork)`
   if (repository.files) await copyBackups(repository.files.configDir, sourceId, sessionId)
   await repository.append({ ...source, sessionId }, [...copy, { type: 'custom-title', customTitle, sessionId }])
   return { sessionId }
@@ -78,7 +82,7 @@ export async function copyTranscriptForFork(
       for (const entry of batch) {
         result.wasCut ||= options.before !== undefined && entry.uuid === options.before
         if (result.wasCut || (options.withoutNames && NAME_TYPES.includes(entry.type))) continue
-        yield `${JSON.stringify(adapted(entry, options, result))}\n`
+        yield `${JSON.stringify(adapted(limitDepth(entry), options, result))}\n`
       }
       if (result.wasCut && options.endAtCut) return
     }

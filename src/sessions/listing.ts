@@ -1,11 +1,10 @@
-import { setImmediate } from 'node:timers/promises'
 import { AgentKernelError } from '../api/errors.js'
 import type { SDKSessionInfo, SessionKey, SessionStore } from '../api/sessions.js'
 import { type FileStore, transcriptStems } from '../stores/file.js'
 import { summarizeFile } from '../stores/file-summary.js'
 import { LISTING_WINDOW } from '../stores/labels.js'
 import { isSessionId, toProjectKey, transcriptPath } from '../stores/layout.js'
-import { foldSessionSummary, type SummaryData, toSessionInfo } from '../stores/summary.js'
+import { type SummaryData, summarizeEntries, toSessionInfo } from '../stores/summary.js'
 import { callStore } from './store-calls.js'
 
 const READS_AT_ONCE = 16
@@ -86,8 +85,7 @@ export async function listStored(
   })
   return select(candidates, selection, async (key) => {
     const entries = await callStore(`load session ${key.sessionId}`, timeoutMs, () => store.load(key))
-    await setImmediate() // A store in memory never yields to the event loop by itself.
-    return entries ? { data: foldSessionSummary(undefined, key, entries).data } : undefined
+    return entries ? { data: await summarizeEntries(entries) } : undefined
   })
 }
 

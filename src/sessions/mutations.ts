@@ -52,13 +52,13 @@ export async function importSessionToStore(
     const metadata = key.subpath && (await source.files?.readMetadata(key))
     const entries = await source.load(key)
     if (metadata) entries.unshift({ ...metadata, type: 'agent_metadata' })
-    await target.append(key, missingFrom(await target.load(key), entries), batchSize)
+    await target.append(key, await missingFrom(await target.load(key), entries), batchSize)
   }
 }
 
 /** Lets an import be repeated, even into a store that keeps repeats, without bringing an old title back. */
-function missingFrom(stored: Entry[], entries: Entry[]): Entry[] {
-  const uuids = collectUuids(stored)
+async function missingFrom(stored: Entry[], entries: Entry[]): Promise<Entry[]> {
+  const uuids = await collectUuids(stored)
   const others = new Set(stored.filter(({ uuid }) => uuid === undefined).map((entry) => JSON.stringify(entry)))
   const isStored = (entry: Entry): boolean =>
     entry.uuid === undefined ? others.has(JSON.stringify(entry)) : uuids.has(entry.uuid)

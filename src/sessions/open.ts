@@ -12,6 +12,7 @@ import {
 } from '../stores/layout.js'
 import type { Entry } from '../transcript/entries.js'
 import { errorCode } from '../util/text.js'
+import { forEachInSlices } from '../util/time-slice.js'
 import { DiskWriter } from './disk-writer.js'
 import { type JournalTargets, SessionJournal } from './journal.js'
 import type { OpenSessionInput, SessionStart } from './start.js'
@@ -48,10 +49,11 @@ export async function openSession(input: OpenSessionInput): Promise<OpenSession>
   const targets = createTargets(undefined, source === 'resume' ? entries : undefined)
   const journal = new SessionJournal(targets.path, targets, titleEntry(options.title, id, entries))
 
-  for (const entry of start.unsent ?? []) targets.store?.add(JSON.stringify(entry))
+  if (start.unsent && targets.store)
+    await forEachInSlices(start.unsent, (entry) => targets.store?.add(JSON.stringify(entry)))
   if (source === 'fork') {
-    for (const [subpath, copy] of start.subagents ?? []) await fill(subJournal(subpath), copy).close()
-    fill(journal, entries)
+    for (const [subpath, copy] of start.subagents ?? []) await (await fill(subJournal(subpath), copy)).close()
+    await fill(journal, entries)
   }
   const folder = options.persistSession === false ? undefined : stem
   return { id, source, entries, journal, folder, subagent: subJournals(createTargets, SUBAGENT_PREFIX) }
@@ -98,8 +100,8 @@ function subJournals(createTargets: TargetFactory, prefix = ''): (name: string) 
   }
 }
 
-function fill(journal: Journal, entries: readonly Entry[]): Journal {
-  for (const entry of entries) journal.append(entry)
+async function fill(journal: Journal, entries: readonly Entry[]): Promise<Journal> {
+  await forEachInSlices(entries, (entry) => journal.append(entry))
   return journal
 }
 

@@ -13,9 +13,10 @@ import type {
 import { summarizeFile } from '../stores/file-summary.js'
 import { LISTING_WINDOW } from '../stores/labels.js'
 import { isPlainName, SUBAGENT_PREFIX, transcriptPath } from '../stores/layout.js'
-import { foldSessionSummary, toSessionInfo } from '../stores/summary.js'
+import { summarizeEntries, toSessionInfo } from '../stores/summary.js'
 import { buildChain } from '../transcript/chain.js'
 import type { TreeEntry } from '../transcript/entries.js'
+import { mapInSlices } from '../util/time-slice.js'
 import { listFiles, listStored } from './listing.js'
 import { SessionRepository } from './repository.js'
 import { DEFAULT_TIMEOUT_MS } from './store-calls.js'
@@ -53,7 +54,7 @@ export async function getSessionInfo(
 async function storedInfo(repository: SessionRepository, key: SessionKey): Promise<SDKSessionInfo | undefined> {
   const entries = await repository.load(key)
   const mtime = Date.parse(entries.findLast(({ timestamp }) => timestamp)?.timestamp ?? '') || 0
-  return toSessionInfo(foldSessionSummary(undefined, key, entries, { mtime }))
+  return toSessionInfo({ sessionId: key.sessionId, mtime, data: await summarizeEntries(entries) })
 }
 
 export async function getSessionMessages(
@@ -63,8 +64,10 @@ export async function getSessionMessages(
   const range = toRange(options)
   const repository = new SessionRepository(options)
   const key = await repository.locate(sessionId)
-  const chain = (key && buildChain(await repository.load(key))) ?? []
-  const messages = chain.flatMap((entry) => toSessionMessage(entry, sessionId) ?? [])
+  const chain = (key && (await buildChain(await repository.load(key)))) ?? []
+  const messages = (await mapInSlices(chain, (entry) => toSessionMessage(entry, sessionId))).filter(
+    (each) => each !== undefined,
+  )
   return messages.filter(({ type }) => type !== 'system' || options.includeSystemMessages).slice(...range)
 }
 
@@ -95,7 +98,7 @@ export async function getSubagentMessages(
     parent_tool_use_id: typeof metadata?.toolUseId === 'string' ? metadata.toolUseId : null,
     parent_agent_id: typeof metadata?.parentAgentId === 'string' ? metadata.parentAgentId : null,
   }
-  return (buildChain(entries, { sidechain: true }) ?? [])
+  return ((await buildChain(entries, { sidechain: true })) ?? [])
     .flatMap((entry) => toSessionMessage(entry, sessionId) ?? [])
     .filter(({ type }) => type !== 'system')
     .slice(...range)

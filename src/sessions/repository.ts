@@ -5,7 +5,9 @@ import type { ListSessionsOptions, SessionKey, SessionStore } from '../api/sessi
 import { findConfigDir } from '../config/variables/folders.js'
 import { FileStore } from '../stores/file.js'
 import { checkProjectKey, isSessionId, toProjectKey } from '../stores/layout.js'
+import { limitDepths } from '../transcript/depth.js'
 import type { Entry } from '../transcript/entries.js'
+import { mapInSlices, runInSlice } from '../util/time-slice.js'
 import type { Project } from './listing.js'
 import { sessionNotFound } from './resume.js'
 import { callStore, DEFAULT_TIMEOUT_MS, nextBatch } from './store-calls.js'
@@ -58,14 +60,14 @@ export class SessionRepository {
   }
 
   async load(key: SessionKey): Promise<Entry[]> {
-    return (await this.call(`load session ${key.sessionId}`, (store) => store.load(key))) ?? []
+    return limitDepths(await this.call(`load session ${key.sessionId}`, (store) => store.load(key)))
   }
 
   async append(key: SessionKey, entries: Entry[], batchSize?: number): Promise<void> {
-    const lines = entries.map((entry) => JSON.stringify(entry))
+    const lines = await mapInSlices(entries, (entry) => JSON.stringify(entry))
     for (let start = 0; start < lines.length; ) {
       const batch = entries.slice(start, start + nextBatch(lines, start, batchSize).length)
-      await this.call(`save session ${key.sessionId}`, (store) => store.append(key, batch))
+      await runInSlice(() => this.call(`save session ${key.sessionId}`, (store) => store.append(key, batch)))
       start += batch.length
     }
   }

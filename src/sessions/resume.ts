@@ -4,8 +4,10 @@ import type { SessionKey, SessionStore } from '../api/sessions.js'
 import { FileStore, unlessMissing } from '../stores/file.js'
 import { LABEL_TYPES } from '../stores/labels.js'
 import { backupsFolder, isSessionId } from '../stores/layout.js'
+import { limitDepths } from '../transcript/depth.js'
 import type { Entry } from '../transcript/entries.js'
 import { errorMessage } from '../util/text.js'
+import { forEachInSlices, mapInSlices } from '../util/time-slice.js'
 import { listFiles, listStored } from './listing.js'
 import type { OpenSessionInput, SessionStart } from './start.js'
 import { callStore, DEFAULT_TIMEOUT_MS } from './store-calls.js'
@@ -77,31 +79,33 @@ class SessionSources {
     if (!isSessionId(sessionId)) return undefined
     const key = { projectKey: this.#projectKey, sessionId }
     const stored = await this.#stored(key)
-    const { diskKey, local } = await this.#onDisk(() => this.#local(key, !stored?.length), { local: [] })
+    const { diskKey, ...found } = await this.#onDisk(() => this.#local(key, !stored?.length), { local: [] })
+    const local = await limitDepths(found.local)
     if (!stored?.length) {
       if (!hasMessages(local)) return undefined
       return { source: 'resume', key, diskKey, entries: local, unsent: local }
     }
-    const unsent = unsentPart(local, stored)
+    const unsent = await unsentPart(local, stored)
     const entries = unsent.length > 0 ? stored.concat(unsent) : stored
     if (!hasMessages(entries)) return undefined
-    const onDisk = collectUuids(local)
+    const onDisk = await collectUuids(local)
     const livesInStore = stored.some((entry) => isLinked(entry) && !onDisk.has(entry.uuid))
     return { source: 'resume', key, entries, unsent, livesInStore }
   }
 
   async fork(past: SessionStart, key: SessionKey): Promise<SessionStart> {
     const { configDir, options, warn } = this.#input
-    const copyEntries = (entries: Entry[]): Entry[] =>
-      entries
-        .filter((entry) => !LABEL_TYPES.includes(entry.type))
-        .map((entry) => ('sessionId' in entry ? { ...entry, sessionId: key.sessionId } : entry))
+    const copyEntries = (entries: Entry[]): Promise<Entry[]> =>
+      mapInSlices(
+        entries.filter((entry) => !LABEL_TYPES.includes(entry.type)),
+        (entry) => ('sessionId' in entry ? { ...entry, sessionId: key.sessionId } : entry),
+      )
 
     const [source, from] = past.livesInStore ? [this.#store, past.key] : [this.#files, past.diskKey ?? past.key]
     const subagents = new Map<string, Entry[]>()
     await callStore(`load the subagents of session ${from.sessionId}`, this.#timeoutMs, async () => {
       for (const subpath of (await source?.listSubkeys?.(from)) ?? []) {
-        subagents.set(subpath, copyEntries((await source?.load({ ...from, subpath })) ?? []))
+        subagents.set(subpath, await copyEntries(await limitDepths(await source?.load({ ...from, subpath }))))
       }
     })
     if (options.persistSession !== false) {
@@ -109,12 +113,13 @@ class SessionSources {
         warn(`The fork cannot rewind files to before it was made: ${errorMessage(error)}`)
       })
     }
-    return { source: 'fork', key, entries: copyEntries(past.entries), subagents, livesInStore: past.livesInStore }
+    return { source: 'fork', key, entries: await copyEntries(past.entries), subagents, livesInStore: past.livesInStore }
   }
 
   async #stored(key: SessionKey): Promise<Entry[] | null> {
     const store = this.#store
-    return store ? callStore(`load session ${key.sessionId}`, this.#timeoutMs, () => store.load(key)) : null
+    if (!store) return null
+    return limitDepths(await callStore(`load session ${key.sessionId}`, this.#timeoutMs, () => store.load(key)))
   }
 
   async #local(key: SessionKey, searchAll: boolean): Promise<{ diskKey?: SessionKey; local: Entry[] }> {
@@ -137,8 +142,9 @@ class SessionSources {
 }
 
 /** What the disk holds beyond the store's end. Nothing, if the session has since gone another way elsewhere. */
-function unsentPart(local: Entry[], stored: Entry[]): Entry[] {
-  const known = collectUuids(stored)
+async function unsentPart(local: Entry[], stored: Entry[]): Promise<Entry[]> {
+  if (local.length === 0) return []
+  const known = await collectUuids(stored)
   const end = stored.findLast(isLinked)?.uuid
   const from = local.findLastIndex((entry) => isLinked(entry) && known.has(entry.uuid))
   const first = local.findIndex((entry, index) => index > from && isLinked(entry))
@@ -152,6 +158,8 @@ export function isLinked(entry: Entry): boolean {
   return entry.uuid !== undefined && entry.parentUuid !== undefined
 }
 
-export function collectUuids(entries: readonly Entry[]): Set<string | undefined> {
-  return new Set(entries.map((entry) => entry.uuid))
+export async function collectUuids(entries: readonly Entry[]): Promise<Set<string | undefined>> {
+  const uuids = new Set<string | undefined>()
+  await forEachInSlices(entries, ({ uuid }) => uuids.add(uuid))
+  return uuids
 }

@@ -1,6 +1,7 @@
 import type { SessionKey, SessionStore } from '../api/sessions.js'
 import { sleep } from '../util/abort.js'
 import { errorMessage } from '../util/text.js'
+import { runInSlice } from '../util/time-slice.js'
 import { BACKLOG_FULL, LARGEST_BACKLOG, totalLength } from './backlog.js'
 import { BATCH_LENGTH, callStore, nextBatch } from './store-calls.js'
 
@@ -68,7 +69,8 @@ export class StoreWriter {
     try {
       while (this.#lines.length > 0) {
         const batch = nextBatch(this.#lines)
-        await this.#send(batch)
+        // A store in memory never yields to the event loop by itself.
+        await (batch.length < this.#lines.length ? runInSlice(() => this.#send(batch)) : this.#send(batch))
         this.#failure = undefined
         this.#lines.splice(0, batch.length)
         this.#length -= totalLength(batch)

@@ -1,7 +1,8 @@
-import { close, fstat, NEWLINE, open, read, readRange } from '../util/descriptors.js'
+import { close, fstat, open, read, readRange } from '../util/descriptors.js'
+import { forEachInSlices } from '../util/time-slice.js'
 import { unlessMissing } from './file.js'
 import { LISTING_WINDOW, scanLabels } from './labels.js'
-import { parseLine } from './lines.js'
+import { findLines, parseLine } from './lines.js'
 import { applyEntry, type SummaryData } from './summary.js'
 
 /** A first prompt can lie behind a long system prompt, or hold images. */
@@ -27,15 +28,15 @@ export async function summarizeFile(path: string, scratch: Buffer): Promise<File
       scratch.subarray(0, (await read(fd, scratch, 0, LISTING_WINDOW, start)).bytesRead)
 
     let head = await windowAt(0)
-    let data = summarizeHead(head)
+    let data = await summarizeHead(head)
     for (let length = LISTING_WINDOW; !data.firstPrompt && length < Math.min(size, LONGEST_HEAD); ) {
       length = Math.min(4 * length, size, LONGEST_HEAD)
       head = await readRange(fd, 0, length)
-      data = summarizeHead(head)
+      data = await summarizeHead(head)
     }
-    const labels = scanLabels(head)
-    if (head.length < size) labels.push(...scanLabels(await windowAt(Math.max(0, size - LISTING_WINDOW))))
-    for (const label of labels) applyEntry(data, label)
+    let labels = await scanLabels(head)
+    if (head.length < size) labels = labels.concat(await scanLabels(await windowAt(Math.max(0, size - LISTING_WINDOW))))
+    await forEachInSlices(labels, (label) => applyEntry(data, label))
     return { data, mtime, size }
   } finally {
     await close(fd)
@@ -43,14 +44,19 @@ export async function summarizeFile(path: string, scratch: Buffer): Promise<File
 }
 
 /** Reads up to the first prompt. */
-function summarizeHead(head: Buffer): SummaryData {
+async function summarizeHead(head: Buffer): Promise<SummaryData> {
   const digest: SummaryData = {}
-  for (let start = 0, end = 0; start < head.length && !digest.firstPrompt; start = end) {
-    end = head.indexOf(NEWLINE, start) + 1 || head.length
+  function* linesBeforePrompt(): ReturnType<typeof findLines> {
+    for (const line of findLines(head)) {
+      if (digest.firstPrompt) return
+      yield line
+    }
+  }
+  await forEachInSlices(linesBeforePrompt(), ([start, end]) => {
     // Attachments hold whole system prompts, and nothing that the prompt's own entry does not tell.
     const type = /"type":"([^"]*)"/.exec(head.toString('latin1', start, Math.min(end, start + LINE_START)))?.[1]
     const entry = type !== 'attachment' && parseLine(head.toString('utf8', start, end))
     if (entry) applyEntry(digest, entry)
-  }
+  })
   return digest
 }

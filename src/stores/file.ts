@@ -1,7 +1,6 @@
 import { createReadStream } from 'node:fs'
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { join, sep } from 'node:path'
-import { Readable } from 'node:stream'
 import type { SessionKey, SessionStore, SessionStoreEntry } from '../api/sessions.js'
 import { stat } from '../util/descriptors.js'
 import { isRecord } from '../util/objects.js'
@@ -27,8 +26,7 @@ export class FileStore implements SessionStore {
 
   async load(key: SessionKey): Promise<SessionStoreEntry[] | null> {
     const chunks = createReadStream(transcriptPath(this.configDir, key), { highWaterMark: 512 * 1024 })
-    const batches = await unlessMissing(Readable.from(entryBatches(chunks)).toArray())
-    return batches ? withoutRepeats(batches.flat()) : null
+    return (await unlessMissing(readEntries(chunks))) ?? null
   }
 
   async listSessions(projectKey: string): Promise<{ sessionId: string; mtime: number }[]> {
@@ -90,6 +88,15 @@ export class FileStore implements SessionStore {
     const times = await Promise.allSettled(keys.map((key) => this.modifiedAt(key)))
     return keys[times.findIndex((time) => time.status === 'fulfilled' && time.value !== undefined)]
   }
+}
+
+async function readEntries(chunks: AsyncIterable<Uint8Array>): Promise<SessionStoreEntry[]> {
+  const entries: SessionStoreEntry[] = []
+  const seen = new Set<string>()
+  for await (const batch of entryBatches(chunks)) {
+    for (const entry of withoutRepeats(batch, seen)) entries.push(entry)
+  }
+  return entries
 }
 
 /** Reads a small JSON file. Returns `undefined` if it is missing or damaged. */

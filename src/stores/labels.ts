@@ -1,6 +1,6 @@
 import type { SessionStoreEntry } from '../api/sessions.js'
-import { NEWLINE } from '../util/descriptors.js'
-import { parseLine } from './lines.js'
+import { forEachInSlices } from '../util/time-slice.js'
+import { findLines, parseLine } from './lines.js'
 
 /** The types of the entries that name or file a session. They are outside the tree, and the last of each type wins. */
 export const LABEL_TYPES: readonly string[] = ['custom-title', 'ai-title', 'tag', 'agent-kernel-archived']
@@ -13,15 +13,14 @@ const TREE_ENTRY_START = '{"parentUuid"'
 const QUOTED_TYPE = new RegExp(`"(${LABEL_TYPES.join('|')})"`)
 
 /** The labels in a stretch of a transcript, in order. Few of its other lines are even decoded. */
-export function scanLabels(bytes: Buffer): SessionStoreEntry[] {
+export async function scanLabels(bytes: Buffer): Promise<SessionStoreEntry[]> {
   const labels: SessionStoreEntry[] = []
-  for (let start = 0, end = 0; start < bytes.length; start = end) {
-    end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length
-    if (end - start > LONGEST_LINE || isTreeEntry(bytes, start)) continue
+  await forEachInSlices(findLines(bytes), ([start, end]) => {
+    if (end - start > LONGEST_LINE || isTreeEntry(bytes, start)) return
     const line = bytes.toString('utf8', start, end)
     const entry = QUOTED_TYPE.test(line) && parseLine(line)
     if (entry && LABEL_TYPES.includes(entry.type)) labels.push(entry)
-  }
+  })
   return labels
 }
 

@@ -1,4 +1,5 @@
 import type { SessionKey, SessionStore, SessionStoreEntry, SessionSummaryEntry } from '../api/sessions.js'
+import { mapInSlices } from '../util/time-slice.js'
 import { withoutRepeats } from './lines.js'
 import { foldSessionSummary } from './summary.js'
 
@@ -32,8 +33,8 @@ export class InMemorySessionStore implements SessionStore {
   }
 
   async load(key: SessionKey): Promise<SessionStoreEntry[] | null> {
-    const entries = this.getEntries(key)
-    return entries.length > 0 ? entries : null
+    const lines = this.#session(key)?.transcripts.get(key.subpath ?? '')?.lines ?? []
+    return lines.length > 0 ? mapInSlices([...lines], (line) => JSON.parse(line)) : null
   }
 
   async listSessions(projectKey: string): Promise<{ sessionId: string; mtime: number }[]> {

@@ -1,6 +1,7 @@
 import type { SDKSessionInfo, SessionKey, SessionStoreEntry, SessionSummaryEntry } from '../api/sessions.js'
 import { isRecord } from '../util/objects.js'
 import { head } from '../util/text.js'
+import { forEachInSlices } from '../util/time-slice.js'
 
 const LONGEST_PROMPT = 200
 
@@ -36,6 +37,13 @@ export function foldSessionSummary(
   const data: SummaryData = { ...previous?.data }
   for (const entry of entries) applyEntry(data, entry)
   return { sessionId: key.sessionId, mtime: options.mtime ?? previous?.mtime ?? 0, data }
+}
+
+/** Sums up a whole transcript, of any length. */
+export async function summarizeEntries(entries: readonly SessionStoreEntry[]): Promise<SummaryData> {
+  const data: SummaryData = {}
+  await forEachInSlices(entries, (entry) => applyEntry(data, entry))
+  return data
 }
 
 /** The fields that keep their first value. In all others the last wins. */

@@ -1,8 +1,12 @@
 // Finds the conversation in a transcript: a tree with abandoned branches, compactions and, after a crash, damage.
 import type { Block } from '../api/wire.js'
 import { isRecord } from '../util/objects.js'
+import { forEachInSlices } from '../util/time-slice.js'
 import { type BoundaryEntry, type Entry, type TreeEntry, toBlocks } from './entries.js'
 import { withoutBrokenReply } from './progress.js'
+
+/** Real compactions keep a short tail. Without a bound, boundaries that each named all before them would take for ever. */
+const SEGMENT_STEPS_PER_ENTRY = 4
 
 export interface ChainOptions {
   /** The entry to end at, in place of the transcript's leaf. */
@@ -32,33 +36,40 @@ interface EntryTree {
   nodes: Map<unknown, ChainNode>
   /** Where the latest compaction to preserve an entry has put it. */
   moved: Map<ChainNode, ChainPosition>
+  /** How many more entries may be walked in search of preserved segments. */
+  segmentSteps: number
   /** The leaf that the last `last-prompt` names, and the line on which it does. */
   pin?: { uuid: unknown; line: number }
 }
 
 /** The live branch, from the root or the last compaction to the leaf. `undefined` if `at` is not in the transcript. */
-export function buildChain(entries: readonly Entry[], options: ChainOptions = {}): TreeEntry[] | undefined {
-  const tree = buildTree(entries, options.sidechain ?? false)
-  const leaf = options.at === undefined ? findLeaf(tree) : tree.nodes.get(options.at)
+export async function buildChain(
+  entries: readonly Entry[],
+  options: ChainOptions = {},
+): Promise<TreeEntry[] | undefined> {
+  const tree = await buildTree(entries, options.sidechain ?? false)
+  const leaf = options.at === undefined ? await findLeaf(tree) : tree.nodes.get(options.at)
   if (!leaf) return options.at === undefined ? [] : undefined
-  const chain = withParallelResults(branchTo(tree.moved.get(leaf) ?? { node: leaf }))
+  const branch = new Set<ChainNode>()
+  await forEachInSlices(walkUp(tree.moved.get(leaf) ?? { node: leaf }), (node) => branch.add(node))
+  const chain = await withParallelResults(branch)
   // An end that somebody chose stays, even in the middle of a reply.
   const isChosen = options.at !== undefined || leaf.source.uuid === tree.pin?.uuid
   return isChosen ? chain : withoutBrokenReply(chain)
 }
 
-function buildTree(entries: readonly Entry[], sidechain: boolean): EntryTree {
-  const tree: EntryTree = { nodes: new Map(), moved: new Map() }
-  for (const [line, source] of entries.entries()) {
-    if (!isRecord(source) || (source.isSidechain === true && !sidechain)) continue
+async function buildTree(entries: readonly Entry[], sidechain: boolean): Promise<EntryTree> {
+  const tree: EntryTree = { nodes: new Map(), moved: new Map(), segmentSteps: SEGMENT_STEPS_PER_ENTRY * entries.length }
+  await forEachInSlices(entries.entries(), ([line, source]) => {
+    if (!isRecord(source) || (source.isSidechain === true && !sidechain)) return
     if (source.type === 'last-prompt') {
       if (source.leafUuid) tree.pin = { uuid: source.leafUuid, line }
     } else if (typeof source.uuid === 'string' && !tree.nodes.has(source.uuid)) {
       const entry = toTreeEntry(source)
       if (entry || 'parentUuid' in source) tree.nodes.set(source.uuid, { source, entry, line })
     }
-  }
-  link(tree)
+  })
+  await link(tree)
   return tree
 }
 
@@ -71,22 +82,37 @@ function toTreeEntry(source: Entry): TreeEntry | undefined {
   return { ...source, message: { ...message, content: toBlocks(message.content) } } as TreeEntry
 }
 
-function isMark({ type, prompt }: Record<string, unknown>): boolean {
+function isMark({ type, prompt, system, tools, uuids }: Record<string, unknown>): boolean {
+  if (type === 'agent_kernel_prefix') return isStrings(system) && Array.isArray(tools) && tools.every(isRecord)
+  if (type === 'agent_kernel_withdrawn') return isStrings(uuids)
   return type === 'queued_command' ? isContent(prompt) : typeof type === 'string' && type.startsWith('agent_kernel_')
 }
 
 function isContent(content: unknown): content is string | Block[] {
   if (!Array.isArray(content)) return typeof content === 'string'
-  return content.every((block) => isRecord(block) && typeof block.type === 'string')
+  return content.every(isBlock)
 }
 
-function link({ nodes, moved }: EntryTree): void {
+function isBlock(block: unknown): boolean {
+  if (!isRecord(block)) return false
+  if (block.type === 'text') return typeof block.text === 'string'
+  if (block.type === 'tool_result') return isContent(block.content ?? '')
+  if (block.type === 'document') return isRecord(block.source) && block.source.data !== null
+  return typeof block.type === 'string'
+}
+
+function isStrings(value: unknown): boolean {
+  return Array.isArray(value) && value.every((item) => typeof item === 'string')
+}
+
+async function link(tree: EntryTree): Promise<void> {
+  const { nodes, moved } = tree
   const awaitingAnchor = new Map<unknown, ChainNode[]>()
   let previous: ChainNode | undefined
-  for (const node of nodes.values()) {
+  await forEachInSlices(nodes.values(), (node) => {
     const { uuid, parentUuid, compactMetadata } = node.source
     if (node.entry?.type === 'system') {
-      if (isRecord(compactMetadata)) awaitingAnchor.set(...preservedBy(compactMetadata, nodes))
+      if (isRecord(compactMetadata)) awaitingAnchor.set(...findPreserved(compactMetadata, tree))
     } else if (typeof parentUuid === 'string') {
       // If the parent's line is damaged, the previous entry stands in, so that the earlier history is kept.
       const parent = nodes.get(parentUuid) ?? previous
@@ -99,55 +125,57 @@ function link({ nodes, moved }: EntryTree): void {
     node.preserved = awaitingAnchor.get(uuid)
     for (const [index, kept] of node.preserved?.entries() ?? []) moved.set(kept, { node, kept: index + 1 })
     previous = node
-  }
+  })
 }
 
-function preservedBy(
-  metadata: Record<string, unknown>,
-  nodes: EntryTree['nodes'],
-): [anchor: unknown, preserved: ChainNode[]] {
+function findPreserved(metadata: Record<string, unknown>, tree: EntryTree): [anchor: unknown, preserved: ChainNode[]] {
   const { preservedMessages: listed, preservedSegment: segment } = metadata
   if (isRecord(listed) && Array.isArray(listed.uuids)) {
-    return [listed.anchorUuid, listed.uuids.flatMap((uuid) => nodes.get(uuid) ?? [])]
+    return [listed.anchorUuid, listed.uuids.flatMap((uuid) => tree.nodes.get(uuid) ?? [])]
   }
-  const tail = isRecord(segment) && nodes.get(segment.tailUuid)
+  const tail = isRecord(segment) && tree.nodes.get(segment.tailUuid)
   if (!tail) return [undefined, []]
-  const branch = branchTo({ node: tail })
-  const head = branch.findIndex((node) => node.source.uuid === segment.headUuid)
-  return [segment.anchorUuid, head < 0 ? [] : branch.slice(head)]
+  const upward: ChainNode[] = []
+  for (const node of walkUp({ node: tail })) {
+    if (tree.segmentSteps-- <= 0) break
+    upward.push(node)
+    if (node.source.uuid === segment.headUuid) return [segment.anchorUuid, upward.reverse()]
+  }
+  return [undefined, []]
 }
 
 /**
  * Finds the last message of the file, or the last that descends from the pinned leaf. A boundary with nothing after it
  * is an interrupted compaction, and is skipped.
  */
-function findLeaf({ nodes, pin }: EntryTree): ChainNode | undefined {
+async function findLeaf({ nodes, pin }: EntryTree): Promise<ChainNode | undefined> {
   const live = new Set<ChainNode | undefined>()
   const pinned = nodes.get(pin?.uuid)
   let leaf = pinned
-  for (const node of nodes.values()) {
+  await forEachInSlices(nodes.values(), (node) => {
     const isBoundary = node.entry?.type === 'system'
     const parent = isBoundary ? nodes.get(node.source.logicalParentUuid) : node.parent?.node
     const startsAnew = pin && !node.parent && node.line > pin.line
     const followsPin = live.has(parent) || live.has(nodes.get(node.source.parentUuid))
-    if (pinned && node !== pinned && !followsPin && !startsAnew) continue
+    if (pinned && node !== pinned && !followsPin && !startsAnew) return
     live.add(node)
     if (node.entry && !isBoundary) leaf = node
-  }
+  })
   return leaf
 }
 
-function branchTo(end: ChainPosition): ChainNode[] {
-  const upward = new Set<ChainNode>()
-  for (
-    let position: ChainPosition | undefined = end;
-    position && !upward.has(position.node);
-    position = position.node.parent
-  ) {
-    for (const kept of position.node.preserved?.slice(0, position.kept).reverse() ?? []) upward.add(kept)
-    upward.add(position.node)
+/** From a position to its root. Among preserved entries, one may come twice. */
+function* walkUp(end: ChainPosition): Generator<ChainNode> {
+  const visited = new Set<ChainNode>()
+  for (let at: ChainPosition | undefined = end; at && !visited.has(at.node); at = at.node.parent) {
+    const { preserved = [] } = at.node
+    for (let index = (at.kept ?? preserved.length) - 1; index >= 0; index--) {
+      visited.add(preserved[index] as ChainNode)
+      yield preserved[index] as ChainNode
+    }
+    visited.add(at.node)
+    yield at.node
   }
-  return [...upward].reverse()
 }
 
 /** A reply and the results of its calls. */
@@ -162,13 +190,13 @@ interface ReplyGroup {
  * Adds the blocks and results of parallel calls. When each result's parent is its own call, some of them lie on side
  * branches.
  */
-function withParallelResults(branch: ChainNode[]): TreeEntry[] {
-  const taken = new Set(branch)
+async function withParallelResults(upward: Set<ChainNode>): Promise<TreeEntry[]> {
+  const branch = [...upward].reverse()
   const chain: TreeEntry[] = []
-  for (const round of groupRounds(branch)) {
-    gatherSideBranches(round, taken)
+  await forEachInSlices(groupRounds(branch), (round) => {
+    gatherSideBranches(round, upward)
     for (const { entry } of [...round.blocks, ...round.results, ...round.notes]) if (entry) chain.push(entry)
-  }
+  })
   return chain
 }
 
@@ -197,10 +225,11 @@ function gatherSideBranches({ blocks, results, notes }: ReplyGroup, taken: Set<C
   const members = [...blocks, ...results, ...notes.filter(({ entry }) => !entry)]
   const known = members.length
   for (const member of members) {
+    const isResult = answeredCallIds(member.entry).length > 0
     for (const child of member.children ?? []) {
       if (taken.has(child) || child.line > limit) continue
       const answers = answeredCallIds(child.entry)
-      if (isSameReply(child, last) && answeredCallIds(member.entry).length === 0) blocks.push(child)
+      if (isSameReply(child, last) && !isResult) blocks.push(child)
       else if (answers.length > 0 && !answers.some((id) => answered.has(id))) results.push(child)
       else if (child.entry) continue
       for (const id of answers) answered.add(id)

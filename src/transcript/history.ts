@@ -1,5 +1,6 @@
 import type { Block, Message, ToolResultBlock, ToolUseBlock } from '../api/wire.js'
 import { countPromptTokens } from '../util/pricing.js'
+import { forEachInSlices } from '../util/time-slice.js'
 import { type AssistantEntry, type Mark, type TreeEntry, toBlocks, type UserEntry } from './entries.js'
 import { estimateContentTokens, estimateSpecTokens } from './tokens.js'
 
@@ -70,13 +71,28 @@ export class History {
   #userBlocks: Block[] = []
   #isParked = false
 
-  constructor(chain: readonly TreeEntry[]) {
+  static from(chain: readonly TreeEntry[]): History {
+    const history = new History()
+    for (const _ of history.#fold(chain));
+    return history
+  }
+
+  /** As `from`, for a chain that was read back and may be of any length. */
+  static async load(chain: readonly TreeEntry[]): Promise<History> {
+    const history = new History()
+    await forEachInSlices(history.#fold(chain), () => {})
+    return history
+  }
+
+  /** Pauses after each entry. */
+  *#fold(chain: readonly TreeEntry[]): Generator<void> {
     const lastBarrier = chain.findLastIndex(isBarrier)
     const lastMediaDrop = chain.findLastIndex((entry) => isMark(entry, 'agent_kernel_media_dropped'))
     const withdrawn = collectWithdrawn(chain)
     for (const [index, entry] of chain.entries()) {
       if (withdrawn.has(entry.uuid)) this.#userBlocks.push(WITHDRAWN)
       else this.add(entry, { bindings: index < lastBarrier, media: index < lastMediaDrop })
+      yield
     }
     if (this.prefix && this.countedTokens === 0) {
       this.addedTokens += estimateContentTokens(this.prefix.system.join('')) + estimateSpecTokens(this.prefix.tools)
@@ -133,7 +149,7 @@ export class History {
     this.#replyId = message.id
 
     const blocks = toBlocks(message.content).filter((block) => this.#admitFromModel(block, losses))
-    this.#reply.push(...blocks)
+    for (const block of blocks) this.#reply.push(block)
     const promptTokens = message.usage && !losses.bindings ? countPromptTokens(message.usage) : 0
     if (promptTokens > 0) {
       this.countedTokens = promptTokens + (message.usage?.output_tokens ?? 0)
@@ -154,7 +170,7 @@ export class History {
 
   #addUser({ message, topics }: UserEntry, losses: Omissions): void {
     const blocks = toBlocks(message.content)
-    for (const [index, topic] of topics?.entries() ?? []) {
+    for (const [index, topic] of Array.isArray(topics) ? topics.entries() : []) {
       const block = blocks[index]
       if (block?.type === 'text') this.told.set(topic, block.text)
     }
@@ -216,10 +232,12 @@ export class History {
       this.#messages.push({ role: 'user', content })
       return
     }
-    if (this.#sealed === this.#messages.length) {
-      this.#messages = [...this.#messages]
-      this.#sealed = 0
+    if (this.#sealed !== this.#messages.length) {
+      for (const block of content) last.content.push(block)
+      return
     }
+    this.#messages = [...this.#messages]
+    this.#sealed = 0
     this.#messages[this.#messages.length - 1] = { role: 'user', content: [...last.content, ...content] }
   }
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { Journal } from '../ports/journal.js'
+import { mapInSlices } from '../util/time-slice.js'
 import type { BoundaryEntry, Entry, Mark, TreeEntry, UserEntry } from './entries.js'
 import { History, isBarrier } from './history.js'
 import { advancesTurn, type TurnEnd, type TurnProgress } from './progress.js'
@@ -25,16 +26,23 @@ export class Transcript {
   /** How far the last turn is known to have come. The next message outdates it. */
   progress: TurnProgress | undefined
   readonly #metadata: EntryMetadata
-  #chain: TreeEntry[]
-  #leaf: string | null
+  #chain: TreeEntry[] = []
+  #leaf: string | null = null
   #history: History | undefined
   #folded = 0
 
-  constructor(journal: Journal, stamp: EntryMetadata, chain: readonly TreeEntry[] = []) {
+  constructor(journal: Journal, stamp: EntryMetadata) {
     this.journal = journal
     this.#metadata = stamp
-    this.#chain = chain.map(withoutOutput)
+  }
+
+  /** Goes on from a chain that was read back. */
+  async restore(chain: readonly TreeEntry[], progress: TurnProgress | undefined): Promise<void> {
+    this.#chain = await mapInSlices(chain, withoutOutput)
     this.#leaf = findAppendPoint(chain)
+    this.#history = await History.load(this.#chain)
+    this.#folded = chain.length
+    this.progress = progress
   }
 
   get sessionId(): string {
@@ -52,7 +60,7 @@ export class Transcript {
   /** Brought up to date on demand, so that a reply which is rewound never enters it. */
   get history(): History {
     if (!this.#history) {
-      this.#history = new History(this.#chain)
+      this.#history = History.from(this.#chain)
       this.#folded = this.#chain.length
     }
     while (this.#folded < this.#chain.length) this.#history.add(this.#chain[this.#folded++] as TreeEntry)
@@ -113,7 +121,7 @@ export class Transcript {
     const compactMetadata = { ...metadata, preservedMessages }
     const boundary = this.add({ type: 'system', subtype: 'compact_boundary', logicalParentUuid, compactMetadata })
     this.add({ type: 'user', uuid: anchorUuid, message: summary, isCompactSummary: true })
-    this.#chain.push(...kept)
+    this.#chain = this.#chain.concat(kept)
     return { boundary, summary: anchorUuid }
   }
 }
@@ -132,6 +140,6 @@ function findAppendPoint(chain: readonly TreeEntry[]): string | null {
   const last = chain.at(-1)
   if (first?.type !== 'system' || !last) return last?.uuid ?? null
   const { preservedMessages: listed, preservedSegment: segment } = first.compactMetadata ?? {}
-  if (listed?.uuids.includes(last.uuid)) return listed.anchorUuid
+  if (Array.isArray(listed?.uuids) && listed.uuids.includes(last.uuid)) return listed.anchorUuid
   return segment?.tailUuid === last.uuid ? segment.anchorUuid : last.uuid
 }

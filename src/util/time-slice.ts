@@ -15,3 +15,23 @@ export async function runInSlice<Value>(work: () => Value): Promise<Value> {
 function endSlice(): void {
   slice = undefined
 }
+
+/** Visits any number of items without holding the event loop. Each visit must be short. */
+export async function forEachInSlices<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
+  const iterator = items[Symbol.iterator]()
+  function visitSome(): boolean {
+    const deadline = performance.now() + SLICE_MS / 4
+    for (let next = iterator.next(); !next.done; next = iterator.next()) {
+      visit(next.value)
+      if (performance.now() > deadline) return true
+    }
+    return false
+  }
+  while (await runInSlice(visitSome));
+}
+
+export async function mapInSlices<Item, Value>(items: Iterable<Item>, map: (item: Item) => Value): Promise<Value[]> {
+  const values: Value[] = []
+  await forEachInSlices(items, (item) => values.push(map(item)))
+  return values
+}

@@ -6,6 +6,7 @@ import type { Supervisor } from '../ports/supervisor.js'
 import { supervisedQuery } from '../query/query.js'
 import { hasMessages } from '../sessions/resume.js'
 import type { StoreWriter } from '../sessions/store-writer.js'
+import { limitDepths } from '../transcript/depth.js'
 import { onAbort, unlessAborted } from '../util/abort.js'
 import { isRecord } from '../util/objects.js'
 import { errorCode, errorMessage } from '../util/text.js'
@@ -66,8 +67,10 @@ async function start(deps: RunDeps, lease: Lease, past: LogItem[], log: StoreWri
   const { queue, agents, leaving } = deps
   const { sessionId, promptId } = lease.ticket
   const submitted = past[0] as QueuedPrompt
-  const entries = await callDatabase(() => queue.database.store.load({ projectKey: queue.name, sessionId }))
-  const progress = readProgress(lease.ticket, entries ?? [], past)
+  const entries = await limitDepths(
+    await callDatabase(() => queue.database.store.load({ projectKey: queue.name, sessionId })),
+  )
+  const progress = readProgress(lease.ticket, entries, past)
   if (!progress.hasBegun && lease.cancelled.signal.aborted) return undefined
   for (const message of progress.unlogged) log.add(serializeMessage(message))
 

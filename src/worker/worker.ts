@@ -13,6 +13,7 @@ import { runPrompt } from './run.js'
 import { traced } from './tracing.js'
 import type { Ticket, Worker, WorkerOptions } from './types.js'
 
+export const DEFAULT_LOCK_MS = 30_000
 const LONGEST_WATCH_MS = 1000
 const PROBE_MS = 5000
 /** BullMQ would stand still for 15 seconds after each refused connection. */
@@ -37,7 +38,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
 }
 
 function resolveConfig(options: WorkerOptions): WorkerConfig {
-  const { agents, concurrency = 10, lockMs = 30_000, maxAttempts = 5, onError = warn } = options
+  const { agents, concurrency = 10, lockMs = DEFAULT_LOCK_MS, maxAttempts = 5, onError = warn } = options
   const functions = isRecord(agents) ? Object.values(agents) : []
   if (functions.length === 0 || functions.some((agent) => typeof agent !== 'function')) {
     throw new AgentKernelError('invalid_option', 'agents must be of the form { name: () => options }.')

@@ -21,9 +21,10 @@ const step = tool(
 )
 
 export default {
-  async plain({ data: { options, approvalGate, startGate, isPoison } = {} }) {
+  async plain({ data: { options, approvalGate, startGate, isPoison, blocks } = {} }) {
     if (startGate) await pass(startGate)
     if (isPoison) process.kill(process.pid, 'SIGKILL')
+    while (blocks);
     return {
       model: 'claude-sonnet-4-6',
       settingSources: [],

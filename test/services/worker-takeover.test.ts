@@ -20,6 +20,17 @@ async function killedMidway(s, data) {
 }
 
 onBothEngines((service) => {
+  test('a worker that stays blocked past its lock ends itself, and the prompt runs out of attempts', async () => {
+    const s = await service([says('done')])
+    const flags = { 'lock-ms': 2000, 'max-attempts': 1 }
+    const first = await s.spawn(flags)
+    const ticket = await s.submit('go', { data: { blocks: true } })
+    expect([await first.exited, first.stderr]).toEqual(['SIGKILL', expect.stringContaining('ends itself')])
+    await s.spawn(flags)
+    expect((await s.follow(ticket)).error.message).toContain('given up')
+    expect((await s.follow(await s.submit())).result.result).toBe('done')
+  })
+
   test('a call that a death cut off is reported to the model, and not run again', async () => {
     const s = await service([step('a'), step('b', 'shut'), step('c'), says('done')])
     const { ticket, messages, result } = await killedMidway(s)

@@ -3,10 +3,7 @@ import { expect, test } from 'vitest'
 import { buildChain } from '../../src/transcript/chain.js'
 import { assistant, call, result, user } from './fixtures.js'
 
-const walk = (entries, options) =>
-  buildChain(entries, options)
-    ?.map(({ uuid }) => uuid)
-    .join(' ')
+const walk = async (entries, options) => (await buildChain(entries, options))?.map(({ uuid }) => uuid).join(' ')
 const attachment = (uuid, parentUuid, type) => ({ type: 'attachment', uuid, parentUuid, attachment: { type } })
 const pin = (leafUuid) => ({ type: 'last-prompt', leafUuid })
 const boundary = (uuid, logicalParentUuid, compactMetadata) => ({
@@ -67,26 +64,30 @@ test.each([
     ],
     'b s u2 a2',
   ],
-])('the chain of %s', (_, entries, expected) => {
-  expect(walk(entries)).toBe(expected)
+])('the chain of %s', async (_, entries, expected) => {
+  expect(await walk(entries)).toBe(expected)
 })
 
-test('a chain can end at any entry, on either side of a compaction', () => {
+test('a chain can end at any entry, on either side of a compaction', async () => {
   const entries = [...talk, ...compaction(1, ['u2', 'a2']), user('u3', 's1')]
-  expect(['a1', 'u2', 'gone'].map((at) => walk(entries, { at }))).toEqual(['u1 a1', 'b1 s1 u2', undefined])
+  expect(await Promise.all(['a1', 'u2', 'gone'].map((at) => walk(entries, { at })))).toEqual([
+    'u1 a1',
+    'b1 s1 u2',
+    undefined,
+  ])
 })
 
-test("a subagent's transcript is all side chain", () => {
+test("a subagent's transcript is all side chain", async () => {
   const entries = talk.map((entry) => ({ ...entry, isSidechain: true }))
-  expect([walk(entries), walk(entries, { sidechain: true })]).toEqual(['', 'u1 a1 u2 a2'])
+  expect([await walk(entries), await walk(entries, { sidechain: true })]).toEqual(['', 'u1 a1 u2 a2'])
 })
 
-test('a chain of 200,000 entries needs no deep stack', () => {
+test('a chain of 200,000 entries needs no deep stack', async () => {
   const entries = Array.from({ length: 200_000 }, (_, n) => user(`${n}`, n ? `${n - 1}` : null))
-  expect(buildChain(entries)).toHaveLength(entries.length)
+  expect(await buildChain(entries)).toHaveLength(entries.length)
 })
 
-test('any tangle of entries gives a chain of its own entries, without repeats', () => {
+test('any tangle of entries gives a chain of its own entries, without repeats', async () => {
   const id = fc.constantFrom(...'abcdefgh')
   const junk = fc.jsonValue({ maxDepth: 2 })
   const entry = fc.oneof(
@@ -111,10 +112,10 @@ test('any tangle of entries gives a chain of its own entries, without repeats', 
     }),
     junk,
   )
-  const holds = (entries) => {
-    const chain = buildChain(entries)
+  const holds = async (entries) => {
+    const chain = await buildChain(entries)
     expect(new Set(chain).size).toBe(chain.length)
     for (const each of chain) expect(entries).toContain(each)
   }
-  fc.assert(fc.property(fc.array(entry, { maxLength: 20, size: 'max' }), holds), { seed: 4, numRuns: 3000 })
+  await fc.assert(fc.asyncProperty(fc.array(entry, { maxLength: 20, size: 'max' }), holds), { seed: 4, numRuns: 3000 })
 })

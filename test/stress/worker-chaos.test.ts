@@ -9,5 +9,7 @@ test.each(['postgres', 'redis'])('a short chaos run on %s loses nothing', { time
   })
   expect(stdout).toContain(`${engine}: 60 prompts`)
   expect(stdout).not.toContain('crashed')
-  expect(stdout).toMatch(/prompts lost: 0, calls run twice: 0, transcripts that do not resume: 0\n$/)
+  expect(stdout).toMatch(
+    /false successes: 0, prompts lost: 0, calls run twice: 0, transcripts that do not resume: 0\n$/,
+  )
 })

@@ -5,6 +5,8 @@ import { readProcessVariables } from '../../config/index.js'
 import { isRecord } from '../../util/objects.js'
 import { errorMessage } from '../../util/text.js'
 import { startWorker, type WorkerOptions } from '../../worker/index.js'
+import { DEFAULT_LOCK_MS } from '../../worker/worker.js'
+import { killWhenBlocked } from '../blocked-loop.js'
 import { warn } from '../output.js'
 import { createCommand, parse, wholeNumber } from './parsing.js'
 
@@ -36,6 +38,8 @@ export async function run(args: string[], signal: AbortSignal): Promise<number> 
     // The agents' commands inherit this environment, and have no business with the database.
     delete process.env[DATABASE_VARIABLE]
     const worker = await startWorker({ ...flags, database: database.trim(), agents, onError: reporter() })
+    const { lockMs = DEFAULT_LOCK_MS } = flags
+    killWhenBlocked(lockMs, `The worker was blocked for longer than its lock of ${lockMs} ms, and ends itself.`)
     warn(`The worker is ready, with the agents: ${Object.keys(agents).join(', ')}.`)
     if (!signal.aborted) await once(signal, 'abort')
     warn('Handing sessions over. A second signal ends the worker at once.')
