@@ -18,6 +18,7 @@ export class QueryWorkspace implements Workspace {
   checkpoints: Checkpoints | undefined
   readonly #config: LiveConfig
   readonly #permissions: PermissionManager
+  readonly #owner = randomUUID()
   #sessionSpills: string | undefined
   #spills: Promise<string> | undefined
 
@@ -33,7 +34,7 @@ export class QueryWorkspace implements Workspace {
 
   get environment(): Workspace['environment'] {
     const { commandEnv, settings } = this.#config.current
-    return { inherited: commandEnv, env: settings.env }
+    return { inherited: commandEnv, env: settings.env, owner: this.#owner }
   }
 
   directories(): readonly string[] {

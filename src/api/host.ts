@@ -65,6 +65,8 @@ export interface HostCommand {
   stdin?: boolean
   /** It may run for as long as the query does, so it must not hold up short commands. */
   lasting?: boolean
+  /** The same for all programs of one query, so that a host can share its slots fairly. */
+  owner?: string
 }
 
 export interface HostProcess {

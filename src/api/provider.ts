@@ -72,5 +72,7 @@ export interface ModelRequest {
   readonly webSearch?: { readonly allowedDomains?: string[]; readonly blockedDomains?: string[] }
   /** False for a request whose prompt will not be sent again. */
   readonly cache: boolean
+  /** The same for all requests of one query and its subagents, so that connections can be shared fairly. */
+  readonly owner?: string
   readonly signal: AbortSignal
 }

@@ -3,16 +3,27 @@ import { once } from 'node:events'
 import type { Readable } from 'node:stream'
 import type { HostCommand, HostProcess } from '../api/host.js'
 import { onAbort } from '../util/abort.js'
+import { withDeadline } from '../util/deadline.js'
 import { Semaphore } from '../util/semaphore.js'
+import { type Slot, SlotPool } from '../util/slot-pool.js'
 import { newTreeMark, TREE_VARIABLE } from './end-trees.js'
 import { systemError } from './errors.js'
 import { ProcessTree } from './process-tree.js'
 import { Watchdog } from './watchdog.js'
 
+const ADVICE = 'Stop one, or raise the limit on open files (ulimit -n).'
+
 export interface LocalProcess extends HostProcess {
   treeMark: string
+  /** Set it idle while the process has no work, so that it can be ended when another needs the room. */
+  slot: Slot
   /** Whether the process and its pipes keep the event loop alive, as they do at first. */
   keepAlive(keep: boolean): void
+}
+
+export interface LocalCommand extends HostCommand {
+  /** How long a lasting program may wait for a slot. By default it is refused at once. */
+  waitMs?: number
 }
 
 /** All the children of this process. Each holds two or three descriptors, so their number follows `ulimit -n`. */
@@ -20,17 +31,16 @@ export class ChildProcesses {
   readonly #watchdog = new Watchdog(spawn)
   /** A fork blocks for milliseconds, so only one is made in each turn of the event loop. */
   readonly #forks = new Semaphore(1)
-  readonly #slots: Semaphore
-  readonly #maxLasting: number
-  #lasting = 0
+  readonly #short: SlotPool
+  readonly #lasting: SlotPool
 
   constructor(descriptorLimit: number) {
-    this.#slots = new Semaphore(Math.min(Math.ceil(descriptorLimit / 16), 1024))
-    this.#maxLasting = Math.min(Math.ceil(descriptorLimit / 8), 8192)
+    this.#short = new SlotPool(Math.min(Math.ceil(descriptorLimit / 16), 1024))
+    this.#lasting = new SlotPool(Math.min(Math.ceil(descriptorLimit / 8), 8192))
   }
 
-  async start(command: HostCommand, abort?: AbortSignal): Promise<LocalProcess> {
-    const release = await this.#takeSlot(command, abort)
+  async start(command: LocalCommand, abort?: AbortSignal): Promise<LocalProcess> {
+    const slot = await this.#takeSlot(command, abort)
     try {
       await this.#forks.acquire(abort)
       setImmediate(() => this.#forks.release())
@@ -41,30 +51,27 @@ export class ChildProcesses {
         const [error] = await once(child, 'error')
         throw error
       }
-      child.once('exit', release)
-      return adopt(child, new ProcessTree(child.pid, mark, this.#watchdog), abort)
+      child.once('exit', slot.release)
+      return adopt(child, new ProcessTree(child.pid, mark, this.#watchdog), slot, abort)
     } catch (error) {
-      release()
+      slot.release()
       throw error
     }
   }
 
-  async #takeSlot(command: HostCommand, abort?: AbortSignal): Promise<() => void> {
-    if (!command.lasting) {
-      await this.#slots.acquire(abort)
-      return () => this.#slots.release()
-    }
+  async #takeSlot({ lasting, owner, waitMs }: LocalCommand, abort?: AbortSignal): Promise<Slot> {
+    if (!lasting) return this.#short.take(owner, abort)
     // Waiting for one of these to end could take for ever.
-    if (this.#lasting >= this.#maxLasting) {
-      const advice = 'Stop one, or raise the limit on open files (ulimit -n).'
-      throw systemError('EMFILE', `${this.#lasting} long-running programs are running already. ${advice}`)
-    }
-    this.#lasting++
-    return () => this.#lasting--
+    const message = `Too many long-running programs are running already. ${ADVICE}`
+    if (waitMs)
+      return withDeadline({ ms: waitMs, message, signals: [abort] }, (limit) => this.#lasting.take(owner, limit))
+    const slot = this.#lasting.tryTake(owner)
+    if (!slot) throw systemError('EMFILE', message)
+    return slot
   }
 }
 
-function adopt(child: ChildProcess, tree: ProcessTree, abort?: AbortSignal): LocalProcess {
+function adopt(child: ChildProcess, tree: ProcessTree, slot: Slot, abort?: AbortSignal): LocalProcess {
   const kill = tree.kill.bind(tree)
   const stopListening = abort && onAbort(abort, kill)
   const exited: HostProcess['exited'] = new Promise((resolve) => {
@@ -86,6 +93,7 @@ function adopt(child: ChildProcess, tree: ProcessTree, abort?: AbortSignal): Loc
     gone: tree.gone,
     kill,
     treeMark: tree.mark,
+    slot,
     keepAlive(keep) {
       const handles = [child, stdin, stdout, stderr] as (Pick<ChildProcess, 'ref' | 'unref'> | null)[]
       for (const handle of handles) {

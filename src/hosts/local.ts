@@ -1,7 +1,7 @@
 import { tmpdir } from 'node:os'
-import type { Host, HostCommand } from '../api/host.js'
+import type { Host } from '../api/host.js'
 import { openFileLimit } from '../util/open-files.js'
-import type { ChildProcesses, LocalProcess } from './children.js'
+import type { ChildProcesses, LocalCommand, LocalProcess } from './children.js'
 import { localFiles } from './local-files.js'
 
 // Process-wide, and loaded on first use.
@@ -19,7 +19,7 @@ export function localHost(): Host {
   return host
 }
 
-export async function spawnLocally(command: HostCommand, signal?: AbortSignal): Promise<LocalProcess> {
+export async function spawnLocally(command: LocalCommand, signal?: AbortSignal): Promise<LocalProcess> {
   children ??= import('./children.js').then(async ({ ChildProcesses }) => new ChildProcesses(await openFileLimit()))
   if (command.argv[0] !== 'rg') return (await children).start(command, signal)
 

@@ -78,8 +78,8 @@ export interface Workspace {
   readonly root: string
   /** On the host: what `~` stands for. */
   readonly home: string
-  /** For children: the query's variables less the provider's secrets, and those of `settings.env`. */
-  readonly environment: Required<Pick<HostCommand, 'env' | 'inherited'>>
+  /** For children: the query's variables less the provider's secrets, those of `settings.env`, and its id. */
+  readonly environment: Required<Pick<HostCommand, 'env' | 'inherited'>> & Pick<HostCommand, 'owner'>
   readonly sandbox?: Sandbox
   /** `root` and the additional directories, as they are now. */
   directories(): readonly string[]

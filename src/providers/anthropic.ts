@@ -61,7 +61,7 @@ export function anthropicProvider(options: AnthropicOptions, context: ProviderCo
   }
 
   const stream: Provider['stream'] = async (request: ModelRequest, onEvent) => {
-    const { model, signal, messages } = request
+    const { model, owner, signal, messages } = request
     const dialect = isPlain(model.id) ? 'plain' : 'claude'
     if (dialect === 'claude' && !mayBeSignedIn) throw new ProviderError('authentication', NO_KEY)
     const headers = Object.assign(versionHeaders(request, dialect, transport), credentials)
@@ -71,7 +71,10 @@ export function anthropicProvider(options: AnthropicOptions, context: ProviderCo
       model.id,
       dialect === 'plain' ? repairEvents(messages, service, onEvent) : onEvent,
     )
-    return post({ url, headers, body, model: model.id, signal, service, transport }, new EventReader(service, handle))
+    return post(
+      { url, headers, body, model: model.id, owner, signal, service, transport },
+      new EventReader(service, handle),
+    )
   }
 
   return {

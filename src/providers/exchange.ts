@@ -11,6 +11,7 @@ export interface HttpCall {
   readonly headers: Readonly<Record<string, string>>
   readonly body: Body
   readonly model: string
+  readonly owner?: string
   readonly signal: AbortSignal
   readonly service: Service
   readonly transport: ModelTransport

@@ -1,7 +1,7 @@
 // Requests go over node:http, which reaches a first reply several times sooner than fetch and sends shared buffers as they are.
 import { Agent, type ClientRequest, request } from 'node:http'
-import { DescriptorShare } from '../util/open-files.js'
 import { loadProxyAgent } from '../util/proxy.js'
+import { trackIdleSockets, withSocket } from '../util/sockets.js'
 import { errorCode } from '../util/text.js'
 import { VERSION } from '../util/version.js'
 import { type HttpCall, HttpExchange, type StreamReader } from './exchange.js'
@@ -12,10 +12,8 @@ const POOL = { keepAlive: true, maxFreeSockets: Number.POSITIVE_INFINITY, timeou
 const STALE_SOCKET = /ECONNRESET|EPIPE/
 
 // The connection pools of the process. Node does not let an idle socket keep it alive.
-const plainPool = new Agent(POOL)
+const plainPool = trackIdleSockets(new Agent(POOL))
 let openedSecurePool: Promise<Agent> | undefined
-/** Requests past this share wait their turn, and their time limits start only then. */
-const sockets = new DescriptorShare(3 / 8)
 
 /** Posts a request and feeds the response to `reader`. Rejects with a `ProviderError`, or with what `reader` throws. */
 export function post(call: HttpCall, reader: StreamReader): Promise<void> {
@@ -26,7 +24,7 @@ export function post(call: HttpCall, reader: StreamReader): Promise<void> {
     sent.catch((error: unknown) => exchange.fail(error))
     return exchange.done
   }
-  return fetch ? start() : sockets.run(start, call.signal)
+  return fetch ? start() : withSocket(call.url, start, call.owner, call.signal)
 }
 
 function buildHeaders({ headers, transport }: HttpCall): Record<string, string> {
@@ -46,7 +44,7 @@ async function overPool(call: HttpCall, exchange: HttpExchange): Promise<void> {
 }
 
 function securePool(): Promise<Agent> {
-  openedSecurePool ??= import('node:https').then((https) => new https.Agent(POOL))
+  openedSecurePool ??= import('node:https').then((https) => trackIdleSockets(new https.Agent(POOL)))
   return openedSecurePool
 }
 
@@ -68,8 +66,10 @@ function send(call: HttpCall, exchange: HttpExchange, agent: Agent, mayRepeat: b
   outgoing.on('error', (error) => {
     if (exchange.isOver) return
     if (isAnswered || !mayRepeat || !wasStale(outgoing, error)) return exchange.fail(error)
-    // The pool hands out its newest socket, so the others have been idle for longer still.
-    for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy()
+    // The pool hands out its newest socket, so the others to this host have been idle for longer still.
+    for (const [name, idle = []] of Object.entries(agent.freeSockets)) {
+      if (name.startsWith(`${outgoing.host}:`)) for (const socket of idle) socket.destroy()
+    }
     send(call, exchange, agent, false)
   })
   for (const part of call.body) outgoing.write(part)

@@ -2,17 +2,18 @@ import { mkdir } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { close, fstat, NEWLINE, open, readRange, write } from '../util/descriptors.js'
 import { DescriptorShare } from '../util/open-files.js'
+import type { Slot } from '../util/slot-pool.js'
 import { errorCode } from '../util/text.js'
 
 // Process-wide. A file stays open between appends, so that each is one system call, until another file needs the
 // descriptor.
 const slots = new DescriptorShare(1 / 8)
-const idle = new Set<LineFile>()
 
 /** A private file that only grows, by whole lines. It takes one call at a time. */
 export class LineFile {
   readonly path: string
   #fd: number | undefined
+  #slot: Slot | undefined
   #closing: Promise<void> | undefined
   #endsInNewline: boolean
 
@@ -48,35 +49,35 @@ export class LineFile {
 
   /** Lends the descriptor, making the file and its folders if they are missing. */
   async use<Value>(work: (fd: number) => Promise<Value>): Promise<Value> {
-    idle.delete(this)
+    this.#slot?.setBusy()
     this.#fd ??= await this.#open()
     try {
       return await work(this.#fd)
     } finally {
-      if (slots.isContended) void this.close()
-      else idle.add(this)
+      this.#slot?.setIdle(() => this.close())
     }
   }
 
   /** Gives the descriptor back. The next append opens the file again. */
   close(): Promise<void> | undefined {
     if (this.#fd !== undefined) {
-      const release = (): void => slots.release()
+      const slot = this.#slot
+      const release = (): void => slot?.release()
+      // It must not be reclaimed while it closes: by then this file may be open again.
+      slot?.setBusy()
       this.#closing = close(this.#fd).then(release, release)
       this.#fd = undefined
-      idle.delete(this)
+      this.#slot = undefined
     }
     return this.#closing
   }
 
   async #open(): Promise<number> {
-    const admitted = slots.acquire()
-    if (slots.isContended) void idle.values().next().value?.close()
-    await admitted
+    this.#slot = await slots.take()
     try {
       return await openOrCreate(this.path)
     } catch (error) {
-      slots.release()
+      this.#slot.release()
       throw error
     }
   }

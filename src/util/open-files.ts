@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises'
-import { Semaphore } from './semaphore.js'
+import { type Slot, SlotPool } from './slot-pool.js'
 
 const USUAL_LIMIT = 1024
 /** Assumed where /proc does not give the limit. It is what macOS allows. */
@@ -20,9 +20,9 @@ export function openFileLimit(): Promise<number> {
 
 /**
  * Limits its users to a fraction of the process's file descriptors. It assumes the usual limit at first, and reads the
- * real one only when somebody has to wait.
+ * real one only when that is not enough.
  */
-export class DescriptorShare extends Semaphore {
+export class DescriptorShare extends SlotPool {
   readonly #share: number
   #hasAsked = false
 
@@ -31,15 +31,15 @@ export class DescriptorShare extends Semaphore {
     this.#share = share
   }
 
-  override acquire(signal?: AbortSignal): Promise<void> {
-    const admitted = super.acquire(signal)
-    if (this.isContended && !this.#hasAsked) void this.#grow()
-    return admitted
+  override take(owner?: unknown, signal?: AbortSignal): Promise<Slot> {
+    const taken = super.take(owner, signal)
+    if ((this.isContended || this.isFull) && !this.#hasAsked) void this.#grow()
+    return taken
   }
 
   async #grow(): Promise<void> {
     this.#hasAsked = true
-    const spare = Math.min(await openFileLimit(), LARGEST_USEFUL_LIMIT) - USUAL_LIMIT
-    for (let slots = spare * this.#share; slots >= 1; slots--) this.release()
+    const usable = Math.min(Math.max(await openFileLimit(), USUAL_LIMIT), LARGEST_USEFUL_LIMIT)
+    this.resize(Math.floor(usable * this.#share))
   }
 }

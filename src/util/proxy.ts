@@ -1,4 +1,5 @@
 import type { Agent } from 'node:http'
+import { trackIdleSockets } from './sockets.js'
 
 type ProxyVariable = 'HTTPS_PROXY' | 'HTTP_PROXY' | 'NO_PROXY'
 type ProxyVariables = { readonly [Name in ProxyVariable | Lowercase<ProxyVariable>]?: string }
@@ -21,7 +22,7 @@ export async function loadProxyAgent(url: URL, variables: ProxyVariables): Promi
   const agent = new HttpsProxyAgent(proxy, { keepAlive })
   // Without this, the agent guesses the protocol from a stack trace.
   agent.protocol = url.protocol
-  if (keepAlive) pools.set(route, agent)
+  if (keepAlive) pools.set(route, trackIdleSockets(agent))
   return agent
 }
 

@@ -9,10 +9,6 @@ export class Semaphore {
     this.#free = slots
   }
 
-  get isContended(): boolean {
-    return this.#waiting.size > 0
-  }
-
   /** Each call that resolves must be followed by one `release`. */
   async acquire(signal?: AbortSignal): Promise<void> {
     signal?.throwIfAborted()

@@ -1,5 +1,6 @@
 import { AgentKernelError } from '../../api/errors.js'
 import type { HostCommand } from '../../api/host.js'
+import type { Slot } from '../../util/slot-pool.js'
 import { errorMessage, tail } from '../../util/text.js'
 import type { LocalProcess } from '../children.js'
 import { spawnLocally } from '../local.js'
@@ -44,8 +45,9 @@ export class ShellConnection {
   #silentTicks = 0
   #ticker: NodeJS.Timeout | undefined
 
-  static async open(transport: Transport): Promise<ShellConnection> {
-    const process = await spawnLocally(transport.command).catch((error) => {
+  static async open(transport: Transport, owner: string): Promise<ShellConnection> {
+    // Most connections are busy only for a moment, so a slot is worth waiting for.
+    const process = await spawnLocally({ ...transport.command, owner, waitMs: transport.timeoutMs }).catch((error) => {
       throw failure(transport, errorMessage(error))
     })
     const word = crypto.randomUUID()
@@ -82,6 +84,10 @@ export class ShellConnection {
       this.setListener(undefined)
       user?.ended(failure(transport, this.#fault ?? (this.#stderr.trim() || 'The connection ended.')))
     })
+  }
+
+  get slot(): Slot {
+    return this.#process.slot
   }
 
   get isOpen(): boolean {

@@ -2,7 +2,7 @@ import { AgentKernelError } from '../../api/errors.js'
 import type { Host, HostCommand, HostInfo, HostProcess } from '../../api/host.js'
 import { onAbort } from '../../util/abort.js'
 import { toEnvironment } from '../../util/objects.js'
-import { Semaphore } from '../../util/semaphore.js'
+import { SlotPool } from '../../util/slot-pool.js'
 import { TREE_VARIABLE } from '../end-trees.js'
 import { createScriptRunner, type RunScript, remoteFiles } from './files.js'
 import { ConnectionPool } from './pool.js'
@@ -47,7 +47,7 @@ export function commandHost(prefix: readonly string[], options: CommandHostOptio
   const command = { argv: [...prefix, 'sh'], cwd: process.cwd(), env: unmarked, stdin: true, lasting: true }
   const pool = new ConnectionPool({ command, timeoutMs })
   const ask = createScriptRunner(pool)
-  const slots = new Semaphore(MAX_PROGRAMS)
+  const slots = new SlotPool(MAX_PROGRAMS)
   let info: HostInfo | undefined
 
   return {
@@ -58,9 +58,8 @@ export function commandHost(prefix: readonly string[], options: CommandHostOptio
     },
     async spawn(command, signal = new AbortController().signal) {
       if (command.lasting) return start(command, pool, signal)
-      await slots.acquire(signal)
+      const { release } = await slots.take(command.owner, signal)
       const starting = start(command, pool, signal)
-      const release = (): void => slots.release()
       starting.then(({ exited }) => exited).then(release, release)
       return starting
     },
@@ -77,7 +76,7 @@ async function describe(ask: RunScript): Promise<HostInfo> {
 async function start(command: HostCommand, pool: ConnectionPool, signal: AbortSignal): Promise<HostProcess> {
   signal.throwIfAborted()
   const order = buildStartScript(command)
-  const connection = await pool.take(signal)
+  const connection = await pool.take(signal, command.owner)
   if (!connection.isOpen) throw new AgentKernelError('host_failed', 'The connection to the host has ended.')
   const remote = new RemoteProcess(command, connection, pool)
   connection.send(order)

@@ -66,7 +66,8 @@ async function stream(
     signal.throwIfAborted()
     const { betas, maxEffort } = run.requestOptions
     const effort = capEffort(request.effort, maxEffort)
-    const allowed = { ...request, maxTokens: reservation.maxTokens, betas, effort, maxEffort }
+    const { owner } = run.workspace.environment
+    const allowed = { ...request, maxTokens: reservation.maxTokens, betas, effort, maxEffort, owner }
     await run.provider.stream(allowed, (event) => {
       assembler.add(event)
       onEvent?.(event)

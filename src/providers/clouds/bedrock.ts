@@ -19,7 +19,7 @@ const ADVICE =
 
 export async function stream(request: ModelRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> {
   const { variables } = transport
-  const { model, signal } = request
+  const { model, owner, signal } = request
   const region = hostLabel('AWS_REGION', variables.AWS_REGION ?? variables.AWS_DEFAULT_REGION ?? 'us-east-1')
   const base = variables.ANTHROPIC_BEDROCK_BASE_URL ?? `https://bedrock-runtime.${region}.amazonaws.com`
   const url = urlUnder(base, `/model/${pathSegment(transport.modelId(model))}/invoke-with-response-stream`)
@@ -37,7 +37,7 @@ export async function stream(request: ModelRequest, onEvent: OnEvent, transport:
   const { EventStreamCodec } = await peer('@smithy/eventstream-codec', () => import('@smithy/eventstream-codec'))
   const send = (headers: Record<string, string>, service: Service): Promise<void> => {
     const reader = new FrameReader(EventStreamCodec, service, messageEvents(service, model.id, onEvent))
-    return post({ url, headers, body, model: model.id, signal, service, transport }, reader)
+    return post({ url, headers, body, model: model.id, owner, signal, service, transport }, reader)
   }
 
   const isGateway = variables.CLAUDE_CODE_SKIP_BEDROCK_AUTH

@@ -22,7 +22,7 @@ const FOUNDRY: Service = {
 
 export async function stream(request: ModelRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> {
   const { variables } = transport
-  const { model, signal } = request
+  const { model, owner, signal } = request
   const url = buildUrl(variables)
   const body = encodeRequest(request, 'claude', { model: transport.modelId(model), stream: true })
 
@@ -30,7 +30,7 @@ export async function stream(request: ModelRequest, onEvent: OnEvent, transport:
     const service = { ...FOUNDRY, secrets: collectSecrets(transport, secret) }
     const headers = { ...versionHeaders(request, 'claude', transport), ...credentials }
     const reader = new EventReader(service, messageEvents(service, model.id, onEvent))
-    return post({ url, headers, body, model: model.id, signal, service, transport }, reader)
+    return post({ url, headers, body, model: model.id, owner, signal, service, transport }, reader)
   }
   const sendWithToken = (token: string): Promise<void> => send({ authorization: `Bearer ${token}` }, token)
 

@@ -28,7 +28,7 @@ const VERTEX: Service = {
 
 export async function stream(request: ModelRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> {
   const { variables } = transport
-  const { model, signal } = request
+  const { model, owner, signal } = request
   const url = buildUrl(transport.modelId(model), variables)
   const body = encodeRequest(request, 'claude', { anthropic_version: 'vertex-2023-10-16', stream: true })
 
@@ -36,7 +36,7 @@ export async function stream(request: ModelRequest, onEvent: OnEvent, transport:
     const service = { ...VERTEX, secrets: collectSecrets(transport, credentials.authorization?.replace('Bearer ', '')) }
     const headers = { ...betaHeader(request, transport), ...credentials }
     const reader = new EventReader(service, messageEvents(service, model.id, onEvent))
-    return post({ url, headers, body, model: model.id, signal, service, transport }, reader)
+    return post({ url, headers, body, model: model.id, owner, signal, service, transport }, reader)
   }
 
   if (!variables.CLAUDE_CODE_SKIP_VERTEX_AUTH) return withCredentials(googleCredentialSource(variables), signal, send)

@@ -39,7 +39,7 @@ export async function stream(
   const body = encodeChat(request, endpoint.url)
   const completion = new Completion(request, endpoint.service, onEvent, bodySize(body))
   const reader = new EventReader(endpoint.service, (data) => completion.take(data))
-  await post({ ...endpoint, body, model: request.model.id, signal: request.signal }, reader)
+  await post({ ...endpoint, body, model: request.model.id, owner: request.owner, signal: request.signal }, reader)
   // Not every server says [DONE].
   if (reader.progress !== 'complete' && completion.hasFinishReason) completion.finish()
 }

@@ -49,6 +49,7 @@ export async function startShell(launch: LaunchOptions, context: ToolContext): P
     // The permission check took `~` to be this folder, and `cd` to ignore CDPATH.
     env: { ...VARIABLES, ...workspace.environment.env, HOME: workspace.home },
     inherited: workspace.environment.inherited,
+    owner: workspace.environment.owner,
     lasting: launch.background,
   }
   let shell: HostProcess

@@ -7,7 +7,9 @@ import { createBrotliDecompress, createUnzip } from 'node:zlib'
 import { forbiddenHostError, guardLookup, isForbidden } from '../../ports/address-guard.js'
 import { ToolError } from '../../ports/tool.js'
 import type { Environment } from '../../util/objects.js'
+import { DescriptorShare } from '../../util/open-files.js'
 import { loadProxyAgent } from '../../util/proxy.js'
+import { OriginPools } from '../../util/sockets.js'
 import { VERSION } from '../../util/version.js'
 import { normalizeUrl } from './address.js'
 
@@ -26,6 +28,10 @@ const DECOMPRESSORS = new Map<string, () => Transform>([
   ['br', createBrotliDecompress],
 ])
 
+// Process-wide. Pages have sockets apart from the model's, so that slow sites hold up no request to it.
+const sockets = new DescriptorShare(1 / 16)
+const origins = new OriginPools(1 / 32)
+
 export interface Download {
   /** After redirects. */
   url: URL
@@ -40,7 +46,12 @@ export interface Download {
   elsewhere?: string
 }
 
-export async function download(start: URL, env: Environment, signal: AbortSignal): Promise<Download> {
+/** Downloads once there is room. Neither one query nor one site can take all of it. */
+export function queueDownload(url: URL, env: Environment, owner: unknown, signal: AbortSignal): Promise<Download> {
+  return origins.run(url, () => sockets.run(() => download(url, env, signal), owner, signal), owner, signal)
+}
+
+async function download(start: URL, env: Environment, signal: AbortSignal): Promise<Download> {
   let url = start
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await request(url, env, signal)

@@ -3,7 +3,7 @@ import { type ToolContext, ToolError, type Workspace } from '../../ports/tool.js
 import { withDeadline } from '../../util/deadline.js'
 import { detectEncoding } from '../../util/encoding.js'
 import { errorCode, errorMessage } from '../../util/text.js'
-import { type Download, download, MAX_BYTES } from './download.js'
+import { type Download, MAX_BYTES, queueDownload } from './download.js'
 
 const TIMEOUT_MS = 60_000
 const CACHE_MS = 15 * 60_000
@@ -33,7 +33,7 @@ export async function fetchPage(url: URL, { workspace, signal }: ToolContext): P
   const message = `${url} timed out after ${TIMEOUT_MS / 1000} seconds.`
   const page = await withDeadline({ ms: TIMEOUT_MS, message, signals: [signal] }, async (limit) => {
     try {
-      return await toPage(await download(url, env, limit), workspace, limit)
+      return await toPage(await queueDownload(url, env, workspace.environment.owner, limit), workspace, limit)
     } catch (cause) {
       limit.throwIfAborted()
       if (cause instanceof ToolError) throw cause
