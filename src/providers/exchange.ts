@@ -15,6 +15,7 @@ export interface HttpCall {
   readonly signal: AbortSignal
   readonly service: Service
   readonly transport: ModelTransport
+  onHeaders?(headers: NonNullable<ErrorResponse['headers']>): void
 }
 
 /** Takes the bytes of a successful response. What it throws ends the exchange. */
@@ -62,6 +63,7 @@ export class HttpExchange {
   begin(status: number, headers: NonNullable<ErrorResponse['headers']>): void {
     if (this.isOver) return
     this.#head = { status, headers }
+    this.#call.onHeaders?.(headers)
     if (status >= 300) this.#errorBody = Buffer.alloc(0)
     this.#waitAtMost(this.#call.transport.idleTimeoutMs)
   }

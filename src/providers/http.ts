@@ -6,6 +6,7 @@ import { errorCode } from '../util/text.js'
 import { VERSION } from '../util/version.js'
 import { type HttpCall, HttpExchange, type StreamReader } from './exchange.js'
 import { bodySize, concatBody } from './json.js'
+import { withRateLimit } from './rate-limits.js'
 import type { Fetch } from './transport.js'
 
 const POOL = { keepAlive: true, maxFreeSockets: Number.POSITIVE_INFINITY, timeout: 60_000 }
@@ -16,15 +17,20 @@ const plainPool = trackIdleSockets(new Agent(POOL))
 let openedSecurePool: Promise<Agent> | undefined
 
 /** Posts a request and feeds the response to `reader`. Rejects with a `ProviderError`, or with what `reader` throws. */
-export function post(call: HttpCall, reader: StreamReader): Promise<void> {
-  const { fetch } = call.transport
-  const start = (): Promise<void> => {
-    const exchange = new HttpExchange(call, reader)
-    const sent = fetch ? overFetch(fetch, call, exchange) : overPool(call, exchange)
-    sent.catch((error: unknown) => exchange.fail(error))
-    return exchange.done
-  }
-  return fetch ? start() : withSocket(call.url, start, call.owner, call.signal)
+export function post(given: HttpCall, reader: StreamReader): Promise<void> {
+  return withRateLimit(given, (call, maySend) => {
+    const { fetch } = call.transport
+    // The time limits start here, after all waiting.
+    const start = async (): Promise<boolean> => {
+      if (!maySend()) return false
+      const exchange = new HttpExchange(call, reader)
+      const sent = fetch ? overFetch(fetch, call, exchange) : overPool(call, exchange)
+      sent.catch((error: unknown) => exchange.fail(error))
+      await exchange.done
+      return true
+    }
+    return fetch ? start() : withSocket(call.url, start, call.owner, call.signal)
+  })
 }
 
 function buildHeaders({ headers, transport }: HttpCall): Record<string, string> {

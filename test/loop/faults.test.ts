@@ -54,7 +54,7 @@ describe('retries', () => {
 
     expect(waits[0]).toSatisfy((ms) => ms >= 500 && ms <= 625)
     expect(waits[1]).toSatisfy((ms) => ms >= 1000 && ms <= 1250)
-    expect(waits[2]).toBe(200_000)
+    expect(waits[2]).toSatisfy((ms) => ms >= 200_000 && ms <= 250_000)
     expect((await chat.read()).result.terminal_reason).toBe('aborted_streaming')
   })
 

@@ -94,8 +94,9 @@ export async function withRetries<Value>(
       if (!(error instanceof ProviderError) || !error.retryable || failures > maxRetries) throw error
       if (shouldGiveUp?.(error, failures) || (error.retryAfterMs ?? 0) > LONGEST_RETRY_AFTER_MS) throw error
 
-      const backoffMs = Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS * 2 ** (failures - 1)) * (1 + Math.random() / 4)
-      const waitMs = Math.ceil(Math.max(backoffMs, error.retryAfterMs ?? 0))
+      const backoffMs = Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS * 2 ** (failures - 1))
+      // The jitter keeps agents that failed together from coming back together.
+      const waitMs = Math.ceil(Math.max(backoffMs, error.retryAfterMs ?? 0) * (1 + Math.random() / 4))
       agent.emit({
         type: 'system',
         subtype: 'api_retry',
