@@ -66,7 +66,7 @@ const cases = {
   async 'sleeping-subagents'() {
     const job = { description: 'wait', prompt: 'wait', subagent_type: 'general-purpose' }
     const wait = calls('Bash', { command: 'echo >> started; exec sleep 100' })
-    void run([times(10, () => calls('Agent', { ...job, run_in_background: false })).flat(), ...times(10, () => wait)])
+    void run([times(10, () => calls('Agent', { ...job, run_in_background: false })), ...times(10, () => wait)])
     while (!existsSync('started') || statSync('started').size < 6) await sleep(10)
     const found = await run([calls('Grep', { pattern: 'needle' }), ({ toolResults }) => says(toolResults[0].text)])
     assert.match(found, /a\.txt/)

@@ -115,6 +115,9 @@ test.each([
   ['x-ratelimit-FIELD-requests', '10', '5', '20ms', { spare: 0.5, resetMs: 20 }],
   ['x-ratelimit-FIELD-tokens', '-1', '-1', '0', undefined],
 ])('the headers %s: %s, %s, %s', (name, limit, remaining, reset, expected) => {
-  const headers = Object.entries({ limit, remaining, reset }).map(([field, text]) => [name.replace('FIELD', field), text])
+  const headers = Object.entries({ limit, remaining, reset }).map(([field, text]) => [
+    name.replace('FIELD', field),
+    text,
+  ])
   expect(parseQuota(Object.fromEntries(headers))).toEqual(expected)
 })
