@@ -53,7 +53,7 @@ export class McpServerManager {
       host: paths.host,
       local: paths.local,
       cwd: paths.cwd,
-      environment: { inherited: commandEnv, env: settings.env },
+      environment: { inherited: commandEnv, env: settings.env, owner: this.#config.owner },
       variables,
       hooks,
       onElicitation: options.onElicitation,

@@ -18,7 +18,6 @@ export class QueryWorkspace implements Workspace {
   checkpoints: Checkpoints | undefined
   readonly #config: LiveConfig
   readonly #permissions: PermissionManager
-  readonly #owner = randomUUID()
   #sessionSpills: string | undefined
   #spills: Promise<string> | undefined
 
@@ -34,7 +33,7 @@ export class QueryWorkspace implements Workspace {
 
   get environment(): Workspace['environment'] {
     const { commandEnv, settings } = this.#config.current
-    return { inherited: commandEnv, env: settings.env, owner: this.#owner }
+    return { inherited: commandEnv, env: settings.env, owner: this.#config.owner }
   }
 
   directories(): readonly string[] {

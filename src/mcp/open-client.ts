@@ -55,7 +55,7 @@ export async function openClient(
     case 'stdio':
     case undefined: {
       const env = { ...environment.env, ...toEnvironment(config.env ?? {}) }
-      const command = { argv: buildArgv(config), cwd, env, inherited: environment.inherited }
+      const command = { argv: buildArgv(config), cwd, env, inherited: environment.inherited, owner: environment.owner }
       const host = source === 'project' ? deps.host : deps.local
       const [{ connectProtocolClient }, { StdioTransport }] = await Promise.all([
         import('./protocol-client.js'),

@@ -59,7 +59,7 @@ export async function buildQuery(caller: QueryChannel, given: BuildOptions): Pro
     warn(text)
     notices.push(text)
   }
-  const config = { current: await loadQueryConfig(options, { env, cwd, warn: warnOfFile }) }
+  const config = { current: await loadQueryConfig(options, { env, cwd, warn: warnOfFile }), owner: crypto.randomUUID() }
   const { provider, apiKeySource } = config.current
   const servers = new McpServerManager(config, caller)
   const permissions = createPermissionManager(config.current, servers, caller)

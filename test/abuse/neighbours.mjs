@@ -15,22 +15,20 @@ setMaxListeners(0, signal)
 
 /** A server that answers 400 to the key `healthy`, which shows that the request arrived, and nothing to any other. */
 async function listen() {
-  const seen = { open: 0, hanging: 0 }
-  const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
+  const seen = { hanging: 0 }
+  const server = createServer((request, response) => {
     if (request.headers['x-api-key'] === 'healthy') response.writeHead(400).end()
     else seen.hanging++
   })
-  server.on('connection', (socket) => {
-    seen.open++
-    socket.on('close', () => seen.open--)
-  })
   await once(server.listen({ port: 0, host: '127.0.0.1', backlog: 2048 }), 'listening')
-  function ask(apiKey, owner) {
-    const provider = anthropic({ baseURL: `http://127.0.0.1:${server.address().port}`, apiKey })
-    const request = { model: provider.model(), maxTokens: 9, system: [], tools: [], messages: [], signal, owner }
-    return provider.stream(request, () => {}).catch((error) => error.status)
-  }
-  return { seen, ask }
+  return { seen, url: `http://127.0.0.1:${server.address().port}` }
+}
+
+/** Resolves with the status of the answer. */
+function ask(baseURL, apiKey, owner) {
+  const provider = anthropic({ baseURL, apiKey })
+  const request = { model: provider.model(), maxTokens: 9, system: [], tools: [], messages: [], signal, owner }
+  return provider.stream(request, () => {}).catch((error) => error.status)
 }
 
 async function run(script) {
@@ -46,21 +44,19 @@ const cases = {
   },
 
   async 'idle-sockets'() {
-    // Both ends are in this process: without reclaiming, 1,200 sockets would need 2,400 descriptors.
-    for (let origins = 0; origins < 6; origins++) {
-      const { ask } = await listen()
-      assert.deepEqual(new Set(await Promise.all(times(200, () => ask('healthy')))), new Set([400]))
+    for (const url of process.argv.slice(3)) {
+      assert.deepEqual(new Set(await Promise.all(times(300, () => ask(url, 'healthy')))), new Set([400]))
     }
   },
 
   async 'hung-origin'() {
     const [first, second] = [await listen(), await listen()]
-    times(1000, () => first.ask('hangs', 'one query'))
+    times(1000, () => ask(first.url, 'hangs', 'one query'))
     while (first.seen.hanging < 288) await sleep(10)
-    assert.equal(await first.ask('healthy', 'another query'), 400)
-    times(1000, (index) => first.ask('hangs', `query ${index}`))
+    assert.equal(await ask(first.url, 'healthy', 'another query'), 400)
+    times(1000, (index) => ask(first.url, 'hangs', `query ${index}`))
     while (first.seen.hanging < 384) await sleep(10)
-    assert.equal(await second.ask('healthy', 'another query'), 400)
+    assert.equal(await ask(second.url, 'healthy', 'another query'), 400)
   },
 
   async 'sleeping-subagents'() {
