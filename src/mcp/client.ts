@@ -1,7 +1,5 @@
 import type { ElicitationRequest, ElicitationResult } from '../api/index.js'
 
-export const MAX_MESSAGE_SIZE = 64 * 1024 * 1024
-
 /** A client that is connected to one server. Its requests have no time limit other than their signal. */
 export interface McpClient {
   readonly handshake: ServerHandshake

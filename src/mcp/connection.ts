@@ -5,7 +5,8 @@ import type { McpServerEntry } from '../ports/project.js'
 import { unlessAborted } from '../util/abort.js'
 import { withDeadline } from '../util/deadline.js'
 import { isRecord } from '../util/objects.js'
-import { errorMessage } from '../util/text.js'
+import { errorMessage, head } from '../util/text.js'
+import { forEachInSlices } from '../util/time-slices.js'
 import {
   type ListedPrompt,
   type ListedTool,
@@ -17,11 +18,15 @@ import {
 } from './client.js'
 import { elicit } from './elicitation.js'
 import { type McpDeps, openClient } from './open-client.js'
+import { ensureSchema } from './schema-cache.js'
 
 const START_MS = 30_000
 const OUTSIDE_CALL_MS = 30 * 60_000
 /** A server that announces a change whenever it is asked for its list must not keep us asking. */
 const MAX_RELISTS = 5
+/** Each is a message that waits in memory for the query's reader. */
+const MAX_COMPLETIONS = 1000
+const MAX_ID_CHARS = 1000
 
 /** What a server offers. It outlives a crash, so that the model's tools stay the same and a call can restart it. */
 export interface ServerCatalog extends ServerHandshake {
@@ -49,6 +54,7 @@ export class McpConnection {
   readonly #deps: McpDeps
   readonly #onChange: () => void
   #attempt: ConnectionAttempt | undefined
+  #completions = 0
   /** Settles when every earlier attempt has let go of its process or session. */
   #released: Promise<unknown> = Promise.resolve()
 
@@ -166,13 +172,11 @@ export class McpConnection {
         withDeadline({ signals: [signal, attempt.ending.signal] }, (either) =>
           elicit({ serverName: this.name, ...request }, this.#deps, either),
         ),
-      elicited: (elicitation_id) =>
-        this.#deps.emit({
-          type: 'system',
-          subtype: 'elicitation_complete',
-          mcp_server_name: this.name,
-          elicitation_id,
-        }),
+      elicited: (id) => {
+        if (++this.#completions > MAX_COMPLETIONS) return
+        const elicitation_id = head(id, MAX_ID_CHARS)
+        this.#deps.emit({ type: 'system', subtype: 'elicitation_complete', mcp_server_name: this.name, elicitation_id })
+      },
     }
   }
 
@@ -183,7 +187,9 @@ export class McpConnection {
       offers.tools ? client.list('tools', signal) : none,
       offers.prompts ? client.list('prompts', signal).catch(() => none) : none, // The tools are of use without them.
     ]).catch((error) => Promise.reject(signal.reason ?? error))
-    return { ...client.handshake, tools: tools.filter(hasName), prompts: prompts.filter(hasName) }
+    const named = tools.filter(hasName)
+    await forEachInSlices(named, ensureSchema) // Later, all at once, it would hold up the event loop.
+    return { ...client.handshake, tools: named, prompts: prompts.filter(hasName) }
   }
 
   #relist(attempt: ConnectionAttempt): void {

@@ -1,21 +1,22 @@
 import type { Skill } from '../ports/project.js'
 import { isRecord } from '../util/objects.js'
+import { head } from '../util/text.js'
 import type { ListedPrompt } from './client.js'
 import type { McpConnection } from './connection.js'
 import { blockToText } from './results.js'
-import { qualifiedName } from './tools.js'
+import { MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS, qualifiedName } from './tools.js'
 
 type Parameter = { name: string; required?: boolean }
 
 /** A server's prompt as a slash command. */
 export function toSlashCommand(connection: McpConnection, prompt: ListedPrompt): Skill {
-  const name = qualifiedName(connection.name, prompt.name)
-  const parameters = Array.isArray(prompt.arguments) ? (prompt.arguments.filter(isRecord) as Parameter[]) : []
+  const name = qualifiedName(connection.name, head(prompt.name, MAX_NAME_CHARS))
+  const parameters = Array.isArray(prompt.arguments) ? prompt.arguments.filter(isParameter) : []
   const argumentHint = parameters.map((each) => (each.required ? `<${each.name}>` : `[${each.name}]`)).join(' ')
   return {
     kind: 'command',
     name,
-    description: String(prompt.description ?? ''),
+    description: typeof prompt.description === 'string' ? head(prompt.description, MAX_DESCRIPTION_CHARS) : '',
     argumentHint,
     forModel: false,
     forUser: true,
@@ -29,6 +30,10 @@ export function toSlashCommand(connection: McpConnection, prompt: ListedPrompt):
       return content.map(blockToText).join('\n\n')
     },
   }
+}
+
+function isParameter(value: unknown): value is Parameter {
+  return isRecord(value) && typeof value.name === 'string'
 }
 
 /** A word or a quoted text for each parameter. The last takes all that is left. */

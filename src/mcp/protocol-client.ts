@@ -1,3 +1,4 @@
+import { setImmediate as nextLoopTurn } from 'node:timers/promises'
 import {
   Client,
   ProtocolError,
@@ -6,14 +7,23 @@ import {
   type Tool,
   type Transport,
 } from '@modelcontextprotocol/client'
-import { unlessAborted } from '../util/abort.js'
+import { abortScope, onAbort, unlessAborted } from '../util/abort.js'
 import { LONGEST_TIMER_MS } from '../util/deadline.js'
+import { JsonScanner } from '../util/json-scanner.js'
 import { isRecord } from '../util/objects.js'
 import { errorCode, errorMessage, head } from '../util/text.js'
 import { VERSION } from '../util/version.js'
 import type { ListKind, McpClient, McpClientEvents } from './client.js'
+import {
+  LimitExceeded,
+  limitOpenRequests,
+  MAX_MESSAGE_BYTES,
+  MAX_MESSAGE_MIB,
+  MAX_MESSAGE_VALUES,
+} from './message-limits.js'
 
 const MAX_PAGES = 1000
+const MAX_ENTRIES: Record<ListKind, number> = { tools: 5000, prompts: 5000, resources: 50_000 }
 const MAX_ERROR_CHARS = 1000
 
 /** A transport that can explain why it closed. */
@@ -56,15 +66,28 @@ async function connect(
     client.onclose = undefined
     return transport.close().catch(() => {})
   }
+  const refusal = abortScope(signal)
+  limitOpenRequests(transport, refusal.abort)
+  const { onerror } = transport
+  transport.onerror = (error) => (error instanceof LimitExceeded ? refusal.abort(error) : onerror?.(error))
   try {
-    await unlessAborted(client.connect(transport, within(signal)), signal)
+    await unlessAborted(client.connect(transport, within(signal)), refusal.signal)
   } catch (error) {
     const failure = explained(error)
     await close()
     throw failure
+  } finally {
+    refusal.release()
   }
   client.onclose = () => events.lost(explained('Connection closed').message)
+  onAbort(refusal.signal, () => {
+    events.lost(errorMessage(refusal.signal.reason))
+    void close()
+  })
+  return toMcpClient(client, close)
+}
 
+function toMcpClient(client: Client, close: McpClient['close']): McpClient {
   const { tools, prompts, resources } = client.getServerCapabilities() ?? {}
   const info = client.getServerVersion()
   return {
@@ -120,9 +143,19 @@ async function listAll(client: Client, kind: ListKind, signal: AbortSignal): Pro
   const pages: unknown[][] = []
   const cursors = new Set<string>()
   let params: { cursor?: string } = {}
+  const size = { entries: 0, chars: 0, values: 0 }
   while (pages.length < MAX_PAGES) {
     const page = await client.request({ method: `${kind}/list`, params }, ANYTHING, within(signal))
     if (!isRecord(page) || !Array.isArray(page[kind])) throw new Error(`The answer to ${kind}/list holds no list`)
+    await nextLoopTurn()
+    const json = JSON.stringify(page)
+    size.entries += page[kind].length
+    size.chars += json.length
+    size.values += new JsonScanner().scan(json).values
+    if (size.entries > MAX_ENTRIES[kind]) throw new Error(`The server has more than ${MAX_ENTRIES[kind]} ${kind}`)
+    if (size.chars > MAX_MESSAGE_BYTES || size.values > MAX_MESSAGE_VALUES) {
+      throw new Error(`The list of ${kind} has more than ${MAX_MESSAGE_MIB} MiB or ${MAX_MESSAGE_VALUES} JSON values`)
+    }
     pages.push(page[kind])
     const cursor = page.nextCursor
     if (typeof cursor !== 'string' || !cursor || cursors.has(cursor)) return pages.flat()

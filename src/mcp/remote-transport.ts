@@ -12,7 +12,7 @@ import { unlessAborted } from '../util/abort.js'
 import type { Environment } from '../util/objects.js'
 import { VERSION } from '../util/version.js'
 import { SessionExpired } from './client.js'
-import { fetchWith } from './fetch.js'
+import { createFetch } from './fetch.js'
 import type { ServerTransport } from './protocol-client.js'
 
 const GOODBYE_MS = 1000
@@ -22,11 +22,15 @@ export function remoteTransport(config: McpHttpServerConfig | McpSSEServerConfig
   for (const [name, value] of Object.entries(config.headers ?? {})) validateHeaderValue(name, String(value).trim())
   const headers = new Headers(config.headers)
   if (!headers.has('user-agent')) headers.set('user-agent', `agent-kernel/${VERSION}`)
-  const options = { requestInit: { headers }, fetch: fetchWith(env) }
+  const options = { requestInit: { headers }, fetch: createFetch(env, (error) => transport.onerror?.(error)) }
   const url = new URL(config.url)
-  if (config.type !== 'sse') return new HttpTransport(url, options)
+  const transport: ServerTransport =
+    config.type === 'sse' ? createSseTransport(url, options) : new HttpTransport(url, options)
+  return transport
+}
 
-  const transport = new SSEClientTransport(url, options)
+function createSseTransport(...args: ConstructorParameters<typeof SSEClientTransport>): ServerTransport {
+  const transport = new SSEClientTransport(...args)
   // The session ends with its stream. Left alone, the library would open another and skip the handshake.
   transport.onerror = (error) => {
     if (error instanceof SseError) queueMicrotask(() => void transport.close())

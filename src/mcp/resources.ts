@@ -5,6 +5,7 @@ import { defineTool, type Tool, type ToolContext, ToolError } from '../ports/too
 import { isRecord } from '../util/objects.js'
 import { errorMessage } from '../util/text.js'
 import type { McpConnection } from './connection.js'
+import { checkBinaryParts } from './results.js'
 import { qualifiedName } from './tools.js'
 
 const facts = (): Fact[] => [{ kind: 'action', needs: 'nothing', readOnly: true }]
@@ -47,6 +48,7 @@ export function resourceTools(servers: () => McpConnection[]): Tool[] {
     facts,
     async run({ server, uri }, { signal, workspace }) {
       const parts = await named(server, servers()).use((client, limit) => client.readResource(uri, limit), signal)
+      checkBinaryParts(parts.filter(({ blob }) => blob !== undefined).length)
       const contents = parts.map(async ({ uri, mimeType, text, blob }) => {
         if (blob === undefined) return { uri, mimeType, text }
         return { uri, mimeType, blobSavedTo: await saveBytes(Buffer.from(blob, 'base64'), mimeType, workspace) }

@@ -5,6 +5,7 @@ import { isRecord } from '../util/objects.js'
 import { head } from '../util/text.js'
 
 const IMAGE_TYPES = { png: 'image/png', jpg: 'image/jpeg', gif: 'image/gif', webp: 'image/webp' } as const
+const MAX_BINARY_PARTS = 100
 const MAX_IMAGE_SIDE = 8000
 const MAX_IMAGE_BASE64 = 5 * 1024 * 1024
 
@@ -20,12 +21,18 @@ export async function toToolOutput(result: unknown, workspace: Workspace): Promi
     const shown = head(JSON.stringify(result), 200)
     throw new ToolError(`The tool returned ${shown}, but a result has the form { content: [{ type: "text", text }] }.`)
   }
+  checkBinaryParts(content.filter((block) => findBase64(block) !== undefined).length)
   const blocks = await Promise.all(content.map((block) => storeBinaryData(block, workspace)))
   if (isError) {
     const text = blocks.map(blockToText).join('\n').trim() || JSON.stringify(structuredContent)
     throw new ToolError(text?.toWellFormed() ?? 'The tool failed, and did not say why.')
   }
   return structuredContent === undefined ? blocks : { content: blocks, structuredContent }
+}
+
+/** Each may become a file. */
+export function checkBinaryParts(count: number): void {
+  if (count > MAX_BINARY_PARTS) throw new ToolError(`The result has more than ${MAX_BINARY_PARTS} images or files.`)
 }
 
 /** What the model sees. A hook may have put a string, a whole result or any other value in the output's place. */
@@ -69,12 +76,18 @@ export function blockToText(block: unknown): string {
   return JSON.stringify(block)
 }
 
+function findBase64(block: unknown): string | undefined {
+  if (!isRecord(block)) return undefined
+  const { blob } = isRecord(block.resource) ? block.resource : block
+  const base64 = block.type === 'image' || block.type === 'audio' ? block.data : blob
+  return typeof base64 === 'string' ? base64 : undefined
+}
+
 /** Leaves an image that the API takes, typed by its bytes, and puts any other binary data in a file. */
 async function storeBinaryData(block: unknown, workspace: Workspace): Promise<unknown> {
-  if (!isRecord(block)) return block
-  const { blob, uri, mimeType = block.mimeType } = isRecord(block.resource) ? block.resource : block
-  const base64 = block.type === 'image' || block.type === 'audio' ? block.data : blob
-  if (typeof base64 !== 'string') return block
+  const base64 = findBase64(block)
+  if (!isRecord(block) || base64 === undefined) return block
+  const { uri, mimeType = block.mimeType } = isRecord(block.resource) ? block.resource : block
 
   const bytes = Buffer.from(base64.replace(/^data:[^,]*,/, ''), 'base64')
   const imageType = base64.length <= MAX_IMAGE_BASE64 ? await detectImageType(bytes) : undefined

@@ -1,8 +1,10 @@
 // One schema that the API refuses fails every request of a session, so each is repaired or refused here first.
 import type { JsonSchema } from '../api/wire.js'
-import { isRecord } from '../util/objects.js'
+import { isRecord, isTooDeep } from '../util/objects.js'
 
 const MAX_DEPTH = 64
+const MAX_COMBINATOR_DEPTH = 8
+const MAX_CHARS = 262_144
 const PARAMETER_NAME = /^[\w.-]{1,64}$/
 const TYPES = new Set<unknown>(['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'])
 const COMBINATORS = ['allOf', 'anyOf', 'oneOf']
@@ -30,6 +32,9 @@ export function normalizeSchema(schema: unknown): JsonSchema {
   if (!isObjectSchema(schema)) {
     throw new Error('its input schema must have "type": "object"')
   }
+  if (isTooDeep(schema, 2 * MAX_DEPTH)) throw new Error(`its input schema is nested more than ${MAX_DEPTH} deep`)
+  if (JSON.stringify(schema).length > MAX_CHARS)
+    throw new Error(`its input schema is longer than ${MAX_CHARS} characters`)
   const flat = flatten(repair(schema, ['input']) as JsonSchema)
   const badName = Object.keys(flat.properties).find((name) => !PARAMETER_NAME.test(name))
   if (badName !== undefined) {
@@ -98,7 +103,9 @@ function repairValue(kind: KeywordKind | undefined, value: unknown, path: string
 type ObjectSchema = JsonSchema & { properties: Record<string, unknown>; required?: unknown[] }
 
 /** The API takes no combinator at the top, so the branches' properties are offered together. */
-function flatten(root: JsonSchema, schema = root, seen = new Set<unknown>()): ObjectSchema {
+function flatten(root: JsonSchema, schema = root, seen = new Set<unknown>(), depth = 0): ObjectSchema {
+  if (depth > MAX_COMBINATOR_DEPTH)
+    throw new Error(`its input schema combines others more than ${MAX_COMBINATOR_DEPTH} deep`)
   seen.add(schema)
   const { allOf, anyOf, oneOf, ...flat } = schema
   const properties = new Map(Object.entries(flat.properties ?? {}))
@@ -106,14 +113,16 @@ function flatten(root: JsonSchema, schema = root, seen = new Set<unknown>()): Ob
   for (const keyword of COMBINATORS) {
     const branches = ((schema[keyword] ?? []) as unknown[])
       .map((branch) => resolve(root, branch))
-      .flatMap((branch) => (isRecord(branch) && !seen.has(branch) ? [flatten(root, branch, seen)] : []))
+      .flatMap((branch) => (isRecord(branch) && !seen.has(branch) ? [flatten(root, branch, seen, depth + 1)] : []))
     const variants = new Map<string, Map<string, unknown>>()
+    const requiredBy = new Map<unknown, number>()
     for (const branch of branches) {
       for (const [name, property] of Object.entries(branch.properties)) {
         variants.set(name, (variants.get(name) ?? new Map()).set(JSON.stringify(property), property))
       }
       for (const name of branch.required ?? []) {
-        if (keyword === 'allOf' || branches.every((other) => other.required?.includes(name))) required.add(name)
+        requiredBy.set(name, (requiredBy.get(name) ?? 0) + 1)
+        if (keyword === 'allOf' || requiredBy.get(name) === branches.length) required.add(name)
       }
     }
     for (const [name, [...forms]] of variants) {

@@ -19,6 +19,8 @@ import { adaptTool } from './tools.js'
 /** How long the first turn waits for an outside server. One that is slower joins when it is ready. */
 const STARTUP_WAIT_MS = 5000
 const MAX_INSTRUCTION_CHARS = 16_384
+const MAX_TOOL_WARNINGS = 100
+const MAX_QUOTED_CHARS = 500
 
 /** The MCP servers of one query. */
 export class McpServers {
@@ -203,7 +205,9 @@ export class McpServers {
   }
 
   #leaveOut(tool: string, connection: McpConnection, reason: string): void {
-    const warning = `The tool "${tool}" of the MCP server "${connection.name}" is left out: ${reason}.`
+    if (this.#warned.size >= MAX_TOOL_WARNINGS) return
+    const [name, why] = [tool, reason].map((text) => head(text, MAX_QUOTED_CHARS))
+    const warning = `The tool "${name}" of the MCP server "${connection.name}" is left out: ${why}.`
     if (!this.#warned.has(warning)) this.#deps.warn(warning)
     this.#warned.add(warning)
   }

@@ -1,10 +1,13 @@
 import { finished } from 'node:stream/promises'
+import { setImmediate as nextLoopTurn } from 'node:timers/promises'
 import { INTERNAL_ERROR, isJSONRPCResponse, type JSONRPCMessage } from '@modelcontextprotocol/client'
 import type { Host, HostCommand, HostProcess } from '../api/host.js'
 import { unlessAborted } from '../util/abort.js'
-import { isRecord, tryParseJson } from '../util/objects.js'
+import { LineSplitter } from '../util/line-splitter.js'
+import { isRecord } from '../util/objects.js'
+import { paceChunks } from '../util/paced-reading.js'
 import { errorCode, head, tail } from '../util/text.js'
-import { MAX_MESSAGE_SIZE } from './client.js'
+import { checkMessageSize, LimitExceeded, parseMessage } from './message-limits.js'
 import type { ServerTransport } from './protocol-client.js'
 
 const STDERR_CHARS = 2000
@@ -14,6 +17,7 @@ const GRACE_MS = 1000
 /** A server that is a program on a host: one JSON message a line, each way. */
 export class StdioTransport implements ServerTransport {
   onclose?: () => void
+  onerror?: (error: Error) => void
   onmessage?: (message: JSONRPCMessage) => void
   readonly #host: Host
   readonly #command: HostCommand
@@ -21,7 +25,6 @@ export class StdioTransport implements ServerTransport {
   #child: HostProcess | undefined
   #closing: Promise<void> | undefined
   #hasSpoken = false
-  #partialLine = ''
   #stderr = ''
   #ending: string | undefined
 
@@ -41,15 +44,21 @@ export class StdioTransport implements ServerTransport {
       })
     this.#child = child
     child.stdin?.on('error', () => {}) // The exit, which follows, says more.
-    child.stdout.setEncoding('utf8').on('data', (chunk: string) => this.#read(chunk))
     child.stderr.setEncoding('utf8').on('data', (chunk: string) => {
       this.#stderr = tail(this.#stderr + chunk, STDERR_CHARS)
     })
-    void this.#awaitExit(child)
+    const reading = this.#read(child.stdout).catch((error) => {
+      if (!(error instanceof LimitExceeded)) return // The pipe broke, and the exit says more.
+      child.kill()
+      this.onerror?.(error)
+    })
+    void this.#awaitExit(child, reading)
   }
 
-  async send(message: JSONRPCMessage): Promise<void> {
-    this.#child?.stdin?.write(`${JSON.stringify(message)}\n`)
+  /** Resolves when the server's pipe has taken the message, or has broken. */
+  send(message: JSONRPCMessage): Promise<void> {
+    const stdin = this.#child?.stdin
+    return new Promise((resolve) => (stdin ? stdin.write(`${JSON.stringify(message)}\n`, () => resolve()) : resolve()))
   }
 
   explain(): string {
@@ -71,8 +80,8 @@ export class StdioTransport implements ServerTransport {
     this.onclose?.()
   }
 
-  async #awaitExit(child: HostProcess): Promise<void> {
-    const drained = Promise.allSettled([finished(child.stdout), finished(child.stderr)])
+  async #awaitExit(child: HostProcess, reading: Promise<void>): Promise<void> {
+    const drained = Promise.allSettled([reading, finished(child.stderr)])
     const exit = await child.exited
     child.kill() // What it left running would hold its pipes open.
     await waitBriefly(drained)
@@ -80,20 +89,22 @@ export class StdioTransport implements ServerTransport {
     await this.close()
   }
 
-  #read(chunk: string): void {
-    const lines = chunk.split('\n')
-    lines[0] = this.#partialLine + lines[0]
-    this.#partialLine = lines.pop() as string
-    for (const line of lines) this.#deliver(line)
-    if (this.#partialLine.length <= MAX_MESSAGE_SIZE) return
-    this.#partialLine = ''
-    this.#ending = `The server sent a message of more than ${MAX_MESSAGE_SIZE} characters, and was stopped.`
-    this.#child?.kill()
+  async #read(stdout: HostProcess['stdout']): Promise<void> {
+    const lines = new LineSplitter()
+    for await (const chunk of paceChunks(stdout)) {
+      if (this.#closing) continue
+      for (const line of lines.push(chunk)) {
+        if (!line.includes('"jsonrpc"')) continue // Many servers log to stdout.
+        this.#deliver(line)
+        await nextLoopTurn()
+      }
+      checkMessageSize(lines.pendingBytes)
+    }
   }
 
   #deliver(line: string): void {
-    const message = tryParseJson(line.trim())
-    if (!isRecord(message) || message.jsonrpc !== '2.0') return // Many servers log to stdout.
+    const message = parseMessage(line.trim())
+    if (!isRecord(message) || message.jsonrpc !== '2.0') return
     this.#hasSpoken = true
     // The client would drop a malformed answer, and the call would wait until its time was up.
     const isMalformed = 'id' in message && !('method' in message) && !isJSONRPCResponse(message)

@@ -1,19 +1,15 @@
 import type { McpServerToolPolicy } from '../api/index.js'
-import type { JsonSchema } from '../api/wire.js'
 import type { ActionFact } from '../ports/facts.js'
 import type { Tool } from '../ports/tool.js'
 import { head } from '../util/text.js'
 import type { ListedTool } from './client.js'
 import type { McpConnection } from './connection.js'
 import { presentOutput, toToolOutput } from './results.js'
-import { normalizeSchema } from './schema.js'
+import { ensureSchema } from './schema-cache.js'
 import { ALWAYS_LOAD, SEARCH_HINT } from './sdk-server.js'
 
-const MAX_NAME_CHARS = 128
-const MAX_DESCRIPTION_CHARS = 4096
-
-/** Queries that share an in-process server share its schemas too. */
-const schemas = new WeakMap<ListedTool, JsonSchema>()
+export const MAX_NAME_CHARS = 128
+export const MAX_DESCRIPTION_CHARS = 4096
 
 export function qualifiedName(server: string, name: string): string {
   return `mcp__${server}__${name}`.replace(/[^\w-]/g, '_')
@@ -26,13 +22,13 @@ export function adaptTool(connection: McpConnection, listed: ListedTool): Tool |
     'tools' in config && Array.isArray(config.tools) ? config.tools.find(({ name }) => name === listed.name) : undefined
   if (policy?.permission_policy === 'always_deny' || policy?.org_max_permission === 'blocked') return undefined
 
-  const name = qualifiedName(connection.name, listed.name)
+  const name = qualifiedName(connection.name, head(listed.name, 2 * MAX_NAME_CHARS))
   if (listed.fault) throw new Error(listed.fault)
   if (listed.execution?.taskSupport === 'required')
     throw new Error('it runs only as an MCP task, which is not supported')
   if (name.length > MAX_NAME_CHARS) throw new Error(`its full name is longer than ${MAX_NAME_CHARS} characters`)
-  const schema = schemas.get(listed) ?? normalizeSchema(listed.inputSchema)
-  schemas.set(listed, schema)
+  const schema = ensureSchema(listed)
+  if (schema instanceof Error) throw schema
 
   const description = head(String(listed.description ?? ''), MAX_DESCRIPTION_CHARS).toWellFormed()
   const readOnly = listed.annotations?.readOnlyHint === true
@@ -42,7 +38,7 @@ export function adaptTool(connection: McpConnection, listed: ListedTool): Tool |
     concurrent: readOnly,
     checksOwnInput: true,
     deferrable: !connection.alwaysLoad && listed._meta?.[ALWAYS_LOAD] !== true,
-    searchHint: typeof hint === 'string' ? hint : undefined,
+    searchHint: typeof hint === 'string' ? head(hint, MAX_DESCRIPTION_CHARS) : undefined,
     server: { name: connection.name, source },
     facts: () => [{ kind: 'action', needs: requiredApproval(policy, source), readOnly }],
     async run(input, { toolUseId, signal, workspace }) {

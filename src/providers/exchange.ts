@@ -23,11 +23,15 @@ export interface StreamReader {
   read(chunk: Uint8Array): void
   /** `complete` once the last event has come, after which trouble with the connection no longer matters. */
   readonly progress: 'empty' | 'begun' | 'complete'
+  /** How many events have added to the reply, which pings and empty deltas do not. */
+  readonly contentEvents: number
 }
 
 const LONGEST_ERROR_BYTES = 64 * 1024
 /** A server that has said everything gets this long to end its response, so that the connection can be used again. */
 const LAST_WAIT_MS = 1000
+/** A model may think for many minutes with only pings to show for it, so it gets this many of the longer time limit. */
+const STALL_FACTOR = 3
 
 const UNTRUSTED = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/
 const BAD_HEADER = /ERR_INVALID_(CHAR|HTTP_TOKEN)/
@@ -44,6 +48,7 @@ export class HttpExchange {
   #timer: NodeJS.Timeout
   #head: Required<Omit<ErrorResponse, 'body'>> | undefined
   #errorBody: Buffer | undefined
+  #lastContent = { count: -1, at: 0 }
 
   constructor(call: HttpCall, reader: StreamReader) {
     call.signal.throwIfAborted()
@@ -71,6 +76,8 @@ export class HttpExchange {
   receive(chunk: Uint8Array): void {
     if (this.isOver || this.#isComplete()) return
     this.#timer.refresh()
+    this.#giveUpIfStalled()
+    if (this.isOver) return
     if (this.#errorBody) {
       this.#errorBody = Buffer.concat([this.#errorBody, chunk]).subarray(0, LONGEST_ERROR_BYTES)
       if (this.#errorBody.length === LONGEST_ERROR_BYTES) this.end()
@@ -115,6 +122,16 @@ export class HttpExchange {
       ? `was silent for ${idleTimeoutMs} ms in its reply. If it needs longer, raise CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS.`
       : `did not answer within ${timeoutMs} ms. If it needs longer, raise API_TIMEOUT_MS.`
     this.#giveUp(what, true)
+  }
+
+  #giveUpIfStalled(): void {
+    const { timeoutMs, idleTimeoutMs } = this.#call.transport
+    const ms = STALL_FACTOR * Math.max(timeoutMs, idleTimeoutMs)
+    const count = this.#reader.contentEvents
+    if (count !== this.#lastContent.count) this.#lastContent = { count, at: performance.now() }
+    else if (performance.now() - this.#lastContent.at > ms) {
+      this.#giveUp(`added nothing to its reply for ${ms} ms. If it needs longer, raise API_TIMEOUT_MS.`, true)
+    }
   }
 
   #giveUp(what: string, retryable: boolean): void {

@@ -1,5 +1,6 @@
 // Requests go over node:http, which reaches a first reply several times sooner than fetch and sends shared buffers as they are.
 import { Agent, type ClientRequest, request } from 'node:http'
+import { onPacedData, paceChunks } from '../util/paced-reading.js'
 import { loadProxyAgent } from '../util/proxy.js'
 import { trackIdleSockets, withSocket } from '../util/sockets.js'
 import { errorCode } from '../util/text.js'
@@ -65,7 +66,7 @@ function send(call: HttpCall, exchange: HttpExchange, agent: Agent, mayRepeat: b
   outgoing.on('response', (response) => {
     isAnswered = true
     exchange.begin(response.statusCode as number, response.headers)
-    response.on('data', (chunk: Buffer) => exchange.receive(chunk))
+    onPacedData(response, (chunk) => exchange.receive(chunk))
     response.on('end', () => exchange.end())
     response.on('error', (error) => exchange.fail(error))
   })
@@ -98,7 +99,7 @@ async function overFetch(fetch: Fetch, call: HttpCall, exchange: HttpExchange): 
     signal: controller.signal,
   })
   exchange.begin(response.status, Object.fromEntries(response.headers))
-  for await (const chunk of response.body ?? []) {
+  for await (const chunk of paceChunks(response.body ?? [])) {
     exchange.receive(chunk)
     if (exchange.isOver) return
   }

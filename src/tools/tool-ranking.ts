@@ -1,6 +1,7 @@
 import MiniSearch from 'minisearch'
 import type { Tool } from '../ports/tool.js'
 import { isRecord } from '../util/objects.js'
+import { forEachInSlices } from '../util/time-slices.js'
 
 const FIELD_BOOSTS = { name: 4, hint: 3, description: 1, parameters: 0.5 }
 /** From this length on, a keyword also matches as a prefix: "config" finds "configuration". */
@@ -9,16 +10,17 @@ const MAX_QUERY_WORDS = 32
 const STOP_WORDS = new Set(['a', 'an', 'and', 'for', 'in', 'of', 'on', 'or', 'the', 'to'])
 
 /** The names of the tools that match any keyword, best first. A `+word` must be in the name, and is match enough. */
-export function rankTools(tools: readonly Tool[], query: string): string[] {
+export async function rankTools(tools: readonly Tool[], query: string): Promise<string[]> {
   const required = [...query.toLowerCase().matchAll(/(?:^|\s)\+(\S+)/g)].map((match) => match[1] as string)
   const candidates = tools.filter(({ spec }) => required.every((word) => spec.name.toLowerCase().includes(word)))
-  const index = new MiniSearch({ fields: Object.keys(FIELD_BOOSTS), tokenize })
-  index.addAll(candidates.map(toDocument))
-  const hits = index.search(query, {
-    tokenize: extractKeywords,
-    boost: FIELD_BOOSTS,
-    prefix: (word) => word.length >= MIN_PREFIX_CHARS,
-  })
+  const keywords = extractKeywords(query)
+  const prefix = (word: string): boolean => word.length >= MIN_PREFIX_CHARS
+  // Only words that can match are indexed, which keeps the index of thousands of tools small.
+  const processTerm = (term: string): string | false =>
+    keywords.some((word) => (prefix(word) ? term.startsWith(word) : term === word)) && term
+  const index = new MiniSearch({ fields: Object.keys(FIELD_BOOSTS), tokenize, processTerm })
+  await forEachInSlices(candidates, (tool) => index.add(toDocument(tool)))
+  const hits = index.search(query, { tokenize: () => keywords, boost: FIELD_BOOSTS, prefix })
   const ranked = hits.map(({ id }) => id as string)
   return required.length === 0 ? ranked : [...new Set([...ranked, ...candidates.map(({ spec }) => spec.name)])]
 }

@@ -38,7 +38,7 @@ export function toolSearch(box: DeferredTools): Tool {
       let matches: string[]
       if (wanted === undefined) {
         const { rankTools } = await import('./tool-ranking.js')
-        matches = rankTools(tools, query).slice(0, Math.min(max_results, MAX_RESULTS))
+        matches = (await rankTools(tools, query)).slice(0, Math.min(max_results, MAX_RESULTS))
       } else {
         const asked = [...new Set(wanted.match(/[^\s,"']+/g))]
         matches = asked.filter((name) => names.includes(name))

@@ -16,8 +16,12 @@ export class LineSplitter {
     const lines: string[] = []
     let start = 0
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-      this.#pending.push(chunk.subarray(start, end))
-      lines.push(this.flush())
+      if (this.#pending.length === 0) {
+        lines.push(start === end ? '' : chunk.toString('utf8', start, end))
+      } else {
+        this.#pending.push(chunk.subarray(start, end))
+        lines.push(this.flush())
+      }
       start = end + 1
     }
     if (start < chunk.length) {

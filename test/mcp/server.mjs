@@ -8,12 +8,32 @@ import { fileURLToPath } from 'node:url'
 export const PROGRAM = fileURLToPath(import.meta.url)
 export const text = (text) => ({ content: [{ type: 'text', text }] })
 
+const structured = (value) => ({ content: [], structuredContent: { value } })
+const EXCESSES = {
+  long: () => text('x'.repeat(17 * 2 ** 20)),
+  deep: () => structured(JSON.parse('['.repeat(600) + ']'.repeat(600))),
+  wide: () => structured({ ...Array(26_000).fill(0) }),
+  full: () => structured(Array(310_000).fill(0)),
+  blocks: () => ({ content: Array(21_000).fill(0) }),
+  files: () => ({ content: Array(101).fill({ type: 'audio', mimeType: 'audio/wav', data: 'AAAA' }) }),
+}
+
 /** A tool of any other name answers "<name> got <arguments>". */
 const BEHAVIOURS = {
   about: () =>
     text(JSON.stringify({ pid: process.pid, cwd: process.cwd(), args: process.argv.slice(3), env: process.env })),
   returns: (_, { result }) => result,
   large: (_, { length }) => text('é'.repeat(length)),
+  excess: (_, { how }) => EXCESSES[how](),
+  pester(server) {
+    process.stdin.pause()
+    for (let id = 0; id < 500; id++) server.send({ id: `${id}`.padEnd(10_000), method: 'ping' })
+    return new Promise(() => setInterval(() => {}, 1000))
+  },
+  async pings(server) {
+    for (let count = 0; count < 150; count++) await server.request('ping')
+    return text('answered')
+  },
   crash() {
     console.error('out of cheese')
     process.exit(3)

@@ -130,7 +130,7 @@ describe("AWS's frames", () => {
 
   function read(pieces) {
     const events = []
-    const reader = new FrameReader(EventStreamCodec, SERVICE, (data) => events.push(JSON.parse(data)) < 0)
+    const reader = new FrameReader(EventStreamCodec, SERVICE, (data) => events.push(JSON.parse(data)) && 'content')
     try {
       for (const piece of pieces) reader.read(piece)
     } catch (error) {

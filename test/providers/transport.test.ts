@@ -60,7 +60,7 @@ describe.each([
       /malformed.*\{oops/,
     )
     const endless = (_, response) => response.writeHead(200, SSE).write(`data: ${'x'.repeat(17 * 2 ** 20)}`)
-    expect((await failure(endless)).message).toMatch(/more than 16 MB/)
+    expect((await failure(endless)).message).toMatch(/more than 16 MiB/)
   })
 
   test('only the start of an endless error is read', async () => {

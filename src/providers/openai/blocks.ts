@@ -1,8 +1,9 @@
 import type { ModelRequest } from '../../api/provider.js'
 import type { StreamEvent, ToolSpec } from '../../api/wire.js'
-import { isRecord } from '../../util/objects.js'
+import { JsonScanner } from '../../util/json-scanner.js'
+import { checkReplySize } from '../../util/reply-limits.js'
 import { callIds } from '../call-ids.js'
-import { asText, parsedIfJson } from '../json.js'
+import { asText } from '../json.js'
 import type { OnEvent } from '../messages/events.js'
 import { realName } from './tool-names.js'
 
@@ -16,8 +17,10 @@ interface PendingBlock {
   readonly type: 'text' | 'thinking' | 'tool_use'
   id?: string | null
   name: string
-  /** All of a call's arguments so far. */
-  json: string
+  /** Has seen all of a call's arguments so far. */
+  readonly json: JsonScanner
+  /** Whether there is more than white space in its text. */
+  hasText: boolean
   unsent: string
   isStarted: boolean
 }
@@ -47,6 +50,7 @@ export class BlockSequencer {
   addText(type: 'text' | 'thinking', text: string): void {
     const last = this.#drafts.at(-1)
     const draft = last?.type === type ? last : this.#open(type)
+    draft.hasText ||= text.trim() !== ''
     draft.unsent += text
     this.length += text.length
     this.#send()
@@ -62,7 +66,7 @@ export class BlockSequencer {
     this.#calls.set(index, draft)
     draft.id ||= id
     draft.name ||= asText(part?.name)
-    draft.json += json
+    draft.json.scan(json)
     draft.unsent += json
     this.length += json.length
     this.#send()
@@ -74,7 +78,14 @@ export class BlockSequencer {
 
   #open(type: PendingBlock['type']): PendingBlock {
     while (this.#isCurrentComplete()) this.#close()
-    const draft: PendingBlock = { type, name: '', json: '', unsent: '', isStarted: false }
+    const draft: PendingBlock = {
+      type,
+      name: '',
+      json: new JsonScanner(),
+      hasText: false,
+      unsent: '',
+      isStarted: false,
+    }
     this.#drafts.push(draft)
     return draft
   }
@@ -93,12 +104,14 @@ export class BlockSequencer {
   }
 
   #send(): void {
+    // The loop cannot count the blocks that wait here.
+    checkReplySize({ chars: this.length, blocks: this.#drafts.length })
     const index = this.#index
     const draft = this.#drafts[index]
     if (!draft) return
     if (!draft.isStarted) {
       // Models put blank lines around their calls. Those alone do not start a block.
-      const content = draft.type === 'tool_use' ? draft.name : draft.unsent.trim()
+      const content = draft.type === 'tool_use' ? draft.name : draft.hasText
       if (!content) return
       this.#emit({ type: 'content_block_start', index, content_block: this.#toStartBlock(draft) })
       draft.isStarted = true
@@ -114,7 +127,7 @@ export class BlockSequencer {
 }
 
 function isWhole({ type, name, json }: PendingBlock): boolean {
-  return type !== 'tool_use' || (Boolean(name) && json.trimEnd().endsWith('}') && isRecord(parsedIfJson(json)))
+  return type !== 'tool_use' || (Boolean(name) && json.deepest > 0 && json.depth === 0)
 }
 
 function toDelta({ type, unsent }: PendingBlock): object {

@@ -6,7 +6,7 @@ import { type Service, toProviderError } from '../failures.js'
 import { post } from '../http.js'
 import { asCount, bodySize } from '../json.js'
 import type { OnEvent } from '../messages/events.js'
-import { EventReader, parseEvent } from '../sse.js'
+import { type EventHandler, EventReader, parseEvent } from '../sse.js'
 import { BlockSequencer, type CallDelta } from './blocks.js'
 import { encodeChat, ensureChat } from './request.js'
 
@@ -68,10 +68,10 @@ class Completion {
     return this.#finishReason !== undefined
   }
 
-  take(data: string): boolean {
+  take(data: string): ReturnType<EventHandler> {
     if (data.trim() === '[DONE]') {
       if (this.#isStarted) this.finish()
-      return true
+      return 'last'
     }
     const event = parseEvent(data, this.#service)
     const { choices, usage } = event as Chunk
@@ -80,10 +80,11 @@ class Completion {
       throw toProviderError({ body: event }, this.#service, this.#request.model.id)
     }
     if (!this.#isStarted) this.#start()
+    const { length } = this.#blocks
     if (choice?.delta) this.#add(choice.delta)
     this.#finishReason = choice?.finish_reason || this.#finishReason
     this.#usage = usage ?? this.#usage
-    return false
+    return this.#blocks.length > length ? 'content' : 'filler'
   }
 
   finish(): void {
