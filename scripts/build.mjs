@@ -55,6 +55,13 @@ const mcpServer = await build({
   output: { file: join(dir, 'mcp-server.cjs'), format: 'cjs', codeSplitting: false, minify: true, keepNames: true },
 })
 
+// A file of its own, for the thread that src/loop/tool-call/schema-check.ts starts.
+await build({
+  ...common,
+  input: fileURLToPath(import.meta.resolve('@cfworker/json-schema')),
+  output: { file: join(dir, 'json-schema.cjs'), format: 'cjs', minify: true },
+})
+
 const bundled = [...entries.output, ...mcpServer.output].flatMap(({ moduleIds }) => moduleIds ?? [])
 // build-types.mjs includes declarations of the client SDK.
 writeNotices(dir, [...bundled, resolve('node_modules/@anthropic-ai/sdk/package.json')])

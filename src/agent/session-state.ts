@@ -3,7 +3,8 @@ import { AgentKernelError } from '../api/errors.js'
 import type { ModelUsage, Options } from '../api/index.js'
 import type { CostTotals } from '../loop/model/cost-ledger.js'
 import type { Journal } from '../ports/journal.js'
-import type { FileReadState, SessionValues } from '../ports/tool.js'
+import type { FileReadState, LineRange, SessionValues } from '../ports/tool.js'
+import { ALL_LINES, subtractShownPart } from '../tools/files/read-state.js'
 import { buildChain } from '../transcript/chain.js'
 import { type Entry, isPrompt, type StateEntry, type TreeEntry } from '../transcript/entries.js'
 import { isRecord } from '../util/objects.js'
@@ -113,8 +114,21 @@ export function restoreReadFiles(chain: readonly TreeEntry[]): Map<string, FileR
     const output = entry.type === 'user' ? entry.toolUseResult : undefined
     if (!isRecord(output) || !entry.timestamp) continue
     const path = isRecord(output.file) ? output.file.filePath : (output.filePath ?? output.notebook_path)
+    if (typeof path !== 'string') continue
     // A timestamp has whole milliseconds, and a modification time has fractions.
-    if (typeof path === 'string') seen.set(path, { modifiedMs: Date.parse(entry.timestamp) + 1 })
+    seen.set(path, { modifiedMs: Date.parse(entry.timestamp) + 1, unread: restoreUnread(output, seen.get(path)) })
   }
   return seen
+}
+
+/** What is still unread after a Read, Write or edit with this output. */
+function restoreUnread(output: Record<string, unknown>, earlier: FileReadState | undefined): LineRange[] | undefined {
+  if (output.oldString || output.notebook_path) return earlier && !earlier.unread ? undefined : ALL_LINES
+  if (!isRecord(output.file)) return undefined
+  const { startLine: first, numLines: count, totalLines: total, isPartial } = output.file
+  const unread = earlier ? earlier.unread : ALL_LINES
+  if (typeof first !== 'number' || typeof count !== 'number' || typeof total !== 'number') {
+    return isPartial ? unread : undefined
+  }
+  return subtractShownPart(unread, { first, count, total })
 }

@@ -32,16 +32,18 @@ type ImageFile = {
 export type FileReadOutput =
   | { type: 'text'; file: ReadTextFile }
   | { type: 'image'; file: ImageFile }
-  | { type: 'notebook'; file: { filePath: string; cells: unknown[] } }
+  | { type: 'notebook'; file: { filePath: string; cells: unknown[]; isPartial?: boolean } }
   | { type: 'pdf'; file: { filePath: string; base64: string; originalSize: number } }
   | { type: 'parts'; file: { filePath: string; originalSize: number; count: number; outputDir: string } }
 
 type FileChangeOutput = {
   filePath: string
-  /** The text before the change, or `null` for a new file. */
+  /** The text before the change. `null` for a new file, or with `contentOmitted`. */
   originalFile: string | null
   /** The hunks of a unified diff. Each line starts with a space, `-` or `+`. */
   structuredPatch: { oldStart: number; oldLines: number; newStart: number; newLines: number; lines: string[] }[]
+  /** The file or the change is too big to repeat, so `originalFile` may be `null` and `structuredPatch` empty. */
+  contentOmitted?: boolean
 }
 
 /** The input of Write. */
@@ -86,6 +88,8 @@ export type NotebookEditOutput = {
   old_cell_type?: CellType | 'raw'
   original_file: string
   updated_file: string
+  /** The notebook is too big to repeat, so `original_file` and `updated_file` hold nothing. */
+  contentOmitted?: boolean
   error?: string
 }
 

@@ -6,10 +6,14 @@ import type { Block, Reply, ToolResultBlock, ToolUseBlock } from '../api/wire.js
 import { reminder } from '../prompt/reminders.js'
 import type { UserEntry } from '../transcript/entries.js'
 import { errorResult } from '../transcript/history.js'
-import { cloneJson } from '../util/objects.js'
+import { cloneJson, isRecord, measureJson } from '../util/objects.js'
 import type { Agent } from './agent.js'
 import { emptyUsage } from './model/usage.js'
 import type { TurnFailure } from './outcome.js'
+
+/** Above the most text that a result gives the model. */
+const MAX_STORED_FIELD_CHARS = 128 * 1024
+const MAX_STORED_FIELDS = 20
 
 export function parentToolUseId(agent: Agent): string | null {
   return agent.subagent?.toolUseId ?? null
@@ -27,9 +31,20 @@ export function recordBlock(agent: Agent, head: Reply, block: Block, endsReply: 
   })
 }
 
-export function recordResult(agent: Agent, result: ToolResultBlock, output: unknown): void {
+/** An output without its big parts, such as whole files. Its small fields, which a resume needs, stay. */
+export function abridgeOutput(output: unknown, depth = 2): unknown {
+  if (measureJson(output, MAX_STORED_FIELD_CHARS) <= MAX_STORED_FIELD_CHARS) return output
+  if (Array.isArray(output)) return []
+  if (!isRecord(output) || depth === 0) return null
+  const fields = Object.entries(output).slice(0, MAX_STORED_FIELDS)
+  const kept = fields.map(([name, value]) => [name, abridgeOutput(value, depth - 1)])
+  return { ...Object.fromEntries(kept), contentOmitted: true }
+}
+
+/** The program gets `output`, and the transcript `stored`. */
+export function recordResult(agent: Agent, result: ToolResultBlock, output: unknown, stored = output): void {
   const message = { role: 'user' as const, content: [result] }
-  const uuid = agent.transcript.add({ type: 'user', message, toolUseResult: output })
+  const uuid = agent.transcript.add({ type: 'user', message, toolUseResult: stored })
   agent.emit({
     type: 'user',
     message: cloneJson(message),

@@ -1,5 +1,6 @@
 import type { JsonSchema } from '../api/wire.js'
 import { type Tool, ToolError } from '../ports/tool.js'
+import { checkSchemaWithinLimits } from './tool-call/schema-check.js'
 import { describeSchemaErrors } from './tool-call/validate.js'
 
 export const STRUCTURED_OUTPUT = 'StructuredOutput'
@@ -18,9 +19,9 @@ export function structuredOutputTool(schema: JsonSchema): Tool {
     concurrent: false,
     checksOwnInput: true,
     facts: () => [],
-    async run(input) {
+    async run(input, { signal }) {
       const answer = isWrapped ? (input.answer ?? null) : input
-      const errors = await describeSchemaErrors(answer, schema)
+      const errors = describeSchemaErrors(await checkSchemaWithinLimits(answer, schema, signal), schema)
       if (errors) throw new ToolError(`The answer does not fit the schema. Correct it and call again.\n${errors}`)
       return answer
     },

@@ -55,6 +55,8 @@ export interface ToolContext {
   readonly maxResultChars: number
   /** Whether a deny rule covers reading this path, so that a search must leave it out. */
   isHidden(path: string): boolean
+  /** To be called before an image or a document is loaded. Throws if the reply's results have no room for it. */
+  reserveMedia(bytes: number): void
   /** Gives the model a text after the results of this reply's calls. */
   note(text: string): void
   /** A request of its own to the agent's model, retried and charged like any other. */
@@ -104,6 +106,14 @@ export interface FileReadState {
   modifiedMs: number
   size?: number
   digest?: string
+  /** The lines, or a notebook's cells, that the agent has not been shown. Absent if there are none. */
+  unread?: LineRange[]
+}
+
+/** Counted from 1, with both ends included. */
+export interface LineRange {
+  first: number
+  last: number
 }
 
 /** Small JSON values that are saved with the session, and so outlive compaction and resume. */

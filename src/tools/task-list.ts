@@ -1,6 +1,11 @@
 import type { ToolSpec } from '../api/wire.js'
 import type { Fact } from '../ports/facts.js'
 import { defineTool, type SessionValues, type Tool, type ToolContext, ToolError } from '../ports/tool.js'
+import { measureJson } from '../util/objects.js'
+import { yieldIfDue } from '../util/time-slice.js'
+
+const MAX_TASK_CHARS = 50_000
+const MAX_NEW_LINKS = 100
 
 type StoredStatus = 'pending' | 'in_progress' | 'completed'
 
@@ -45,9 +50,24 @@ function find(state: SessionValues, id: string): StoredTask | undefined {
   return state.get<StoredTask | null>(taskKey(id)) ?? undefined
 }
 
-function allTasks(state: SessionValues): StoredTask[] {
-  const ids = Array.from({ length: state.get<number>(LAST_ID) ?? 0 }, (_, index) => String(index + 1))
-  return ids.flatMap((id) => find(state, id) ?? [])
+async function listTasks(state: SessionValues): Promise<TaskSummary[]> {
+  const tasks: TaskSummary[] = []
+  const lastId = state.get<number>(LAST_ID) ?? 0
+  for (let number = 1; number <= lastId; number++) {
+    const task = find(state, String(number))
+    if (task) {
+      const { id, subject, status, owner, blockedBy } = task
+      tasks.push({ id, subject, status, ...(owner && { owner }), blockedBy })
+    }
+    await yieldIfDue()
+  }
+  return tasks
+}
+
+/** Each change stores the task again, so it has to stay small. */
+function requireSmall(task: object): void {
+  if (measureJson(task, MAX_TASK_CHARS) <= MAX_TASK_CHARS) return
+  throw new ToolError(`A task may hold about ${MAX_TASK_CHARS} characters. Put the details in a file.`)
 }
 
 /** Why a hook refuses the event, if one does. */
@@ -92,6 +112,7 @@ const taskCreate = defineTool<TaskFields, { task: { id: string; subject: string 
     ['subject', 'description'],
   ),
   async run({ subject, description, activeForm, metadata }, context) {
+    requireSmall({ subject, description, activeForm, metadata })
     // The id is taken before the hook is awaited, because subagents share the list.
     const number = (context.state.get<number>(LAST_ID) ?? 0) + 1
     context.state.set(LAST_ID, number)
@@ -112,8 +133,10 @@ const taskGet = defineTool<{ taskId: string }, { task: FullView | null }>({
     const task = find(state, taskId)
     if (!task) return { task: null }
     const { id, subject, description, status } = task
-    const blocks = allTasks(state).flatMap((other) => (other.blockedBy.includes(id) ? [other.id] : []))
-    const blockedBy = task.blockedBy.filter((blocker) => find(state, blocker))
+    const tasks = await listTasks(state)
+    const existing = new Set(tasks.map((other) => other.id))
+    const blocks = tasks.flatMap((other) => (other.blockedBy.includes(id) ? [other.id] : []))
+    const blockedBy = task.blockedBy.filter((blocker) => existing.has(blocker))
     return { task: { id, subject, description, status, blocks, blockedBy } }
   },
   present({ task }, { taskId }) {
@@ -126,11 +149,9 @@ const taskList = defineTool<object, { tasks: TaskSummary[] }>({
   ...shared,
   spec: buildSpec('TaskList', 'List your tasks and their status.', {}, []),
   async run(_input, { state }) {
-    const isOpen = (id: string): boolean => (find(state, id)?.status ?? 'completed') !== 'completed'
-    const tasks = allTasks(state).map(({ id, subject, status, owner, blockedBy }) => {
-      return { id, subject, status, ...(owner && { owner }), blockedBy: blockedBy.filter(isOpen) }
-    })
-    return { tasks }
+    const tasks = await listTasks(state)
+    const open = new Set(tasks.filter(({ status }) => status !== 'completed').map(({ id }) => id))
+    return { tasks: tasks.map((task) => ({ ...task, blockedBy: task.blockedBy.filter((id) => open.has(id)) })) }
   },
   present: ({ tasks }) => tasks.map(formatTask).join('\n') || 'There are no tasks.',
 })
@@ -166,6 +187,7 @@ function validateUpdate(
   state: SessionValues,
 ): string | undefined {
   const linked = [...addBlocks, ...addBlockedBy]
+  if (linked.length > MAX_NEW_LINKS) return `One call may link at most ${MAX_NEW_LINKS} tasks.`
   const unknown = [taskId, ...linked].find((id) => !find(state, id))
   if (unknown !== undefined) return `There is no task ${unknown}.`
   return linked.includes(taskId) ? 'A task cannot block itself.' : undefined
@@ -194,6 +216,7 @@ function apply(update: TaskPatch, task: StoredTask, state: SessionValues): TaskP
     changes.metadata = Object.fromEntries(entries.filter(([, value]) => value !== null))
   }
   if (addBlockedBy.length > 0) changes.blockedBy = [...new Set([...task.blockedBy, ...addBlockedBy])]
+  if (Object.keys(changes).some((field) => field !== 'status')) requireSmall({ ...task, ...changes })
   state.set(taskKey(taskId), { ...task, ...changes })
 
   for (const id of addBlocks) {

@@ -11,7 +11,9 @@ const STOP_WORDS = new Set(['a', 'an', 'and', 'for', 'in', 'of', 'on', 'or', 'th
 
 /** The names of the tools that match any keyword, best first. A `+word` must be in the name, and is match enough. */
 export async function rankTools(tools: readonly Tool[], query: string): Promise<string[]> {
-  const required = [...query.toLowerCase().matchAll(/(?:^|\s)\+(\S+)/g)].map((match) => match[1] as string)
+  const required = [...query.toLowerCase().matchAll(/(?:^|\s)\+(\S+)/g)]
+    .map((match) => match[1] as string)
+    .slice(0, MAX_QUERY_WORDS)
   const candidates = tools.filter(({ spec }) => required.every((word) => spec.name.toLowerCase().includes(word)))
   const keywords = extractKeywords(query)
   const prefix = (word: string): boolean => word.length >= MIN_PREFIX_CHARS

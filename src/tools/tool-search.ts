@@ -1,6 +1,7 @@
 import type { ToolSearchInput, ToolSearchOutput } from '../api/tool-io.js'
 import { defineTool, type Tool, ToolError } from '../ports/tool.js'
 import { nearest } from '../util/text.js'
+import { mapInSlices } from '../util/time-slice.js'
 
 /** The tools of one agent whose schemas are kept out of its context. */
 export interface DeferredTools {
@@ -13,6 +14,7 @@ export interface DeferredTools {
 
 const DEFAULT_RESULTS = 5
 const MAX_RESULTS = 50
+const MAX_QUERY_CHARS = 20_000
 
 export function toolSearch(box: DeferredTools): Tool {
   return defineTool<ToolSearchInput, ToolSearchOutput>({
@@ -32,6 +34,8 @@ export function toolSearch(box: DeferredTools): Tool {
     facts: () => [{ kind: 'action', needs: 'nothing', readOnly: true }],
     async run({ query, max_results = DEFAULT_RESULTS }, context) {
       if (!query.trim()) throw new ToolError('The query is empty. Give keywords, or "select:" and names.')
+      if (query.length > MAX_QUERY_CHARS)
+        throw new ToolError(`The query may have at most ${MAX_QUERY_CHARS} characters.`)
       const tools = box.deferred()
       const names = tools.map((tool) => tool.spec.name)
       const wanted = /^\s*select:(.*)/is.exec(query)?.[1] ?? (names.includes(query.trim()) ? query : undefined)
@@ -41,9 +45,11 @@ export function toolSearch(box: DeferredTools): Tool {
         matches = (await rankTools(tools, query)).slice(0, Math.min(max_results, MAX_RESULTS))
       } else {
         const asked = [...new Set(wanted.match(/[^\s,"']+/g))]
-        matches = asked.filter((name) => names.includes(name))
-        const unknown = asked.filter((name) => !names.includes(name)).slice(0, MAX_RESULTS)
-        if (unknown.length > 0) context.note(unknown.map((name) => notDeferred(name, names)).join('\n'))
+        const known = new Set(names)
+        matches = asked.filter((name) => known.has(name))
+        const unknown = asked.filter((name) => !known.has(name)).slice(0, MAX_RESULTS)
+        const lines = await mapInSlices(unknown, (name) => notDeferred(name, names))
+        if (lines.length > 0) context.note(lines.join('\n'))
       }
       if (matches.length > 0) box.load(matches)
       return { query, matches, total_deferred_tools: tools.length }

@@ -21,6 +21,26 @@ export function isTooDeep(value: unknown, room = MAX_DEPTH): boolean {
   return room === 0 || Object.values(value).some((each) => isTooDeep(each, room - 1))
 }
 
+/** What a value counts for in `measureJson`, besides its text. */
+const CHARS_PER_VALUE = 8
+
+/** Roughly the length of a value's JSON. It stops counting soon after `most`, and so also on a cycle. */
+export function measureJson(value: unknown, most: number): number {
+  const pending = [value]
+  let size = 0
+  while (pending.length > 0 && size <= most) {
+    const next = pending.pop()
+    if (typeof next === 'string') size += next.length
+    if (typeof next !== 'object' || next === null) continue
+    for (const key of Array.isArray(next) ? next.keys() : Object.keys(next)) {
+      size += CHARS_PER_VALUE + (typeof key === 'string' ? key.length : 0)
+      if (size > most) break
+      pending.push((next as Record<string, unknown>)[key])
+    }
+  }
+  return size
+}
+
 /** A deep copy of JSON data. Unlike `structuredClone` it shares the strings, which may be whole files. */
 export function cloneJson<Data>(data: Data): Data {
   if (typeof data !== 'object' || data === null) return data

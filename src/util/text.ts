@@ -1,7 +1,12 @@
 import leven from 'leven'
 
+/** Never throws, whatever a program's callback has thrown. */
 export function errorMessage(error: unknown): string {
-  return error instanceof Error ? error.message : String(error)
+  try {
+    return String(error instanceof Error ? error.message : error)
+  } catch {
+    return 'an error that cannot be shown as text'
+  }
 }
 
 export function errorCode(error: unknown): string | undefined {

@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises'
 
 const SLICE_MS = 20
+const CHUNK_CHARS = 2 ** 18
 
 /** Process-wide, like the event loop. */
 let slice: { startedAt: number; ended: Promise<void> } | undefined
@@ -34,4 +35,16 @@ export async function mapInSlices<Item, Value>(items: Iterable<Item>, map: (item
   const values: Value[] = []
   await forEachInSlices(items, (item) => values.push(map(item)))
   return values
+}
+
+/** To be awaited between the steps of long work. */
+export function yieldIfDue(): Promise<void> {
+  return runInSlice(() => {})
+}
+
+/** Visits the positions of a text, from 0 to `length`, in chunks until `visit` returns true. */
+export async function forEachChunk(length: number, visit: (start: number, end: number) => unknown): Promise<void> {
+  for (let start = 0; start < length; start += CHUNK_CHARS) {
+    if ((await runInSlice(() => visit(start, Math.min(start + CHUNK_CHARS, length)))) === true) return
+  }
 }

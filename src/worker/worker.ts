@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto'
 import { AgentKernelError } from '../api/errors.js'
 import { callStore } from '../sessions/store-calls.js'
+import { callIgnoringErrors } from '../util/callbacks.js'
 import { LONGEST_TIMER_MS } from '../util/deadline.js'
 import { isRecord } from '../util/objects.js'
 import { errorMessage, plural } from '../util/text.js'
@@ -52,7 +53,7 @@ function resolveConfig(options: WorkerOptions): WorkerConfig {
     if (Number.isInteger(value) && value >= least && value <= LONGEST_TIMER_MS) continue
     throw new AgentKernelError('invalid_option', `${name} must be a whole number from ${least} to ${LONGEST_TIMER_MS}.`)
   }
-  return { agents, concurrency, lockMs, maxAttempts, onError }
+  return { agents, concurrency, lockMs, maxAttempts, onError: (error) => callIgnoringErrors(() => onError(error)) }
 }
 
 function warn(error: Error): void {

@@ -6,7 +6,7 @@ import type { ModelRequest } from '../../api/provider.js'
 import type { Message, Reply, StreamEvent } from '../../api/wire.js'
 import type { SideRequest } from '../../ports/tool.js'
 import { estimateTextTokens } from '../../transcript/tokens.js'
-import { sleep } from '../../util/abort.js'
+import { sleep, unlessAborted } from '../../util/abort.js'
 import { capEffort } from '../../util/effort.js'
 import type { Agent, AgentScope, RunContext } from '../agent.js'
 import { ReplyAssembler } from './assembler.js'
@@ -68,10 +68,13 @@ async function stream(
     const effort = capEffort(request.effort, maxEffort)
     const { owner } = run.workspace.environment
     const allowed = { ...request, maxTokens: reservation.maxTokens, betas, effort, maxEffort, owner }
-    await run.provider.stream(allowed, (event) => {
+    // A program's own provider may ignore the signal.
+    const streaming = run.provider.stream(allowed, (event) => {
+      if (signal.aborted) return
       assembler.add(event)
       onEvent?.(event)
     })
+    await unlessAborted(streaming, signal)
   } finally {
     reservation.settle(assembler.head?.usage, performance.now() - startedAt)
   }

@@ -1,17 +1,20 @@
 // The tool calls of one reply: which of them overlap, and that each gets exactly one result.
-import type { ToolUseBlock } from '../../api/wire.js'
+import type { ToolContent, ToolUseBlock } from '../../api/wire.js'
 import { ToolError } from '../../ports/tool.js'
 import { NOTES } from '../../prompt/notes.js'
 import { cloneJson } from '../../util/objects.js'
 import { Semaphore } from '../../util/semaphore.js'
 import { errorMessage } from '../../util/text.js'
+import { yieldIfDue } from '../../util/time-slice.js'
 import { EndTurnError, type ToolCallResult, type TurnOutcome } from '../outcome.js'
-import { recordError, recordNote, recordResult, recordUnrunCalls } from '../record.js'
+import { abridgeOutput, recordError, recordNote, recordResult, recordUnrunCalls } from '../record.js'
+import { STRUCTURED_OUTPUT } from '../structured-output.js'
 import type { ToolSet } from '../tool-set.js'
 import type { Turn } from '../turn.js'
 import { approve, reportDenial } from './approve.js'
 import { createToolContext } from './context.js'
 import { applyHookFeedback, execute } from './execute.js'
+import { ResultBudget } from './result-budget.js'
 import { limitErrorText, limitResultSize } from './result-size.js'
 import { findTool, validateInput } from './validate.js'
 
@@ -22,6 +25,7 @@ interface ToolCallBatch {
   /** Why the input of a call, by its id, could not be parsed. */
   readonly inputErrors: ReadonlyMap<string, string>
   readonly results: ToolCallResult[]
+  readonly budget: ResultBudget
   /** The ids of the calls whose tool has been started. */
   readonly started: Set<string>
   /** Texts for the model, to follow the results. */
@@ -42,9 +46,20 @@ export async function runToolCalls(
   const { agent, signal } = turn
   const { transcript } = agent
   const wasDeferred = transcript.history.hasDeferredCall
-  const batch: ToolCallBatch = { turn, inputErrors, wasDeferred, results: [], started: new Set(), notes: [], paths: [] }
+  const budget = new ResultBudget(turn)
+  const batch: ToolCallBatch = {
+    turn,
+    inputErrors,
+    wasDeferred,
+    budget,
+    results: [],
+    started: new Set(),
+    notes: [],
+    paths: [],
+  }
   const slots = new Semaphore(MAX_OVERLAPPING_CALLS)
   async function runUnlessEnded(call: ToolUseBlock): Promise<void> {
+    await yieldIfDue()
     if (!batch.outcome && !signal.aborted) await runToolCall(batch, call)
   }
 
@@ -93,7 +108,8 @@ async function runStages(batch: ToolCallBatch, block: ToolUseBlock): Promise<Too
   const tool = await findTool(turn, block)
   const inputError = batch.inputErrors.get(id)
   if (inputError) throw new ToolError(inputError)
-  const context = createToolContext(turn, id, batch.notes)
+  batch.budget.requireRoom()
+  const context = createToolContext(turn, id, batch.notes, batch.budget)
   const requested = { id, tool, context, input: await validateInput(tool, block.input, context) }
 
   const approval = await approve(turn, requested, { canDefer: !agent.subagent })
@@ -122,7 +138,22 @@ async function runStages(batch: ToolCallBatch, block: ToolUseBlock): Promise<Too
   if (typeof call.input.file_path === 'string' && !tool.server) batch.paths.push(call.input.file_path)
 
   const content = await limitResultSize(tool.present(output, call.input), context)
-  recordResult(agent, { type: 'tool_result', tool_use_id: id, content }, output)
+  return recordFinishedCall(batch, block, content, output)
+}
+
+function recordFinishedCall(
+  batch: ToolCallBatch,
+  block: ToolUseBlock,
+  shown: ToolContent,
+  whole: unknown,
+): ToolCallResult {
+  const { budget, turn } = batch
+  const content = budget.addContent(block.id, shown)
+  // The final answer is never abridged. It is no bigger than the call that gave it.
+  const isAnswer = block.name === STRUCTURED_OUTPUT
+  const output = isAnswer ? whole : budget.addOutput(whole)
+  const stored = isAnswer ? whole : abridgeOutput(output)
+  recordResult(turn.agent, { type: 'tool_result', tool_use_id: block.id, content }, output, stored)
   const result = { call: block, output, isError: false }
   batch.results.push(result)
   return result
@@ -134,6 +165,7 @@ function recordFailedCall(batch: ToolCallBatch, call: ToolUseBlock, error: unkno
   if (error instanceof EndTurnError) batch.outcome ??= error.outcome
   const abortNote = batch.started.has(call.id) ? NOTES.callInterrupted : NOTES.callSkipped
   const text = signal.aborted ? abortNote : limitErrorText(errorMessage(error), model)
+  batch.budget.addContent(call.id, text)
   recordError(agent, call, text)
   const result = { call, output: text, isError: true }
   batch.results.push(result)

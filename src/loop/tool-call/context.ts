@@ -5,11 +5,17 @@ import type { AgentScope } from '../agent.js'
 import { askModel } from '../model/request.js'
 import { approve, reportDenial } from './approve.js'
 import { execute } from './execute.js'
+import type { ResultBudget } from './result-budget.js'
 import { limitResultSize, maxResultChars, resultText } from './result-size.js'
 import { findTool, validateInput } from './validate.js'
 
 /** What a tool, or a skill's text, may use. `notes` collects its texts for the model, which are otherwise dropped. */
-export function createToolContext(scope: AgentScope, toolUseId: string, notes?: string[]): ToolContext {
+export function createToolContext(
+  scope: AgentScope,
+  toolUseId: string,
+  notes?: string[],
+  budget?: ResultBudget,
+): ToolContext {
   const { agent, model, signal } = scope
   const policy = agent.run.permissions.effectivePolicy(agent.ownPermissions)
   return {
@@ -22,6 +28,7 @@ export function createToolContext(scope: AgentScope, toolUseId: string, notes?: 
     state: agent.state,
     maxResultChars: maxResultChars(model),
     isHidden: (path) => isHidden(policy, path),
+    reserveMedia: (bytes) => budget?.reserveMedia(toolUseId, Math.ceil((bytes * 4) / 3)),
     note: (text) => notes?.push(text),
     ask: (request) => askModel(scope, request),
     call: (name, input) => runNestedCall(scope, name, input),

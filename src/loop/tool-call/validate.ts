@@ -1,17 +1,18 @@
-import type { OutputUnit, Validator } from '@cfworker/json-schema'
+import type { OutputUnit } from '@cfworker/json-schema'
 import type { JsonSchema, ToolUseBlock } from '../../api/wire.js'
 import { isRemoved } from '../../permissions/index.js'
 import { type Tool, type ToolContext, ToolError, type ToolInput } from '../../ports/tool.js'
-import { cloneJson, isRecord } from '../../util/objects.js'
+import { cloneJson, isRecord, measureJson } from '../../util/objects.js'
 import { head, nearest } from '../../util/text.js'
 import type { AgentScope } from '../agent.js'
 import { recordDenial } from './call.js'
+import { checkSchema, checkSchemaWithinLimits } from './schema-check.js'
 
 const MAX_ERRORS = 8
 /** These only say that something further in is wrong. */
 const SUMMARY_KEYWORDS = new Set(['properties', 'items', 'prefixItems', '$ref', 'allOf', 'false'])
-
-const validators = new WeakMap<JsonSchema, Validator>()
+/** The built-in schemas have no costly keywords, so an input up to this size is quick to check. */
+const SMALL_INPUT_CHARS = 20_000
 
 /** Throws if there is no such tool. A call to one that a rule has removed counts as denied. */
 export async function findTool(scope: AgentScope, { id, name, input }: ToolUseBlock): Promise<Tool> {
@@ -27,7 +28,7 @@ export async function findTool(scope: AgentScope, { id, name, input }: ToolUseBl
   const names = tools.all.map(({ spec }) => spec.name)
   const meant = nearest(name, names)
   const advice = meant ? `Did you mean ${meant}?` : 'Use one of those on offer.'
-  throw new ToolError(`There is no tool named ${name}. ${advice}`)
+  throw new ToolError(`There is no tool named ${head(name, 200)}. ${advice}`)
 }
 
 /** A checked copy of the input, ready for hooks and rules. The model's own stays as it was sent. */
@@ -37,7 +38,9 @@ export async function validateInput(tool: Tool, given: unknown, context: ToolCon
   const input = cloneJson(given)
   if (!tool.checksOwnInput) {
     coerceScalars(input, schema)
-    const errors = await describeSchemaErrors(input, schema)
+    const isSmall = measureJson(input, SMALL_INPUT_CHARS) <= SMALL_INPUT_CHARS
+    const found = await (isSmall ? checkSchema(input, schema) : checkSchemaWithinLimits(input, schema, context.signal))
+    const errors = describeSchemaErrors(found, schema)
     if (errors) throw new ToolError(`The input of ${name} is not valid. Correct it and call again.\n${errors}`)
   }
   return tool.prepare ? tool.prepare(input, context) : input
@@ -55,17 +58,9 @@ function coerceScalars(input: ToolInput, schema: JsonSchema): void {
   }
 }
 
-/** A line for each way in which the value misses the schema. */
-export async function describeSchemaErrors(value: unknown, schema: JsonSchema): Promise<string | undefined> {
-  let validator = validators.get(schema)
-  if (!validator) {
-    const { Validator } = await import('@cfworker/json-schema')
-    // The library writes into the schema that it is given.
-    validator = new Validator(structuredClone(schema), '2020-12', false)
-    validators.set(schema, validator)
-  }
-  const { valid, errors } = validator.validate(value)
-  if (valid) return undefined
+/** A line for each of the first ways in which a value misses the schema. */
+export function describeSchemaErrors(errors: OutputUnit[], schema: JsonSchema): string | undefined {
+  if (errors.length === 0) return undefined
   const lines = errors.flatMap((error) => describeSchemaError(error, errors, schema))
   return (lines.length > 0 ? lines : errors.map(({ error }) => error)).slice(0, MAX_ERRORS).join('\n')
 }
@@ -76,7 +71,7 @@ function describeSchemaError(
   schema: JsonSchema,
 ): string[] {
   if (SUMMARY_KEYWORDS.has(keyword)) return []
-  const place = instanceLocation.slice(2)
+  const place = head(instanceLocation.slice(2), 300)
   const bullet = place ? `- ${place}: ` : '- '
   if (keyword !== 'additionalProperties') return [`${bullet}${head(error, 300)}`]
 

@@ -1,8 +1,8 @@
 // What Write, Edit and NotebookEdit share: the check before a change, the lock, and the record of what was read.
-import { type ToolContext, ToolError } from '../../ports/tool.js'
+import { type LineRange, type ToolContext, ToolError } from '../../ports/tool.js'
 import { withPathLock } from '../../util/path-lock.js'
 import { formatSize, requireRegularFile } from './paths.js'
-import { hasChanged, toReadState } from './read-state.js'
+import { ALL_LINES, hasChanged, toReadState } from './read-state.js'
 
 export const MAX_CHANGED_BYTES = 16 * 2 ** 20
 
@@ -13,6 +13,7 @@ export interface ExistingFile {
   bytes?: Uint8Array
   /** It has changed since the agent last saw it. */
   isStale: boolean
+  unread?: LineRange[]
 }
 
 /** Works out a change, or throws why it cannot be made. It touches nothing. */
@@ -45,7 +46,9 @@ export async function applyChange<Plan extends { bytes: Uint8Array }>(
       context.note(`${path} had changed since you read it. Your edit still applied; Read it to see the rest.`)
     } else {
       const written = await workspace.host.stat(real)
-      if (written) agent.seen.set(path, toReadState(written, planned.bytes))
+      // An edit may move the lines that were read.
+      const unread = existing?.unread && ALL_LINES
+      if (written) agent.seen.set(path, { ...toReadState(written, planned.bytes), unread })
     }
     return planned
   }
@@ -65,7 +68,7 @@ async function inspectFile(
   const length = MAX_CHANGED_BYTES + 1
   const read = info.size < length ? await workspace.host.readFile(real, { length }) : undefined
   const bytes = read?.length === length ? undefined : read
-  return { size: info.size, bytes, isStale: hasChanged(seen, info, bytes) }
+  return { size: info.size, bytes, isStale: hasChanged(seen, info, bytes), unread: seen.unread }
 }
 
 export function requireContent({ bytes, size }: ExistingFile, path: string): Uint8Array {

@@ -8,9 +8,9 @@ import {
   type Planner,
   requireContent,
 } from './change.js'
-import { decodeExactly, requireWholeCharacters } from './encoding.js'
+import { countLineBreaks, decodeExactly, requireFewLines, requireWholeCharacters } from './encoding.js'
 import { isNotebook } from './notebook.js'
-import { patchBetween } from './patch.js'
+import { reportChange } from './patch.js'
 import { absolute, formatSize, notFound, pathFacts } from './paths.js'
 import { findAll, replaceSpans, type TextRange } from './replace.js'
 
@@ -54,15 +54,14 @@ export const edit: Tool = defineTool<FileEditInput, FileEditOutput>({
       filePath,
       oldString: input.old_string,
       newString: input.new_string,
-      originalFile: before,
-      structuredPatch: await patchBetween(before ?? '', after),
+      ...(await reportChange(before, after)),
       replaceAll: input.replace_all ?? false,
       userModified: false,
     }
   },
 
-  present({ filePath, originalFile, replaceAll }) {
-    if (originalFile === null) return `Created ${filePath}.`
+  present({ filePath, originalFile, oldString, replaceAll }) {
+    if (originalFile === null && oldString === '') return `Created ${filePath}.`
     return replaceAll ? `Replaced every occurrence in ${filePath}.` : `Edited ${filePath}.`
   },
 })
@@ -80,64 +79,69 @@ function planner(path: string, input: FileEditInput, context: ToolContext): Plan
   requireWholeCharacters('old_string', wanted)
   requireWholeCharacters('new_string', replacement)
 
-  return (existing) => {
+  return async (existing) => {
     if (!existing && wanted !== '') throw notFound(path, context)
     if (!existing) return { bytes: Buffer.from(replacement), before: null, after: replacement }
+    await requireFewLines('old_string', wanted)
+    await requireFewLines('new_string', replacement)
     const { text, encode } = decodeExactly(requireContent(existing, path), path)
-    const spans = findMatches(text, input)
+    const spans = await findMatches(text, input)
     if (existing.isStale && spans.length !== 1) throw changedSinceRead(path)
-    if (spans.length === 0) throw noMatch(path, text, wanted)
-    if (spans.length > 1 && !input.replace_all) throw manyMatches(path, text, spans)
+    if (spans.length === 0) throw await noMatch(path, text, wanted)
+    if (spans.length > 1 && !input.replace_all) throw await manyMatches(path, text, spans)
     if (spans.length * (replacement.length - wanted.length) > MAX_CHANGED_BYTES) {
       throw new ToolError(`This would add over ${formatSize(MAX_CHANGED_BYTES)} to ${path}. Do it with Bash.`)
     }
-    const after = replaceSpans(text, spans, wanted, replacement)
+    const after = await replaceSpans(text, spans, wanted, replacement)
     return { bytes: encode(after), before: text, after }
   }
 }
 
-function findMatches(text: string, { old_string: wanted, replace_all: all }: FileEditInput): TextRange[] {
+async function findMatches(
+  text: string,
+  { old_string: wanted, replace_all: all }: FileEditInput,
+): Promise<TextRange[]> {
   if (wanted === '') return text === '' ? [{ start: 0, end: 0 }] : []
   if (!all) return findAll(text, wanted, MAX_LISTED_MATCHES + 1)
-  const spans = findAll(text, wanted, MAX_MATCHES + 1)
+  const spans = await findAll(text, wanted, MAX_MATCHES + 1)
   if (spans.length <= MAX_MATCHES) return spans
   throw new ToolError(`old_string occurs over ${MAX_MATCHES} times. Replace it with sed in Bash.`)
 }
 
-function noMatch(path: string, text: string, wanted: string): ToolError {
+async function noMatch(path: string, text: string, wanted: string): Promise<ToolError> {
   if (wanted === '') return new ToolError(`${path} is not empty, so old_string must be some of its text.`)
   if (text.includes('\0')) {
     return new ToolError(`old_string is not in ${path}, which holds NUL bytes and may be UTF-16 or UTF-32. Use Bash.`)
   }
-  return new ToolError(`old_string is not in ${path}. ${likelyCause(text, wanted)}`)
+  return new ToolError(`old_string is not in ${path}. ${await likelyCause(text, wanted)}`)
 }
 
-function likelyCause(text: string, wanted: string): string {
+async function likelyCause(text: string, wanted: string): Promise<string> {
   if (/^ *\d+\t/.test(wanted)) return 'Leave out the line number and tab that Read puts before each line.'
   const longestLine = wanted
     .split('\n')
     .map((line) => line.trim())
     .reduce((longest, line) => (line.length > longest.length ? line : longest))
-  const [part] = longestLine === '' ? [] : findAll(text, longestLine, 1)
+  const [part] = longestLine === '' ? [] : await findAll(text, longestLine, 1)
   if (!part) return 'Read that part again and copy it exactly, with its quotes and spaces.'
-  const [line] = lineNumbers(text, [part.start])
+  const [line] = await lineNumbers(text, [part.start])
   return `Part of it is at line ${line}. Read the lines around that and copy them exactly, with their tabs and spaces.`
 }
 
-function manyMatches(path: string, text: string, spans: TextRange[]): ToolError {
+async function manyMatches(path: string, text: string, spans: TextRange[]): Promise<ToolError> {
   const starts = spans.slice(0, MAX_LISTED_MATCHES).map(({ start }) => start)
   const count = spans.length > MAX_LISTED_MATCHES ? `over ${MAX_LISTED_MATCHES}` : spans.length
   return new ToolError(
-    `old_string occurs ${count} times in ${path} (lines ${lineNumbers(text, starts).join(', ')}). ` +
+    `old_string occurs ${count} times in ${path} (lines ${(await lineNumbers(text, starts)).join(', ')}). ` +
       'Take in more of the text around the one that you mean, or set replace_all.',
   )
 }
 
-function lineNumbers(text: string, risingPositions: number[]): number[] {
-  let line = 1
-  let next = text.indexOf('\n')
-  return risingPositions.map((position) => {
-    for (; next >= 0 && next < position; next = text.indexOf('\n', next + 1)) line++
-    return line
-  })
+async function lineNumbers(text: string, risingPositions: number[]): Promise<number[]> {
+  const lines: number[] = []
+  for (const [index, position] of risingPositions.entries()) {
+    const breaks = await countLineBreaks(text.slice(risingPositions[index - 1], position))
+    lines.push((lines.at(-1) ?? 1) + breaks)
+  }
+  return lines
 }

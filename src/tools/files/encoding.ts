@@ -1,5 +1,8 @@
 import { ToolError } from '../../ports/tool.js'
 import { detectEncoding } from '../../util/encoding.js'
+import { forEachChunk } from '../../util/time-slice.js'
+
+const MAX_INPUT_LINES = 200_000
 
 /** A file's text, and the way to store another text in the same form. */
 export interface DecodedFile {
@@ -33,6 +36,28 @@ export function requireWholeCharacters(field: string, text: string): void {
   if (!text.isWellFormed()) throw new ToolError(`${field} holds half of a surrogate pair. Send the whole character.`)
 }
 
-export function withPlainLineEnds(text: string): string {
-  return text.replaceAll('\r\n', '\n')
+export async function withPlainLineEnds(text: string): Promise<string> {
+  if (!text.includes('\r')) return text
+  const pieces: string[] = []
+  await forEachChunk(text.length, (start, end) => {
+    const piece = text.slice(start, text.startsWith('\r\n', end - 1) ? end - 1 : end)
+    pieces.push(piece.split('\r\n').join('\n'))
+  })
+  return pieces.join('')
+}
+
+/** The line breaks in front of a position. */
+export async function countLineBreaks(text: string, before = text.length): Promise<number> {
+  let count = 0
+  await forEachChunk(before, (start, end) => {
+    const piece = text.slice(start, end)
+    for (let at = piece.indexOf('\n'); at >= 0; at = piece.indexOf('\n', at + 1)) count++
+  })
+  return count
+}
+
+/** Refuses a text that would be too slow to take apart. It is more than a model can write in one reply. */
+export async function requireFewLines(field: string, text: string): Promise<void> {
+  if ((await countLineBreaks(text)) <= MAX_INPUT_LINES) return
+  throw new ToolError(`${field} may have at most ${MAX_INPUT_LINES} lines. Make the change in parts.`)
 }

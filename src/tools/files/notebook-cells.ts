@@ -1,8 +1,9 @@
 // Cells are changed in the notebook's text. Parsing it and writing it out again would respell numbers and escapes.
-import { findNodeAtLocation, type Node, parseTree } from 'jsonc-parser'
 import type { NotebookEditInput } from '../../api/tool-io.js'
 import { ToolError } from '../../ports/tool.js'
 import { cellId, joinMultiline, type Notebook, parseNotebook } from './notebook.js'
+import type { CellRange, NotebookOutline } from './notebook-outline.js'
+import type { TextRange } from './replace.js'
 
 const MAX_LISTED_IDS = 30
 
@@ -16,9 +17,9 @@ export interface CellChange {
   oldSource?: string
 }
 
-export function changeCell(text: string, path: string, input: NotebookEditInput): CellChange {
-  const notebook = parseNotebook(text, path)
-  const layout = new NotebookLayout(text)
+export async function changeCell(text: string, path: string, input: NotebookEditInput): Promise<CellChange> {
+  const notebook = await parseNotebook(text, path)
+  const layout = new NotebookLayout(text, notebook.outline)
   const { language } = notebook
   if (input.edit_mode === 'insert') {
     if (!input.cell_type) throw new ToolError('To insert a cell, give cell_type: "code" or "markdown".')
@@ -58,16 +59,16 @@ function buildCell(type: string, base: RawCell, source: string): RawCell {
 /** Where the cells are in a notebook's text, and how that text is indented. */
 class NotebookLayout {
   readonly #text: string
-  readonly #list: Node
-  readonly #cells: Node[]
+  readonly #list: TextRange
+  readonly #cells: CellRange[]
   readonly #lineEnd: string
   readonly #indent: string
 
-  constructor(text: string) {
-    const [, lineEnd = '', indent = ''] = /^\s*\{(\r?\n)([ \t]+)/.exec(text) ?? []
+  constructor(text: string, { list, cells }: NotebookOutline) {
+    const [, lineEnd = '', indent = ''] = /^\s*\{(\r?\n)([ \t]{1,16})/.exec(text) ?? []
     this.#text = text
-    this.#list = findNodeAtLocation(parseTree(text) as Node, ['cells']) as Node
-    this.#cells = this.#list.children ?? []
+    this.#list = list
+    this.#cells = cells
     this.#lineEnd = lineEnd
     this.#indent = indent
   }
@@ -75,31 +76,30 @@ class NotebookLayout {
   insert(index: number, cell: RawCell): string {
     const json = this.#break(2) + this.#format(cell, 2)
     const previous = this.#cells[index - 1]
-    if (previous) return splice(this.#text, endOffset(previous), endOffset(previous), `,${json}`)
-    const start = this.#list.offset + 1
+    if (previous) return splice(this.#text, previous.end, previous.end, `,${json}`)
+    const start = this.#list.start + 1
     if (this.#cells.length > 0) return splice(this.#text, start, start, `${json},`)
-    return splice(this.#text, start, endOffset(this.#list) - 1, json + this.#break(1))
+    return splice(this.#text, start, this.#list.end - 1, json + this.#break(1))
   }
 
   remove(index: number): string {
     const previous = this.#cells[index - 1]
-    const cell = this.#cells[index] as Node
+    const cell = this.#cells[index] as CellRange
     const next = this.#cells[index + 1]
-    if (next) return splice(this.#text, cell.offset, next.offset, '')
-    if (previous) return splice(this.#text, endOffset(previous), endOffset(cell), '')
-    return splice(this.#text, this.#list.offset, endOffset(this.#list), '[]')
+    if (next) return splice(this.#text, cell.start, next.start, '')
+    if (previous) return splice(this.#text, previous.end, cell.end, '')
+    return splice(this.#text, this.#list.start, this.#list.end, '[]')
   }
 
   /** Only the fields that differ are rewritten, unless the cell gains or loses a field. */
   replace(index: number, old: RawCell, cell: RawCell): string {
-    const node = this.#cells[index] as Node
+    const node = this.#cells[index] as CellRange
     if (String(Object.keys(old).sort()) !== String(Object.keys(cell))) {
-      return splice(this.#text, node.offset, endOffset(node), this.#format(cell, 2))
+      return splice(this.#text, node.start, node.end, this.#format(cell, 2))
     }
     let text = this.#text
-    for (const field of (node.children ?? []).toReversed()) {
-      const [{ value: key }, value] = field.children as [Node, Node]
-      if (cell[key] !== old[key]) text = splice(text, value.offset, endOffset(value), this.#format(cell[key], 3))
+    for (const [key, value] of [...node.fields].sort(([, a], [, b]) => b.start - a.start)) {
+      if (cell[key] !== old[key]) text = splice(text, value.start, value.end, this.#format(cell[key], 3))
     }
     return text
   }
@@ -111,10 +111,6 @@ class NotebookLayout {
   #break(depth: number): string {
     return this.#lineEnd + this.#indent.repeat(depth)
   }
-}
-
-function endOffset(node: Node): number {
-  return node.offset + node.length
 }
 
 function splice(text: string, start: number, end: number, insertion: string): string {

@@ -1,9 +1,10 @@
 import type { NotebookEditInput, NotebookEditOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
 import { applyChange, changedSinceRead, checkChange, type Planner, requireContent } from './change.js'
-import { decodeExactly } from './encoding.js'
+import { decodeExactly, requireFewLines } from './encoding.js'
 import { isNotebook } from './notebook.js'
 import type { CellChange } from './notebook-cells.js'
+import { MAX_REPORTED_CHARS } from './patch.js'
 import { absolute, notFound, pathFacts } from './paths.js'
 
 const DONE: Record<string, string> = { replace: 'Replaced', insert: 'Inserted', delete: 'Deleted' }
@@ -39,6 +40,7 @@ export const notebookEdit: Tool = defineTool<NotebookEditInput, NotebookEditOutp
   async run(input, context) {
     const path = absolute(input.notebook_path, context)
     const changed = await applyChange(path, context, planner(path, input, context))
+    const isBig = Math.max(changed.before.length, changed.text.length) > MAX_REPORTED_CHARS
     return {
       notebook_path: path,
       cell_id: changed.id,
@@ -47,8 +49,9 @@ export const notebookEdit: Tool = defineTool<NotebookEditInput, NotebookEditOutp
       language: changed.language,
       new_source: input.new_source,
       old_source: changed.oldSource,
-      original_file: changed.before,
-      updated_file: changed.text,
+      original_file: isBig ? '' : changed.before,
+      updated_file: isBig ? '' : changed.text,
+      ...(isBig && { contentOmitted: true }),
       error: '',
     }
   },
@@ -63,9 +66,10 @@ function planner(path: string, input: NotebookEditInput, context: ToolContext): 
   return async (existing) => {
     if (!existing) throw notFound(path, context)
     if (existing.isStale) throw changedSinceRead(path)
+    await requireFewLines('new_source', input.new_source)
     const { text, encode } = decodeExactly(requireContent(existing, path), path)
     const { changeCell } = await import('./notebook-cells.js')
-    const changed = changeCell(text, path, input)
+    const changed = await changeCell(text, path, input)
     return { ...changed, bytes: encode(changed.text), before: text }
   }
 }

@@ -1,22 +1,27 @@
 import { ToolError } from '../../ports/tool.js'
 import { isRecord } from '../../util/objects.js'
 import { errorMessage } from '../../util/text.js'
+import type { NotebookOutline } from './notebook-outline.js'
 
 export interface Notebook {
   cells: Record<string, unknown>[]
   language: string
   /** Cells have ids from format 4.5 on, and may not have them before. */
   hasIds: boolean
+  outline: NotebookOutline
 }
 
 export function isNotebook(path: string): boolean {
   return /\.ipynb$/i.test(path)
 }
 
-export function parseNotebook(text: string, path: string): Notebook {
+/** Big data that no tool shows or rewrites, such as a plot's, is `null` in the cells. */
+export async function parseNotebook(text: string, path: string): Promise<Notebook> {
+  const { outlineNotebook } = await import('./notebook-outline.js')
+  const outline = await outlineNotebook(text, path)
   let json: unknown
   try {
-    json = JSON.parse(text)
+    json = JSON.parse(outline.json)
   } catch (error) {
     throw new ToolError(`${path} is not valid JSON (${errorMessage(error)}). Look at it with Grep or Bash.`)
   }
@@ -30,6 +35,7 @@ export function parseNotebook(text: string, path: string): Notebook {
     cells: json.cells,
     language: String(metadata?.language_info?.name ?? metadata?.kernelspec?.language ?? 'python'),
     hasIds: Number(json.nbformat) > 4 || Number(json.nbformat_minor) >= 5,
+    outline,
   }
 }
 

@@ -3,7 +3,10 @@ import type { FileInfo } from '../../api/host.js'
 import { type Fact, pathFact } from '../../ports/facts.js'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
 
+const MAX_PATH_CHARS = 4096
+
 export function absolute(path: string, { agent, workspace }: ToolContext): string {
+  if (path.length > MAX_PATH_CHARS) throw new ToolError(`A path may have at most ${MAX_PATH_CHARS} characters.`)
   if (path.includes('\0')) throw new ToolError('A path cannot hold a NUL character.')
   if (path === '~' || path.startsWith('~/')) return resolve(workspace.home, path.slice(2))
   return resolve(agent.cwd, path)

@@ -23,6 +23,7 @@ const MEDIA_TYPES: Record<string, Image['type']> = {
 
 export async function readImage(path: string, info: FileInfo, context: ToolContext): Promise<FileReadOutput> {
   if (info.size > MAX_IMAGE_BYTES) throw imageTooBig(path, formatSize(info.size))
+  context.reserveMedia(info.size)
   const bytes = await context.workspace.host.readFile(path, { length: MAX_IMAGE_BYTES })
   return { type: 'image', file: await toImage(bytes, path) }
 }
@@ -65,6 +66,7 @@ export async function readPdf(input: FileReadInput, info: FileInfo, context: Too
   if (info.size > MAX_PDF_BYTES) {
     throw new ToolError(`${path} is ${formatSize(info.size)}, too big to read whole. Choose pages, such as "1-10".`)
   }
+  context.reserveMedia(info.size)
   const bytes = Buffer.from(await context.workspace.host.readFile(path, { length: MAX_PDF_BYTES }))
   if (!bytes.subarray(0, 1024).includes('%PDF-')) {
     throw new ToolError(`${path} is not a PDF, whatever its name says. Check it with \`file\`.`)

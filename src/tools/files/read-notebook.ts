@@ -1,22 +1,26 @@
 import { stripVTControlCharacters } from 'node:util'
 import type { FileInfo } from '../../api/host.js'
 import type { FileReadInput, FileReadOutput } from '../../api/tool-io.js'
-import { type ToolContext, ToolError } from '../../ports/tool.js'
+import { type ToolContext, ToolError, type Workspace } from '../../ports/tool.js'
 import { decodeText } from '../../util/encoding.js'
 import { isRecord } from '../../util/objects.js'
+import { Semaphore } from '../../util/semaphore.js'
 import { head } from '../../util/text.js'
 import { MAX_CHANGED_BYTES } from './change.js'
 import { cellId, joinMultiline, parseNotebook } from './notebook.js'
 import { formatSize } from './paths.js'
 import type { Cell, CellOutput } from './present-media.js'
 import { toImage } from './read-media.js'
-import { toReadState } from './read-state.js'
+import { addShownPart } from './read-state.js'
 import { charBudget } from './read-text.js'
 
 const MAX_OUTPUT_CHARS = 4000
 const MAX_IMAGES = 10
 /** What the tags around a cell or an output take. */
 const FRAME_CHARS = 80
+
+/** A query opens one notebook at a time, because each takes several times its size in memory. */
+const turns = new WeakMap<Workspace, Semaphore>()
 
 /** `offset` and `limit` count cells. */
 export async function readNotebook(
@@ -28,8 +32,15 @@ export async function readNotebook(
   if (info.size > MAX_CHANGED_BYTES) {
     throw new ToolError(`${path} is ${formatSize(info.size)}, too big to open. Take cells out of it with jq in Bash.`)
   }
+  const turn = turns.get(context.workspace) ?? new Semaphore(1)
+  turns.set(context.workspace, turn)
+  return turn.run(() => readCells(input, info, context), context.signal)
+}
+
+async function readCells(input: FileReadInput, info: FileInfo, context: ToolContext): Promise<FileReadOutput> {
+  const path = input.file_path
   const bytes = await context.workspace.host.readFile(path, { length: MAX_CHANGED_BYTES })
-  const notebook = parseNotebook(decodeText(bytes), path)
+  const notebook = await parseNotebook(decodeText(bytes), path)
   const first = (input.offset || 1) - 1
   const wanted = notebook.cells.slice(first, first + (input.limit ?? notebook.cells.length))
   const room: OutputBudget = { chars: charBudget(context), images: MAX_IMAGES }
@@ -42,8 +53,10 @@ export async function readNotebook(
     }
     cells.push(cell)
   }
-  context.agent.seen.set(path, toReadState(info, bytes))
-  return { type: 'notebook', file: { filePath: path, cells } }
+  const shown = { first: first + 1, count: cells.length, total: notebook.cells.length }
+  const state = addShownPart(context.agent.seen.get(path), shown, info, bytes)
+  context.agent.seen.set(path, state)
+  return { type: 'notebook', file: { filePath: path, cells, ...(state.unread && { isPartial: true }) } }
 }
 
 interface OutputBudget {

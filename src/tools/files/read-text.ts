@@ -4,7 +4,7 @@ import { type ToolContext, ToolError } from '../../ports/tool.js'
 import { decodeText } from '../../util/encoding.js'
 import { plural } from '../../util/text.js'
 import { formatSize } from './paths.js'
-import { toReadState } from './read-state.js'
+import { addShownPart } from './read-state.js'
 import { CHUNK_BYTES, LineWindow, readChunks } from './window.js'
 
 const MAX_WHOLE_BYTES = 256 * 1024
@@ -25,17 +25,22 @@ export async function readText(input: FileReadInput, info: FileInfo, context: To
   }
   const window = createLineWindow(input, context)
   let bytes: Uint8Array | undefined
+  let isCounted = true
   if (info.size <= CHUNK_BYTES) {
     bytes = await host.readFile(path, { length: info.size || CHUNK_BYTES })
     window.add(decodeText(bytes))
   } else {
     for await (const piece of readChunks(path, info.size, host, context.signal)) {
       window.add(piece)
-      if (window.isFull && info.size > MAX_COUNTED_BYTES) break
+      isCounted = !window.isFull || info.size <= MAX_COUNTED_BYTES
+      if (!isCounted) break
     }
   }
-  context.agent.seen.set(path, toReadState(info, bytes))
   const output = textOutput(input, window)
+  const total = isCounted ? window.lineCount : Number.POSITIVE_INFINITY
+  const shown = { first: output.file.startLine, count: output.file.numLines, total }
+  const { seen } = context.agent
+  seen.set(path, addShownPart(seen.get(path), shown, info, bytes))
   // Small models fill in every field, and then take the start of a file for all of it.
   if (limit !== undefined && output.file.startLine === 1 && limit < window.lineNumber - 1 && window.cut === 'nothing') {
     context.note(`${path} goes on after line ${limit}. Read on with offset ${limit + 1}, or leave out limit.`)

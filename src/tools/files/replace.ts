@@ -1,4 +1,7 @@
+import { forEachChunk, forEachInSlices, yieldIfDue } from '../../util/time-slice.js'
 import { withPlainLineEnds } from './encoding.js'
+
+const LINES_PER_STEP = 10_000
 
 export interface TextRange {
   start: number
@@ -9,63 +12,75 @@ export interface TextRange {
  * The places where `wanted` occurs, overlapping ones too, up to `most` of them.
  * Read shows no carriage returns, so unless `wanted` has one, its `\n` also matches CRLF.
  */
-export function findAll(text: string, wanted: string, most: number): TextRange[] {
-  const searched = wanted.includes('\r') ? text : withPlainLineEnds(text)
-  const starts = findOffsets(searched, wanted, most)
-  if (searched.length === text.length) return starts.map((start) => ({ start, end: start + wanted.length }))
-  // Each mapper takes only rising positions, and matches may overlap, so starts and ends have one each.
-  const mapStart = createOffsetMapper(text)
-  const mapEnd = createOffsetMapper(text)
-  return starts.map((start) => ({ start: mapStart(start), end: mapEnd(start + wanted.length) }))
+export async function findAll(text: string, wanted: string, most: number): Promise<TextRange[]> {
+  const searched = wanted.includes('\r') ? text : await withPlainLineEnds(text)
+  const starts = await findOffsets(searched, wanted, most)
+  const ends = starts.map((start) => start + wanted.length)
+  // Matches may overlap, so their starts and their ends are mapped apart.
+  if (searched.length < text.length) for (const positions of [starts, ends]) await restoreOffsets(text, positions)
+  return starts.map((start, index) => ({ start, end: ends[index] as number }))
 }
 
 /** Knuth, Morris and Pratt's search. On repetitive text `indexOf` takes the product of the two lengths. */
-function findOffsets(text: string, wanted: string, most: number): number[] {
+async function findOffsets(text: string, wanted: string, most: number): Promise<number[]> {
+  if (wanted.length > text.length) return []
   const fallBack = new Uint32Array(wanted.length + 1)
   const advance = (matched: number, unit: number): number => {
     let length = matched
     while (length > 0 && wanted.charCodeAt(length) !== unit) length = fallBack[length] as number
     return wanted.charCodeAt(length) === unit ? length + 1 : 0
   }
-  for (let at = 1; at < wanted.length; at++) fallBack[at + 1] = advance(fallBack[at] as number, wanted.charCodeAt(at))
+  await forEachChunk(wanted.length, (start, end) => {
+    for (let at = start || 1; at < end; at++) fallBack[at + 1] = advance(fallBack[at] as number, wanted.charCodeAt(at))
+  })
 
   const starts: number[] = []
-  for (let at = 0, matched = 0; at < text.length && starts.length < most; at++) {
-    matched = advance(matched, text.charCodeAt(at))
-    if (matched === wanted.length) starts.push(at + 1 - matched)
-  }
+  let matched = 0
+  await forEachChunk(text.length, (start, end) => {
+    for (let at = start; at < end && starts.length < most; at++) {
+      matched = advance(matched, text.charCodeAt(at))
+      if (matched === wanted.length) starts.push(at + 1 - matched)
+    }
+    return starts.length === most
+  })
   return starts
 }
 
-/** Maps rising positions in the text with plain line ends back to the text as it is. */
-function createOffsetMapper(text: string): (position: number) => number {
+/** Turns rising positions in the text with plain line ends into those in the text as it is. */
+async function restoreOffsets(text: string, positions: number[]): Promise<void> {
   let dropped = 0
   let next = text.indexOf('\r\n')
-  return (position) => {
+  for (const [index, position] of positions.entries()) {
     while (next >= 0 && next < position + dropped) {
-      dropped++
+      if (++dropped % LINES_PER_STEP === 0) await yieldIfDue()
       next = text.indexOf('\r\n', next + 2)
     }
-    return position + dropped
+    positions[index] = position + dropped
   }
 }
 
 /** Replaces each span that does not overlap an earlier one. */
-export function replaceSpans(text: string, spans: TextRange[], wanted: string, replacement: string): string {
+export async function replaceSpans(
+  text: string,
+  spans: TextRange[],
+  wanted: string,
+  replacement: string,
+): Promise<string> {
   const isLiteral = wanted.includes('\r') || replacement.includes('\r') || !text.includes('\r\n')
-  let result = ''
+  const pieces: string[] = []
   let done = 0
   const lastBreak = text.lastIndexOf('\n')
   let nextBreak = -1
-  for (const { start, end } of spans) {
-    if (start < done) continue
+  await forEachInSlices(spans, ({ start, end }) => {
+    if (start < done) return
     if (nextBreak < end) nextBreak = end > lastBreak ? lastBreak : text.indexOf('\n', end)
     const lineEnd = text[nextBreak - 1] === '\r' ? '\r\n' : '\n'
-    result += text.slice(done, start)
-    result += isLiteral ? replacement : matchLineEndings(text.slice(start, end), replacement, lineEnd)
+    pieces.push(text.slice(done, start))
+    pieces.push(isLiteral ? replacement : matchLineEndings(text.slice(start, end), replacement, lineEnd))
     done = end
-  }
-  return result + text.slice(done)
+  })
+  pieces.push(text.slice(done))
+  return pieces.join('')
 }
 
 /** Lines that are the same at the end keep their own line ends; the others take those of the old lines in order. */

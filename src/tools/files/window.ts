@@ -15,6 +15,7 @@ export class LineWindow {
   readonly #limit: number
   #room: number
   #unfinished = ''
+  #isInLine = false
 
   /** `room` is in characters, line numbers included. */
   constructor(first: number, limit: number, room: number) {
@@ -27,11 +28,17 @@ export class LineWindow {
     return this.cut !== 'nothing' || this.lines.length >= this.#limit
   }
 
+  /** The lines so far. The nothing after a last line break is not one. */
+  get lineCount(): number {
+    return this.#isInLine ? this.lineNumber : this.lineNumber - 1
+  }
+
   get #isCollecting(): boolean {
     return this.lineNumber >= this.#first && !this.isFull
   }
 
   add(text: string): void {
+    if (text) this.#isInLine = !text.endsWith('\n')
     let start = 0
     for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', start)) {
       if (this.#isCollecting) this.#finishLine(text.slice(start, end))

@@ -1,16 +1,16 @@
 import type { FileWriteInput, FileWriteOutput } from '../../api/tool-io.js'
-import { defineTool, type Tool } from '../../ports/tool.js'
+import { defineTool, type Tool, ToolError } from '../../ports/tool.js'
 import { decodeText } from '../../util/encoding.js'
 import { applyChange, changedSinceRead, checkChange, type ExistingFile, type Planner } from './change.js'
 import { requireWholeCharacters } from './encoding.js'
-import { patchBetween } from './patch.js'
+import { reportChange } from './patch.js'
 import { absolute, pathFacts } from './paths.js'
 
 export const write: Tool = defineTool<FileWriteInput, FileWriteOutput>({
   spec: {
     name: 'Write',
     description:
-      'Create a file, with any missing directories, or replace all of a file that you have read. ' +
+      'Create a file, with any missing directories, or replace all of a file that you have read whole. ' +
       'The content is stored exactly as given. To change part of a file, use Edit.',
     input_schema: {
       type: 'object',
@@ -32,10 +32,11 @@ export const write: Tool = defineTool<FileWriteInput, FileWriteOutput>({
   async run({ file_path, content }, context) {
     const filePath = absolute(file_path, context)
     const { existing } = await applyChange(filePath, context, planner(filePath, content))
-    const originalFile = existing?.bytes ? decodeText(existing.bytes) : null
-    const structuredPatch = originalFile === null ? [] : await patchBetween(originalFile, content)
+    const report = existing?.bytes
+      ? await reportChange(decodeText(existing.bytes), content)
+      : { originalFile: null, structuredPatch: [], ...(existing && { contentOmitted: true }) }
     const type = existing ? 'update' : 'create'
-    return { type, filePath, content, structuredPatch, originalFile, userModified: false }
+    return { type, filePath, content, ...report, userModified: false }
   },
 
   present: ({ type, filePath }) => `${type === 'create' ? 'Created' : 'Replaced'} ${filePath}.`,
@@ -45,6 +46,13 @@ function planner(path: string, content: string): Planner<{ bytes: Uint8Array; ex
   requireWholeCharacters('content', content)
   return (existing) => {
     if (existing?.isStale) throw changedSinceRead(path)
+    const [unread] = existing?.unread ?? []
+    if (unread) {
+      throw new ToolError(
+        `You have read only part of ${path}, and Write would discard the rest. Nothing was changed. ` +
+          `Read on with offset ${unread.first}, or change a part with Edit. To discard it unread, delete it first.`,
+      )
+    }
     return { bytes: Buffer.from(content), existing }
   }
 }

@@ -2,7 +2,16 @@ import { resolve } from 'node:path'
 import type { GlobInput, GlobOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
 import { absolute, pathFacts } from '../files/paths.js'
-import { nothingToSearch, SKIP_VERSION_CONTROL, search, shownPath, stopNotice, takeWhatFits } from './ripgrep.js'
+import {
+  MAX_PATTERN_CHARS,
+  nothingToSearch,
+  patternTooLong,
+  SKIP_VERSION_CONTROL,
+  search,
+  shownPath,
+  stopNotice,
+  takeWhatFits,
+} from './ripgrep.js'
 
 const MAX_FILES = 500
 const WILDCARD = /[*?[{\\]|^!/
@@ -60,13 +69,14 @@ export const glob: Tool = defineTool<GlobInput, GlobOutput>({
 function splitPattern(input: GlobInput, context: ToolContext): { folder: string; pattern: string } {
   const base = absolute(input.path ?? '.', context)
   if (input.pattern.trim() === '') throw new ToolError('pattern is empty. Use "*" for every file.')
+  if (input.pattern.length > MAX_PATTERN_CHARS) throw patternTooLong()
   const parts = input.pattern.replace(/\/$/, '/**').split('/')
   const wild = parts.findIndex((part) => WILDCARD.test(part))
   const plain = parts.splice(0, wild < 0 ? parts.length - 1 : wild)
   if (plain.length === 0) return { folder: base, pattern: parts.join('/') }
   const start = `${plain.join('/')}/`
   return {
-    folder: start.startsWith('~/') ? absolute(start, context) : resolve(base, start),
+    folder: start.startsWith('~/') ? absolute(start, context) : absolute(resolve(base, start), context),
     pattern: `/${parts.join('/')}`,
   }
 }

@@ -7,6 +7,8 @@ import { PROGRAM_TIMEOUT_MS, runProgram } from '../shell/program.js'
 /** A search stops here: nobody pages through more. */
 const MAX_RECORDS = 50_000
 const MAX_OUTPUT_CHARS = 8 * 2 ** 20
+/** Linux's limit on one argument. */
+export const MAX_PATTERN_CHARS = 128 * 1024
 const COMMON_FLAGS = ['--no-config', '--no-ignore-messages', '--color=never', '--null', '--hidden']
 /** What ripgrep says of a binary file comes on a line of its own, and so in front of the next record's path. */
 const BINARY_NOTICES = /^(?:.*: (?:binary file matches|WARNING: stopped searching binary file).*\n)+/
@@ -61,7 +63,7 @@ export async function search(request: SearchRequest, context: ToolContext): Prom
 
   const end = await runProgram(['rg', ...COMMON_FLAGS, ...flags, '--', target], folder, context, take).catch(
     (error) => {
-      if (errorCode(error) === 'E2BIG') throw new ToolError('The pattern is too long. Search for a part of it.')
+      if (errorCode(error) === 'E2BIG') throw patternTooLong()
       if (errorCode(error) !== 'ENOENT') throw error
       throw new ToolError('Glob and Grep need ripgrep (rg), which is not installed. Use find or grep in Bash instead.')
     },
@@ -102,6 +104,10 @@ async function createPathResolver(folder: string, context: ToolContext): Promise
     lastPath = isHidden ? undefined : path
     return lastPath
   }
+}
+
+export function patternTooLong(): ToolError {
+  return new ToolError('The pattern is too long. Search for a part of it.')
 }
 
 export function nothingToSearch(path: string, { agent }: ToolContext): ToolError {
