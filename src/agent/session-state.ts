@@ -103,7 +103,10 @@ export function restoreCostTotals(past: readonly Entry[]): CostTotals {
   return {
     costUsd: Number(totalCostUSD) || 0,
     apiMs: Number(totalAPIDuration) || 0,
-    byModel: isRecord(modelUsage) ? (modelUsage as Record<string, ModelUsage>) : {},
+    byModel:
+      isRecord(modelUsage) && Object.values(modelUsage).every(isRecord)
+        ? (modelUsage as Record<string, ModelUsage>)
+        : {},
   }
 }
 

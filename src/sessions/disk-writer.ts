@@ -28,7 +28,10 @@ export class DiskWriter {
     this.#file = new LineFile(path, { isNew: !past })
     this.#warn = warn
     this.#checkedSize = past ? undefined : 0
-    for (const entry of past ?? []) this.#noteLabel(entry)
+    for (const type of LABEL_TYPES) {
+      const label = past?.findLast((entry) => entry.type === type)
+      if (label) this.#noteLabel(label)
+    }
   }
 
   add(entry: Entry, line: string): void {

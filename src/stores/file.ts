@@ -20,7 +20,8 @@ export class FileStore implements SessionStore {
   async append(key: SessionKey, entries: SessionStoreEntry[]): Promise<void> {
     if (entries.length === 0) return
     const file = new LineFile(transcriptPath(this.configDir, key), { isNew: false })
-    await file.append(entries.map((entry) => JSON.stringify(entry)))
+    const lines = entries.map((entry) => JSON.stringify(entry))
+    while (lines.length > 0) await file.append(lines)
     await file.close()
   }
 

@@ -9,6 +9,9 @@ import { errorCode } from '../util/text.js'
 // descriptor.
 const slots = new DescriptorShare(1 / 8)
 
+/** Joining and encoding more at once, as a fork would, holds the event loop. */
+const WRITE_LENGTH = 4 * 1024 * 1024
+
 /** A private file that only grows, by whole lines. It takes one call at a time. */
 export class LineFile {
   readonly path: string
@@ -23,12 +26,12 @@ export class LineFile {
   }
 
   /**
-   * Writes the lines, removes them from the list, and returns the number of bytes written. After a failure, the list
+   * Writes the first few megabytes of lines, removes them from the list, and returns the number of bytes written. After a failure, the list
    * holds the lines that were not written whole.
    */
   async append(lines: string[]): Promise<number> {
-    const count = lines.length
-    let bytes = Buffer.from(`${lines.join('\n')}\n`)
+    const count = countFitting(lines)
+    let bytes = Buffer.from(`${lines.slice(0, count).join('\n')}\n`)
     let written = 0
     try {
       await this.use(async (fd) => {
@@ -81,6 +84,12 @@ export class LineFile {
       throw error
     }
   }
+}
+
+function countFitting(lines: readonly string[]): number {
+  let count = 0
+  for (let length = 0; count < lines.length && length < WRITE_LENGTH; count++) length += (lines[count] as string).length
+  return count
 }
 
 async function openOrCreate(path: string): Promise<number> {

@@ -4,6 +4,8 @@ import { loadPeer } from '../util/peer.js'
 import { callDatabase, type Database, type DatabaseOptions, TIMEOUT_MS } from './database.js'
 import { sessionStatus, VERSION } from './formats.js'
 
+type BackendFactory = DatabaseOptions['bullmq']['createPostgresBackend']
+
 const CONNECTIONS = { records: 5, producer: 2, consumer: 2 }
 
 const CREATE = `
@@ -91,7 +93,7 @@ export async function openPostgres({ url, queue, jobQueue, bullmq, onError }: Da
     await pool.end()
     throw error
   }
-  const backend = bullmq.createPostgresBackend
+  const backend = renewingOneByOne(bullmq.createPostgresBackend)
   const connection = { ...config, migrate: true, max: CONNECTIONS.producer }
   const jobs = new bullmq.Queue(jobQueue, { connection }, backend).on('error', onError)
 
@@ -123,6 +125,22 @@ export async function openPostgres({ url, queue, jobQueue, bullmq, onError }: Da
     async close() {
       await Promise.all([jobs.close(), pool.end()])
     },
+  }
+}
+
+/**
+ * BullMQ renews all of a worker's locks in one statement, and its check for stalled jobs updates the same rows in another
+ * order, so the two deadlock. A statement that takes one row holds nothing while it waits.
+ */
+function renewingOneByOne(createBackend: BackendFactory): BackendFactory {
+  return (...args) => {
+    const backend = createBackend(...args)
+    const extendLocks = backend.extendLocks.bind(backend)
+    backend.extendLocks = async (jobIds, tokens, duration) => {
+      const failed = jobIds.map((id, index) => extendLocks([id], tokens.slice(index, index + 1), duration))
+      return (await Promise.all(failed)).flat()
+    }
+    return backend
   }
 }
 

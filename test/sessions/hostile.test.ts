@@ -97,8 +97,8 @@ test('a transcript with any of its fields replaced by junk is listed, forked and
     expect(result).toBeDefined()
   }
   const changes = fc.array(fc.tuple(path, junk), { minLength: 1, maxLength: 3 })
-  await fc.assert(fc.asyncProperty(changes, holds), { seed: 15, numRuns: Number(process.env.RUNS ?? 100) })
-}, 300_000)
+  await fc.assert(fc.asyncProperty(changes, holds), { seed: 15, numRuns: 100 })
+})
 
 /** Counts the reads of the entries' fields, which unlike time is the same on every machine. */
 async function countReads(entries) {
