@@ -2,33 +2,43 @@ import type { PathFact, ShellCommand, ShellFact, ShellPath } from '../ports/fact
 import { head } from '../util/text.js'
 import { acceptsEdits, approvePath, blocksOutside, isInside, pathByRule, RULE_TOOL } from './decide-path.js'
 import { allow, ask, byRule, type Decision, firstDecision } from './decision.js'
-import type { Policy } from './policy.js'
+import { toPathTarget } from './path-pattern.js'
+import type { MeteredPolicy } from './policy.js'
 import { formatRule } from './rule-text.js'
 import type { Rule } from './rules.js'
 
 const MAX_QUOTED_CHARS = 200
 
 /** The deny or ask rule that names the line, one of its commands or one of its paths. */
-export function matchCommandRules(behavior: 'deny' | 'ask', fact: ShellFact, policy: Policy): Decision | undefined {
+export function matchCommandRules(
+  behavior: 'deny' | 'ask',
+  fact: ShellFact,
+  policy: MeteredPolicy,
+): Decision | undefined {
+  const line = fact.line.trim()
   const byCommand = firstDecision(policy.rules[behavior], (rule) => {
     const pattern = rule.scope?.command
     if (!pattern) return undefined
-    if (pattern.isLine(fact.line)) return byRule(behavior, rule, 'this command')
-    const command = fact.commands.find(pattern.catches)
+    if (pattern.isLine(line)) return byRule(behavior, rule, 'this command')
+    const command = fact.commands.find((each) => pattern.catches(each, policy.budget))
     return command && byRule(behavior, rule, quoted(command))
   })
   return byCommand ?? firstDecision(fact.paths, (path) => pathByRule(behavior, path, 'Bash', policy))
 }
 
 /** Asks for approval if a part of the line that is unknown until it runs could match a deny or ask rule. */
-export function commandMightBreakRule(fact: ShellFact, policy: Policy): Decision | undefined {
+export function commandMightBreakRule(fact: ShellFact, policy: MeteredPolicy): Decision | undefined {
   if (ruleForLine(fact, policy)) return undefined
-  const rule = restrictions(policy).find(({ scope }) => scope?.command && fact.commands.some(scope.command.mightCatch))
+  const { budget } = policy
+  const rule = restrictions(policy).find(
+    ({ scope }) => scope?.command && fact.commands.some((command) => scope.command?.mightCatch(command, budget)),
+  )
   if (rule) {
     const risk = `The line ${fact.doubt ?? 'takes arguments from its input'}, so it could run what ${formatRule(rule)} restricts`
     return ask('safetyCheck', `${risk}. Write the command out plainly, or have it approved.`)
   }
   return (
+    firstDecision(fact.commands, (command) => embeddedMightBreakRule(command, policy)) ??
     firstDecision(fact.unnamed, (kind) => unnamedMightBreakRule(kind, policy)) ??
     firstDecision(fact.paths, (path) =>
       path.kind === 'read' && path.below === 'all' ? ruleBelow(path, policy) : undefined,
@@ -37,14 +47,17 @@ export function commandMightBreakRule(fact: ShellFact, policy: Policy): Decision
 }
 
 /** Every command must be allowed or harmless, and every path too. */
-export function approveCommandLine(fact: ShellFact, policy: Policy): Decision {
+export function approveCommandLine(fact: ShellFact, policy: MeteredPolicy): Decision {
   if (fact.hazard) return ask('safetyCheck', fact.hazard)
   const exact = ruleForLine(fact, policy)
   if (exact) return byRule('allow', exact, 'this command')
   if (fact.doubt) return ask('other', `The line ${fact.doubt}, so it needs approval.`)
 
   const commands = fact.commands.filter((command) => !command.wrapped)
-  const rules = commands.map((command) => policy.rules.allow.find(({ scope }) => scope?.command?.approves(command)))
+  const commandRules = policy.rules.allow.filter(({ scope }) => scope?.command)
+  const rules = commands.map((command) =>
+    commandRules.find(({ scope }) => scope?.command?.approves(command, policy.budget)),
+  )
   const unruled = commands.filter((_, index) => !rules[index])
   const unapproved = unruled.find(({ effect }) => effect === 'unknown' || (effect === 'edits' && !acceptsEdits(policy)))
   if (unapproved) return ask('other', `Running ${quoted(unapproved)} needs approval.`)
@@ -59,7 +72,7 @@ export function approveCommandLine(fact: ShellFact, policy: Policy): Decision {
   return rule ? byRule('allow', rule, 'this command') : allow('other', 'The line touches only what it may.')
 }
 
-function questionAbout(path: ShellPath, policy: Policy): Decision | undefined {
+function questionAbout(path: ShellPath, policy: MeteredPolicy): Decision | undefined {
   // A project is often one folder of a larger repository, and git must still work there.
   if (path.below === 'tracked' && !policy.blockReadsOutside) return undefined
   // Approving a command approves what it does to its operands in the working directories.
@@ -68,7 +81,15 @@ function questionAbout(path: ShellPath, policy: Policy): Decision | undefined {
   return decision.verdict === 'allow' ? undefined : decision
 }
 
-function unnamedMightBreakRule(kind: PathFact['kind'], policy: Policy): Decision | undefined {
+function embeddedMightBreakRule(command: ShellCommand, policy: MeteredPolicy): Decision | undefined {
+  if (!command.embedded?.length) return undefined
+  const rule = restrictions(policy).find(({ scope }) => scope?.command?.catchesEmbedded(command, policy.budget))
+  if (!rule) return undefined
+  const risk = `${quoted(command)} is given a command that ${formatRule(rule)} restricts, and might run it`
+  return ask('safetyCheck', `${risk}, so it needs approval.`)
+}
+
+function unnamedMightBreakRule(kind: PathFact['kind'], policy: MeteredPolicy): Decision | undefined {
   const [rule] = pathRestrictions(kind, policy)
   if (!rule && !blocksOutside(kind, policy)) return undefined
   const target = rule ? `one that ${formatRule(rule)} restricts` : 'one outside the working directories'
@@ -76,23 +97,26 @@ function unnamedMightBreakRule(kind: PathFact['kind'], policy: Policy): Decision
   return ask('safetyCheck', `${risk}. Name each file, or have it approved.`)
 }
 
-function ruleBelow({ kind, path, real }: ShellPath, policy: Policy): Decision | undefined {
-  const rule = pathRestrictions(kind, policy).find(({ scope }) => scope?.path?.reachesInto(real, policy.directories))
+function ruleBelow({ kind, path, real }: ShellPath, policy: MeteredPolicy): Decision | undefined {
+  const target = toPathTarget(real, policy.directories, policy.budget)
+  const rule = pathRestrictions(kind, policy).find(({ scope }) => scope?.path?.reachesInto(target))
   if (!rule) return undefined
   const advice = kind === 'read' ? 'Use the Grep or Read tool' : 'Name each file'
   const risk = `The line would ${kind} files below ${path}, where ${formatRule(rule)} may restrict some`
   return ask('safetyCheck', `${risk}. ${advice}, or have it approved.`, path)
 }
 
-function ruleForLine({ line }: ShellFact, policy: Policy): Rule | undefined {
-  return policy.rules.allow.find(({ scope }) => scope?.command?.isLine(line))
+function ruleForLine({ line }: ShellFact, policy: MeteredPolicy): Rule | undefined {
+  const trimmed = line.trim()
+  return policy.rules.allow.find(({ scope }) => scope?.command?.isLine(trimmed))
 }
 
-function restrictions({ rules }: Policy): Rule[] {
+function restrictions({ rules, budget }: MeteredPolicy): Rule[] {
+  budget.spend(2 * (rules.deny.length + rules.ask.length))
   return [...rules.deny, ...rules.ask]
 }
 
-function pathRestrictions(kind: PathFact['kind'], policy: Policy): Rule[] {
+function pathRestrictions(kind: PathFact['kind'], policy: MeteredPolicy): Rule[] {
   return restrictions(policy).filter(({ toolName, scope }) => toolName === RULE_TOOL[kind] && scope?.path)
 }
 

@@ -2,8 +2,8 @@ import { posix } from 'node:path'
 import type { PathFact, ShellPath } from '../ports/facts.js'
 import { allow, ask, byMode, byRule, type Decision } from './decision.js'
 import { holdsProcessSecrets, PROTECTED_NAMES } from './guarded-paths.js'
-import { isWithin } from './path-pattern.js'
-import type { Policy } from './policy.js'
+import { isWithin, toPathTarget } from './path-pattern.js'
+import type { MeteredPolicy, Policy } from './policy.js'
 import type { Rule } from './rules.js'
 
 /** The tool whose path rules govern each kind of access, whichever tool makes it. */
@@ -28,13 +28,14 @@ export function pathByRule(
   behavior: 'deny' | 'ask',
   fact: PathFact,
   tool: string,
-  policy: Policy,
+  policy: MeteredPolicy,
 ): Decision | undefined {
   const governs = ({ toolName }: Rule): boolean =>
     toolName === RULE_TOOL[fact.kind] || toolName === tool || (toolName === 'Read' && behavior === 'deny')
-  const names = pathSpellings(fact)
+  const targets = pathSpellings(fact).map((name) => toPathTarget(name, policy.directories, policy.budget))
+  policy.budget.spend(policy.rules[behavior].length)
   const rule = policy.rules[behavior].find(
-    (each) => governs(each) && names.some((name) => each.scope?.path?.covers(name, policy.directories)),
+    (each) => governs(each) && targets.some((target) => each.scope?.path?.covers(target)),
   )
   return rule && byRule(behavior, rule, `${DOING[fact.kind]} ${fact.path}`, fact.path)
 }
@@ -60,16 +61,16 @@ export function protectedWrite(fact: ShellPath, policy: Policy): Decision | unde
 }
 
 /** Decides by the real path, after links are resolved, and never by the path as given. */
-export function approvePath(fact: PathFact, policy: Policy): Decision {
+export function approvePath(fact: PathFact, policy: MeteredPolicy): Decision {
   const { kind, path, real } = fact
   const inWorkspace = isInWorkspace(fact, policy)
   if (inWorkspace && kind === 'read') return allow('workingDir', `${path} is in a working directory.`)
   if (inWorkspace && acceptsEdits(policy))
     return byMode('allow', policy.mode, 'The mode allows edits in working directories.')
 
-  const rule = policy.rules.allow.find(
-    (each) => each.toolName === RULE_TOOL[kind] && each.scope?.path?.covers(real, policy.directories),
-  )
+  const target = toPathTarget(real, policy.directories, policy.budget)
+  policy.budget.spend(policy.rules.allow.length)
+  const rule = policy.rules.allow.find((each) => each.toolName === RULE_TOOL[kind] && each.scope?.path?.covers(target))
   if (rule) return byRule('allow', rule, `${DOING[kind]} ${path}`)
   if (inWorkspace) return ask('other', `Changing ${path} needs approval.`, path)
   const outside = `outside the working directories (${policy.directories.join(', ')})`
@@ -87,5 +88,5 @@ function pathSpellings({ path, real }: PathFact): string[] {
 /** Folders above cwd do not count, or a project kept under `.claude/worktrees/` could not be edited at all. */
 function isProtected(path: string, cwd: string): boolean {
   const part = isWithin(path, cwd) ? path.slice(cwd.lastIndexOf('/')) : path
-  return part.split('/').some((name) => PROTECTED_NAMES.has(name.normalize('NFKC').toLowerCase()))
+  return part.split('/').some((name) => name.length < 32 && PROTECTED_NAMES.has(name.normalize('NFKC').toLowerCase()))
 }

@@ -1,21 +1,32 @@
 import type { PermissionBehavior } from '../api/permissions.js'
 import type { ActionFact, Fact, FetchFact, PathFact } from '../ports/facts.js'
+import { Budget, BudgetExceededError } from './budget.js'
 import { approveCommandLine, commandMightBreakRule, matchCommandRules } from './decide-command.js'
 import { approvePath, blockedPath, pathByRule, protectedWrite } from './decide-path.js'
 import { allow, ask, byMode, byRule, type Decision, firstDecision, type PermissionQuery } from './decision.js'
-import { type Policy, wholeToolRule } from './policy.js'
-import { namesTool } from './rules.js'
+import { type MeteredPolicy, type Policy, wholeToolRule } from './policy.js'
+import { namesTool, plainHost } from './rules.js'
 
 /** Says what may happen to a call, and why. docs/permissions.md lists the steps; the first that answers wins. */
 export function decide(call: PermissionQuery, policy: Policy): Decision {
-  const decision = refusal(call, policy) ?? question(call, policy) ?? approval(call, policy)
+  const decision = decideWithinBudget(call, { ...policy, budget: new Budget() })
   if (decision.verdict !== 'ask' || policy.mode !== 'dontAsk') return decision
   const message = `${decision.message} In dontAsk mode nobody is asked, so it was refused.`
   return { ...decision, ...byMode('deny', policy.mode, message) }
 }
 
+function decideWithinBudget(call: PermissionQuery, policy: MeteredPolicy): Decision {
+  try {
+    return refusal(call, policy) ?? question(call, policy) ?? approval(call, policy)
+  } catch (error) {
+    if (!(error instanceof BudgetExceededError)) throw error
+    const message = `The call could not be checked against the rules. ${error.message} Try it in smaller parts.`
+    return { verdict: 'deny', reason: { kind: 'safetyCheck' }, message }
+  }
+}
+
 /** The checks that deny a call outright, so that no approval can let it run. */
-function refusal(call: PermissionQuery, policy: Policy): Decision | undefined {
+function refusal(call: PermissionQuery, policy: MeteredPolicy): Decision | undefined {
   const refused =
     restriction('deny', call, policy) ?? firstDecision(collectPaths(call), (path) => blockedPath(path, policy))
   if (refused || policy.mode !== 'plan' || !call.facts.some(mayChange)) return refused
@@ -24,7 +35,7 @@ function refusal(call: PermissionQuery, policy: Policy): Decision | undefined {
 }
 
 /** The checks that require approval in every mode. */
-function question(call: PermissionQuery, policy: Policy): Decision | undefined {
+function question(call: PermissionQuery, policy: MeteredPolicy): Decision | undefined {
   const asked = restriction('ask', call, policy)
   if (asked) return asked
   if (call.hook === 'ask') return ask('hook', `A hook requires approval for this use of ${call.tool}.`)
@@ -35,7 +46,7 @@ function question(call: PermissionQuery, policy: Policy): Decision | undefined {
   })
 }
 
-function approval(call: PermissionQuery, policy: Policy): Decision {
+function approval(call: PermissionQuery, policy: MeteredPolicy): Decision {
   const { mode } = policy
   if (mode === 'bypassPermissions') return byMode('allow', mode, 'The mode allows whatever no rule restricts.')
   const judgesEveryCommand = mode === 'auto' && policy.autoMode?.classifyAllShell && call.tool === 'Bash'
@@ -57,8 +68,14 @@ function approval(call: PermissionQuery, policy: Policy): Decision {
   return needsPerson ?? (mode === 'auto' ? { ...open, verdict: 'classify' } : open)
 }
 
-function restriction(behavior: 'deny' | 'ask', { tool, facts }: PermissionQuery, policy: Policy): Decision | undefined {
+function restriction(
+  behavior: 'deny' | 'ask',
+  { tool, facts }: PermissionQuery,
+  policy: MeteredPolicy,
+): Decision | undefined {
   if (policy.rules[behavior].length === 0) return undefined
+  const message = policy.rules[behavior].find(({ overLimit }) => overLimit)?.overLimit
+  if (message) return { verdict: behavior, reason: { kind: 'safetyCheck' }, message }
   const rule = wholeToolRule(policy, behavior, tool)
   if (rule) return byRule(behavior, rule, `every use of ${tool}`)
   return firstDecision(facts, (fact) => {
@@ -68,7 +85,7 @@ function restriction(behavior: 'deny' | 'ask', { tool, facts }: PermissionQuery,
   })
 }
 
-function approveFact(fact: Fact, tool: string, policy: Policy): Decision {
+function approveFact(fact: Fact, tool: string, policy: MeteredPolicy): Decision {
   switch (fact.kind) {
     case 'shell':
       return approveCommandLine(fact, policy)
@@ -86,12 +103,12 @@ function namedByRule(
   behavior: PermissionBehavior,
   fact: FetchFact | ActionFact,
   tool: string,
-  policy: Policy,
+  policy: MeteredPolicy,
 ): Decision | undefined {
   const [test, name] =
-    fact.kind === 'fetch' ? (['domain', fact.hostname] as const) : (['subject', fact.subject] as const)
+    fact.kind === 'fetch' ? (['domain', plainHost(fact.hostname)] as const) : (['subject', fact.subject] as const)
   if (name === undefined) return undefined
-  const rule = policy.rules[behavior].find((each) => namesTool(each, tool) && each.scope?.[test]?.(name))
+  const rule = policy.rules[behavior].find((each) => namesTool(each, tool) && each.scope?.[test]?.(name, policy.budget))
   return rule && byRule(behavior, rule, `${tool} for ${name}`)
 }
 

@@ -2,7 +2,9 @@ import { posix } from 'node:path'
 import type { PermissionBehavior, PermissionMode, PermissionUpdate } from '../api/permissions.js'
 import type { Settings } from '../api/settings.js'
 import type { RuleSet } from '../ports/project.js'
+import { Budget } from './budget.js'
 import { holdsProcessSecrets } from './guarded-paths.js'
+import { toPathTarget } from './path-pattern.js'
 import { formatRule } from './rule-text.js'
 import { canonicalToolName, compileRules, namesTool, type Rule, type Warn } from './rules.js'
 
@@ -24,13 +26,18 @@ export interface Policy {
   readonly autoMode?: Settings['autoMode']
 }
 
+/** A policy while it decides one call. */
+export interface MeteredPolicy extends Policy {
+  readonly budget: Budget
+}
+
 type PolicyInput = Omit<Policy, 'rules' | 'scratch'> & { rules: readonly RuleSet[] }
 type RuleListUpdate = Extract<PermissionUpdate, { rules: unknown }>
 
 /** `cwd` and `directories` are real paths. */
 export function createPolicy(input: PolicyInput, warn: Warn): Policy {
   const rules: Record<PermissionBehavior, Rule[]> = { allow: [], ask: [], deny: [] }
-  for (const set of input.rules) rules[set.behavior] = rules[set.behavior].concat(compileRules(set, input, warn))
+  for (const set of input.rules) rules[set.behavior].push(...compileRules(set, input, rules[set.behavior], warn))
   return { scratch: [], ...input, directories: [...new Set([input.cwd, ...input.directories])], rules }
 }
 
@@ -39,7 +46,8 @@ export function withMode(policy: Policy, mode: PermissionMode): Policy {
 }
 
 export function withRules(policy: Policy, set: RuleSet, warn: Warn): Policy {
-  const rules = [...policy.rules[set.behavior], ...compileRules(set, policy, warn)]
+  const earlier = policy.rules[set.behavior]
+  const rules = [...earlier, ...compileRules(set, policy, earlier, warn)]
   return { ...policy, rules: { ...policy.rules, [set.behavior]: rules } }
 }
 
@@ -81,8 +89,9 @@ export function applyUpdate(policy: Policy, update: PermissionUpdate, warn: Warn
 /** An update replaces or removes only the rules of its own destination. */
 function updateRules(policy: Policy, { type, behavior, destination, rules }: RuleListUpdate, warn: Warn): Policy {
   const texts = rules.map((rule) => formatRule({ ...rule, toolName: canonicalToolName(rule.toolName) }))
+  const named = new Set(texts)
   const kept = policy.rules[behavior].filter(
-    (rule) => rule.source !== destination || (type !== 'replaceRules' && !texts.includes(formatRule(rule))),
+    (rule) => rule.source !== destination || (type !== 'replaceRules' && !named.has(formatRule(rule))),
   )
   const rest = { ...policy, rules: { ...policy.rules, [behavior]: kept } }
   if (type === 'removeRules') return rest
@@ -99,11 +108,13 @@ export function isRemoved(policy: Policy, toolName: string): boolean {
   return wholeToolRule(policy, 'deny', toolName) !== undefined
 }
 
-/** Whether a search must leave this path out. */
+/** Whether a search must leave this path out. Throws if the rules take too long to say. */
 export function isHidden(policy: Policy, absolutePath: string): boolean {
   if (holdsProcessSecrets(absolutePath)) return true
+  if (policy.rules.deny.length === 0) return false
+  const target = toPathTarget(absolutePath, policy.directories, new Budget())
   return policy.rules.deny.some(
-    (rule) => rule.toolName === 'Read' && rule.scope?.path?.covers(absolutePath, policy.directories),
+    (rule) => rule.overLimit || (rule.toolName === 'Read' && rule.scope?.path?.covers(target)),
   )
 }
 

@@ -1,18 +1,24 @@
 import type { PermissionRuleValue } from '../api/permissions.js'
 
 const RULE = /^([^\s(),]+)\s*(?:\((.*)\))?$/s
+const SEPARATOR = /[\s,]/
 
 /** The rules in a text such as `Read, Bash(git log *) Edit`. */
 export function splitRules(text: string): string[] {
   const rules: string[] = []
   let [start, depth] = [0, 0]
-  for (const { 0: token, index } of text.matchAll(/\\.|[()]|[\s,]+/gs)) {
-    if (token === '(') depth++
-    else if (token === ')') depth = Math.max(0, depth - 1)
-    // `Bash (ls)` is not split at its space, because `Bash` alone would allow every command.
-    else if (depth === 0 && token[0] !== '\\' && text[index + token.length] !== '(') {
-      rules.push(text.slice(start, index))
-      start = index + token.length
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at] as string
+    if (character === '\\') at++
+    else if (character === '(') depth++
+    else if (character === ')') depth = Math.max(0, depth - 1)
+    else if (depth === 0 && SEPARATOR.test(character)) {
+      const end = at
+      while (SEPARATOR.test(text[at + 1] ?? '')) at++
+      // `Bash (ls)` is not split at its space, because `Bash` alone would allow every command.
+      if (text[at + 1] === '(') continue
+      rules.push(text.slice(start, end))
+      start = at + 1
     }
   }
   return [...rules, text.slice(start)].filter((rule) => rule !== '')

@@ -1,19 +1,27 @@
+import type { Budget } from './budget.js'
+
 /** Stands for any run of items, an empty one too. */
 export const ANY = Symbol('any')
 
-export type Wildcard<Item> = readonly (typeof ANY | ((item: Item) => boolean))[]
+export type Wildcard = readonly (typeof ANY | ((item: string, budget: Budget) => boolean))[]
 
-/** Unlike a regular expression it returns only to the last `ANY`, so no pattern can stall it. */
-export function matchesWildcard<Item>(pattern: Wildcard<Item>, items: ArrayLike<Item>): boolean {
-  let [step, at] = [0, 0]
-  let [retryStep, retryAt] = [-1, 0]
+/** How many characters the engine's own search covers in the time of one step. */
+const CHARS_PER_STEP = 4
+
+/** Unlike a regular expression it returns only to the last `ANY`, so it takes at most pattern × items steps. */
+export function matchesWildcard(pattern: Wildcard, items: readonly string[], budget: Budget): boolean {
+  let step = 0
+  let at = 0
+  let retryStep = -1
+  let retryAt = 0
   while (at < items.length) {
+    budget.spend(1)
     const test = pattern[step]
     if (test === ANY) {
       if (++step === pattern.length) return true
       retryStep = step
       retryAt = at
-    } else if (test?.(items[at] as Item)) {
+    } else if (test?.(items[at] as string, budget)) {
       step++
       at++
     } else if (retryStep < 0) {
@@ -23,16 +31,29 @@ export function matchesWildcard<Item>(pattern: Wildcard<Item>, items: ArrayLike<
       at = ++retryAt
     }
   }
-  while (pattern[step] === ANY) step++
+  for (; pattern[step] === ANY; step++) budget.spend(1)
   return step === pattern.length
 }
 
 /** A test of whole texts, in whose pattern `*` is any text and `\*` is a star. */
-export function textPattern(pattern: string): (text: string) => boolean {
-  const steps = (pattern.match(/\\\*|./gs) ?? []).map((token) =>
-    token === '*' ? ANY : (character: string) => character === token.at(-1),
-  )
-  return (text) => matchesWildcard(steps, text)
+export function textPattern(pattern: string): (text: string, budget?: Budget) => boolean {
+  const [first = '', ...middle] = pattern.split(/(?<!\\)\*+/).map((piece) => piece.replaceAll('\\*', '*'))
+  const last = middle.pop()
+  return (text, budget) => {
+    budget?.spend(2 + (text[0] === first[0] ? Math.min(text.length, pattern.length) / CHARS_PER_STEP : 0))
+    if (last === undefined) return text === first
+    if (!text.startsWith(first)) return false
+    let at = first.length
+    for (const piece of middle) {
+      // In a text that nearly holds it everywhere, a long piece is compared again at each place.
+      budget?.spend(((text.length - at) * (1 + piece.length / 32)) / CHARS_PER_STEP)
+      const found = text.indexOf(piece, at)
+      if (found < 0) return false
+      at = found + piece.length
+    }
+    budget?.spend(Math.min(text.length, last.length) / CHARS_PER_STEP)
+    return text.length - at >= last.length && text.endsWith(last)
+  }
 }
 
 /** The pattern that matches this text alone. */
@@ -41,24 +62,50 @@ export function escapeWildcards(text: string): string {
 }
 
 /** One segment of a path's glob. It understands `**`, `*`, `?`, `[a-z]` and a backslash before any of them. */
-export function segmentPattern(segment: string): Wildcard<string>[number] {
+export function segmentPattern(segment: string): Wildcard[number] {
   if (segment === '**') return ANY
   if (!/[\\*?[]/.test(segment)) return (name) => name === segment
-  // The bound keeps a long run of open brackets from taking quadratic time.
-  const steps = (segment.match(/\\.|\[[!^]?[^\]]{1,256}\]|./gsu) ?? []).map(characterPattern)
+  if (!/[\\?[]/.test(segment)) return textPattern(segment)
   // A folder such as `[id]` is more often meant than the class of `i` and `d`.
   const mayBeLiteral = !/[\\*?]/.test(segment)
-  return (name) => (mayBeLiteral && name === segment) || matchesWildcard(steps, [...name])
+  let steps: Wildcard | undefined
+  return (name, budget) => {
+    if (mayBeLiteral && name === segment) return true
+    budget.spend(4 + name.length + (steps ? 0 : segment.length * 8))
+    steps ??= parseSegment([...segment])
+    return matchesWildcard(steps, [...name], budget)
+  }
 }
 
-function characterPattern(token: string): Wildcard<string>[number] {
-  if (token === '*') return ANY
-  if (token === '?') return () => true
-  if (token === '[' || !token.startsWith('[')) {
-    const literal = [...token].at(-1)
-    return (character) => character === literal
+function parseSegment(characters: readonly string[]): Wildcard {
+  const steps: Wildcard[number][] = []
+  const lastBracket = characters.lastIndexOf(']')
+  for (let at = 0; at < characters.length; at++) {
+    const character = characters[at]
+    if (character === '*') steps.push(ANY)
+    else if (character === '?') steps.push(() => true)
+    else if (character === '[' && at < lastBracket && characters[at + 1] !== ']') {
+      const end = characters.indexOf(']', at)
+      steps.push(classPattern(characters.slice(at + 1, end)))
+      at = end
+    } else {
+      const literal = character === '\\' ? (characters[++at] ?? character) : character
+      steps.push((item) => item === literal)
+    }
   }
-  const negated = /^\[[!^]/.test(token)
-  const ranges = [...token.slice(negated ? 2 : 1, -1).matchAll(/(.)(?:-(.))?/gsu)]
-  return (character) => negated !== ranges.some(([, from = '', to = from]) => from <= character && character <= to)
+  return steps
+}
+
+/** What stands between the brackets of `[a-z]` or `[!a-z]`. */
+function classPattern(members: readonly string[]): Wildcard[number] {
+  const negated = members[0] === '!' || members[0] === '^'
+  return (character, budget) => {
+    budget.spend(members.length * 2)
+    for (let at = negated ? 1 : 0; at < members.length; at++) {
+      const from = members[at] as string
+      if (members[at + 1] === '-' && at + 2 < members.length) at += 2
+      if (from <= character && character <= (members[at] as string)) return !negated
+    }
+    return negated
+  }
 }

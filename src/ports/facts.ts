@@ -50,6 +50,8 @@ export interface ShellCommand {
   likenesses: string[]
   /** The text before the first part that is decided as it runs. Empty if it could be any command. */
   knownStart?: string
+  /** Words of its arguments, variables or input that it might run as a command, each between spaces. */
+  embedded?: string[]
   /** With `reads` and `edits`, it touches nothing but the line's `paths`. */
   effect: 'reads' | 'edits' | 'unknown'
   /** Another command of the line starts it, and approving that one approves this one. */

@@ -100,6 +100,13 @@ testVerdicts(
         env -S 'rm a'
         env --split-string='rm a'
         r* a
+        env A=rm
+        sh rm
+        bash --norc -e rm
+        sh -c true '; rm a'
+        ssh -c 'rm a'
+        shx -c 'rm a'
+        trap true '; rm a'
         xargs git
         git -C sub $A
         git pu$A
@@ -121,7 +128,6 @@ testVerdicts(
         command -v rm
         command -V rm
         env
-        env A=rm
         timeout 5
         env git
         echo rm a
@@ -134,13 +140,7 @@ testVerdicts(
         find . -exec echo a+ +a -exec rm a \;
         find a-exec rm a
         find . -exec true \; rm a
-        sh rm
-        bash --norc -e rm
         sh -c
-        sh -c true '; rm a'
-        ssh -c 'rm a'
-        shx -c 'rm a'
-        trap true '; rm a'
         echo $(true) "$A"`,
       'true;'.repeat(500),
       `echo ${'x'.repeat(99_995)}`,

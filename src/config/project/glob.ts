@@ -1,5 +1,6 @@
 // These patterns come from strangers' repositories. Glob libraries compile to regular expressions, where a pattern
 // such as *a*a*a*a*a*a*b stalls the whole process.
+import { Budget, BudgetExceededError } from '../../permissions/budget.js'
 import { ANY, matchesWildcard, segmentPattern, type Wildcard } from '../../permissions/wildcard.js'
 
 const MAX_CHARACTERS = 256 * 1024
@@ -8,16 +9,44 @@ export type PathTest = (path: string) => boolean
 
 /** Compiles patterns, up to a limit for them all: a few braces can stand for millions of patterns. */
 export class Globs {
+  readonly #warn: ((text: string) => void) | undefined
   #charactersLeft = MAX_CHARACTERS
+  #budget: Budget | undefined
+  #hasWarned = false
+
+  constructor(warn?: (text: string) => void) {
+    this.#warn = warn
+  }
 
   /** Understands `**`, `*`, `?`, `[a-z]` and `{a,b}`. A pattern that matches a folder matches all that is in it. */
   compile(patterns: readonly string[]): PathTest {
     const compiled = this.#withoutBraces(patterns).map(
-      (pattern): Wildcard<string> => [...splitPath(pattern).map(segmentPattern), ANY],
+      (pattern): Wildcard => [...splitPath(pattern).map(segmentPattern), ANY],
     )
-    return (path) => {
+    return (path) => this.#matches(compiled, path)
+  }
+
+  /** All tests that are made in one go share a budget. Past it, nothing matches. */
+  #matches(patterns: readonly Wildcard[], path: string): boolean {
+    if (patterns.length === 0) return false
+    if (!this.#budget) {
+      this.#budget = new Budget()
+      queueMicrotask(() => {
+        this.#budget = undefined
+      })
+    }
+    const budget = this.#budget
+    if (budget.isSpent) return false
+    try {
+      budget.spend(path.length)
       const segments = splitPath(path)
-      return compiled.some((pattern) => matchesWildcard(pattern, segments))
+      return patterns.some((pattern) => matchesWildcard(pattern, segments, budget))
+    } catch (error) {
+      if (!(error instanceof BudgetExceededError)) throw error
+      if (!this.#hasWarned)
+        this.#warn?.(`Some paths of rules files or of claudeMdExcludes were not tried. ${error.message}`)
+      this.#hasWarned = true
+      return false
     }
   }
 

@@ -42,7 +42,7 @@ class InstructionScanner {
   readonly #user: ConfigFileReader
   readonly #project: ConfigFileReader
   readonly #isExcluded: PathTest
-  readonly #globs = new Globs()
+  readonly #globs = new Globs((text) => this.#paths.warn(text))
   readonly #start: Promise<{ sources: UnexpandedFile[]; usesAgentsFiles: boolean }>
   readonly #byFolder = new Map<string, Promise<InstructionFile[]>>()
   readonly #byRule = new Map<UnexpandedFile, Promise<InstructionFile[]>>()
@@ -185,7 +185,7 @@ class InstructionScanner {
 /** A pattern is matched against the absolute path, and against the path from the project's root. */
 function createExclusionMatcher(paths: ConfigPaths, patterns: string[]): PathTest {
   try {
-    const matches = new Globs().compile(patterns.filter(Boolean))
+    const matches = new Globs(paths.warn).compile(patterns.filter(Boolean))
     return (path) => matches(path) || matches(stepsBelow(paths.projectRoot, path)?.join('/') ?? path)
   } catch (error) {
     paths.warn(`claudeMdExcludes is ignored: ${errorMessage(error)}.`)

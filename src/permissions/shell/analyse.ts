@@ -1,14 +1,16 @@
 import { posix } from 'node:path'
+import { setImmediate } from 'node:timers/promises'
 import type { Host } from '../../api/host.js'
 import type { ShellFact } from '../../ports/facts.js'
 import { errorCode } from '../../util/text.js'
-import { hasParentSegment, joinUnresolved } from './folders.js'
+import { hasParentSegment, MAX_PATH_CHARS } from './folders.js'
 import { findRepository } from './git.js'
 import { resolveOperand, type ShellContext } from './resolve.js'
 import type { Operand } from './usage.js'
 import { ShellWalker, type Step } from './walk.js'
 
 const MAX_PATHS = 1000
+const LONG_LINE_CHARS = 2000
 
 /** Failures that the path itself causes. Any other means that the host is in trouble. */
 const BAD_PATH = /^(ELOOP|ENAMETOOLONG|ENOTDIR|EACCES|EPERM|EINVAL|ERR_INVALID_ARG_VALUE)$/
@@ -23,6 +25,8 @@ export async function analyse(line: string, { cwd, home, host, sandboxed }: Shel
   const fact: ShellFact = { kind: 'shell', line, commands, paths: [], unnamed: [], doubt, sandboxed }
 
   for (const step of steps) {
+    // Some operands need no I/O, so nothing else would let the event loop go on.
+    if (line.length > LONG_LINE_CHARS) await setImmediate()
     for (const operand of step.operands) await addOperand(fact, operand, step, host)
   }
   await addRepositories(fact, steps, host)
@@ -44,6 +48,7 @@ async function addOperand(fact: ShellFact, operand: Operand, { folders }: Step, 
     fact.doubt ??= 'has a roundabout path'
   // The fixed part of `.git/*` or `/etc/$name` is still worth showing to the rules.
   if (kind !== 'plain' && !/^[\w./-]/.test(value)) return
+  if (value.length > MAX_PATH_CHARS) return addUnnamed(fact, operand)
 
   for (const folder of isAbsolute ? ['/'] : folders.paths) {
     try {
@@ -91,5 +96,6 @@ function removes({ operands }: Step): boolean {
 }
 
 function goesUp({ operands, folders }: Step): boolean {
-  return operands.some(({ arg }) => folders.paths.some((folder) => hasParentSegment(joinUnresolved(folder, arg.value))))
+  const isRelative = operands.some(({ arg }) => !arg.value.startsWith('/'))
+  return operands.some(({ arg }) => hasParentSegment(arg.value)) || (isRelative && folders.paths.some(hasParentSegment))
 }

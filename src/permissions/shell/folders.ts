@@ -2,6 +2,8 @@ import { posix } from 'node:path'
 import type { Arg } from './words.js'
 
 const MAX_FOLDERS = 16
+/** No system opens a longer path. */
+export const MAX_PATH_CHARS = 4096
 
 /** Where the shell may be at some point of a line. There are several, because a `cd` can fail or be skipped. */
 export interface PossibleCwds {
@@ -35,5 +37,6 @@ export function hasParentSegment(path: string): boolean {
 
 function capped(paths: readonly string[], lost: boolean): PossibleCwds {
   const distinct = [...new Set(paths)]
-  return { paths: distinct.slice(0, MAX_FOLDERS), lost: lost || distinct.length > MAX_FOLDERS }
+  const kept = distinct.filter((path) => path.length <= MAX_PATH_CHARS).slice(0, MAX_FOLDERS)
+  return { paths: kept, lost: lost || kept.length < distinct.length }
 }

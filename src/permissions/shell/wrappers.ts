@@ -5,19 +5,43 @@ import { type Arg, programName, UNKNOWN_ARG } from './words.js'
 const HARMLESS_VARIABLE =
   /^(CI|NODE_ENV|LANG|LC_[A-Z]+|TZ|NO_COLOR|FORCE_COLOR|COLUMNS|RUST_(BACKTRACE|LOG)|PYTHON(UNBUFFERED|DONTWRITEBYTECODE)|GO(OS|ARCH))=[\w.,=-]*$/
 
-/** Programs that run their operands as a command, with those of their flags that take a value. */
+/** Programs that run their operands as a command, with their flags. */
 const WRAPPERS: ReadonlyMap<string, FlagTable> = new Map([
-  ...['builtin', 'command', 'nohup', 'setsid', 'busybox'].map((name): [string, FlagTable] => [name, flags('')]),
-  ['env', flags('-Cu= --chdir= --unset=')],
-  ['exec', flags('-a=')],
-  ['nice', flags('-n= --adjustment=')],
+  ...['builtin', 'nohup', 'busybox', 'unbuffer'].map((name): [string, FlagTable] => [name, flags('')]),
+  ['command', flags('-pvV')],
+  ['setsid', flags('-cfw')],
+  ['env', flags('-0i -Cu= --chdir= --unset=')],
+  ['exec', flags('-cl -a=')],
+  ['nice', flags('-# -n= --adjustment=')],
+  ['ionice', flags('-t -cn= --class= --classdata=')],
+  ['taskset', flags('-ac --cpu-list')],
+  ['chrt', flags('-Rabdfior -DPT= --batch --fifo --idle --other --rr')],
+  ['flock', flags('-Fenosux -Ew= --timeout= --wait= --conflict-exit-code= --nonblock --shared --exclusive')],
+  ['chroot', flags('--userspec= --groups=')],
+  ['caffeinate', flags('-dimsu -tw=')],
   ['stdbuf', flags('-eio=')],
-  ['time', flags('-fo= --format= --output=')],
-  ['timeout', flags('-ks= --kill-after= --signal=')],
-  ['sudo', flags('-CDRTUghpu= --user= --group= --chdir=')],
-  ['doas', flags('-Cu=')],
-  ['xargs', flags('-EILPadns= -eil? --max-args= --max-procs= --delimiter= --arg-file=')],
+  ['time', flags('-pv -fo= --format= --output=')],
+  ['timeout', flags('-v -ks= --kill-after= --signal= --foreground --preserve-status')],
+  ['sudo', flags('-EHn -CDRTUghpu= --user= --group= --chdir=')],
+  ['doas', flags('-n -Cu=')],
+  ['xargs', flags('-0rt -EILPadns= -eil? --null --max-args= --max-procs= --delimiter= --arg-file=')],
 ])
+
+/** Wrappers whose first operand is their own: a time, a lock, a root, a set of processors or a priority. */
+const OWN_OPERAND: Readonly<Record<string, RegExp>> = {
+  timeout: /^/,
+  flock: /^/,
+  chroot: /^/,
+  taskset: /^/,
+  chrt: /^\d/,
+}
+
+export interface Unwrapped {
+  /** The commands that it starts. */
+  commands: Arg[][]
+  /** The arguments that are not known to belong to those. */
+  rest: readonly Arg[]
+}
 
 export function isHarmlessVariable({ kind, value }: Arg): boolean {
   return kind === 'plain' && HARMLESS_VARIABLE.test(value)
@@ -32,21 +56,46 @@ export function withoutHarmlessWrapper(words: readonly Arg[]): readonly Arg[] {
   return /^[^-=]+$/.test(words[length]?.value ?? '') ? words.slice(length) : words
 }
 
-/** The commands that this one starts. */
-export function wrappedCommands([name, ...args]: readonly Arg[]): Arg[][] {
+export function unwrap([name, ...args]: readonly Arg[]): Unwrapped {
   const program = name ? programName(name) : ''
-  if (program === 'find') return commandsOfFind(args)
+  if (program === 'find') return { commands: findExecCommands(args), rest: [] }
   const table = WRAPPERS.get(program)
-  if (!table) return []
-  const { operands, seen } = parseArgs(args, table, true)
-  if (program === 'command' && (seen.has('-v') || seen.has('-V'))) return []
-  if (program === 'env' && (seen.has('-S') || seen.has('--split-string'))) return [[UNKNOWN_ARG]]
-  const start = program === 'timeout' ? 1 : operands.findIndex(({ value }) => !/^(\w+=|-$)/.test(value))
-  if (start < 0 || start >= operands.length) return []
-  return [[...operands.slice(start), ...(program === 'xargs' ? [UNKNOWN_ARG] : [])]]
+  if (!table) return { commands: [], rest: args }
+  const { operands, seen, known } = parseArgs(args, table, true)
+  if (program === 'command' && (seen.has('-v') || seen.has('-V'))) return { commands: [], rest: [] }
+  if (program === 'env' && (seen.has('-S') || seen.has('--split-string')))
+    return { commands: [[UNKNOWN_ARG]], rest: [] }
+
+  const own = OWN_OPERAND[program]?.test(operands[0]?.value ?? '') ? 1 : 0
+  const start = operands.findIndex(({ value }, index) => index >= own && !/^(\w+=|-$)/.test(value))
+  const inner = start < 0 ? [] : operands.slice(start)
+  if (program === 'flock' && /^(-c|--command)$/.test(inner[0]?.value ?? '')) {
+    return { commands: [[toWord('sh'), toWord('-c'), ...inner.slice(1)]], rest: [] }
+  }
+  const startsShell = program === 'chroot' || (/^(sudo|doas)$/.test(program) && (seen.has('-s') || seen.has('-i')))
+  if (inner.length === 0) return { commands: startsShell ? [[toWord('sh')]] : [], rest: args }
+  return {
+    commands: [program === 'xargs' ? withInput(inner, args) : inner],
+    // A flag that is not known may have taken what looks like the command for its value.
+    rest: known ? args.slice(0, -inner.length) : args,
+  }
 }
 
-function commandsOfFind(args: readonly Arg[]): Arg[][] {
+function toWord(value: string): Arg {
+  return { text: value, value, kind: 'plain' }
+}
+
+/** `xargs` adds its input to the command, or with `-I` puts it in place of a mark. */
+function withInput(command: readonly Arg[], args: readonly Arg[]): Arg[] {
+  const own = args.slice(0, -command.length).map(({ value }) => value)
+  const index = own.findIndex((value) => /^(-[0rt]*[Ii]|--replace)/.test(value))
+  const attached = own[index]?.replace(/^(-[0rt]*[Ii]|--replace=?)/, '')
+  const mark = attached || (own[index]?.endsWith('I') ? own[index + 1] : attached === '' ? '{}' : undefined)
+  const filled = command.map((arg): Arg => (mark && arg.value.includes(mark) ? { ...arg, kind: 'glob' } : arg))
+  return [...filled, UNKNOWN_ARG]
+}
+
+function findExecCommands(args: readonly Arg[]): Arg[][] {
   const commands: Arg[][] = []
   let open: Arg[] | undefined
   for (const arg of args) {
@@ -58,28 +107,4 @@ function commandsOfFind(args: readonly Arg[]): Arg[][] {
     }
   }
   return commands
-}
-
-/** The words that this command runs as shell code: those of `eval` and `trap`, or the one after `sh -c`. */
-export function findInlineScript([name, ...args]: readonly Arg[]): readonly Arg[] {
-  const program = name ? programName(name) : ''
-  const operands = args[0]?.value === '--' ? args.slice(1) : args
-  if (program === 'eval') return operands
-  if (program === 'trap') return operands.slice(0, -1)
-  return /^(ba|da|k|z)?sh$/.test(program) ? findShellScript(args) : []
-}
-
-/** Shells do not follow getopt: a flag may start with `+`, and each `o` of a group takes a later word. */
-function findShellScript(args: readonly Arg[]): Arg[] {
-  let runsText = false
-  for (let index = 0; index < args.length; index++) {
-    const arg = args[index] as Arg
-    if (!/^[-+]/.test(arg.value)) return runsText ? [arg] : []
-    if (arg.value === '--rcfile' || arg.value === '--init-file') index++
-    else if (!arg.value.startsWith('--')) {
-      runsText ||= arg.value.includes('c')
-      index += arg.value.match(/o/gi)?.length ?? 0
-    }
-  }
-  return []
 }

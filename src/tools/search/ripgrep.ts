@@ -1,4 +1,5 @@
 import { join, relative } from 'node:path'
+import { setImmediate } from 'node:timers/promises'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
 import { isWithin } from '../../util/paths.js'
 import { errorCode } from '../../util/text.js'
@@ -9,6 +10,8 @@ const MAX_RECORDS = 50_000
 const MAX_OUTPUT_CHARS = 8 * 2 ** 20
 /** Linux's limit on one argument. */
 export const MAX_PATTERN_CHARS = 128 * 1024
+/** Each path is tried against every deny rule, so a search gives way to other work this often. */
+const SLICE_MS = 20
 const COMMON_FLAGS = ['--no-config', '--no-ignore-messages', '--color=never', '--null', '--hidden']
 /** What ripgrep says of a binary file comes on a line of its own, and so in front of the next record's path. */
 const BINARY_NOTICES = /^(?:.*: (?:binary file matches|WARNING: stopped searching binary file).*\n)+/
@@ -46,13 +49,18 @@ export async function search(request: SearchRequest, context: ToolContext): Prom
   const found: SearchHit[] = []
   let unread = ''
   let size = 0
-  const take = (text: string): boolean => {
+  let sliceEnd = 0
+  const take = async (text: string): Promise<boolean> => {
     unread += text
     size += text.length
     let start = 0
     for (let nul = unread.indexOf('\0'); nul >= 0; nul = unread.indexOf('\0', start)) {
       const end = hasLines ? unread.indexOf('\n', nul) : nul
       if (end < 0) break
+      if (performance.now() > sliceEnd) {
+        await setImmediate(undefined, { signal: context.signal })
+        sliceEnd = performance.now() + SLICE_MS
+      }
       const path = resolvePath(unread.slice(start, nul))
       if (path) found.push({ path, rest: unread.slice(nul + 1, end) })
       start = end + 1

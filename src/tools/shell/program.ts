@@ -12,7 +12,7 @@ export async function runProgram(
   argv: string[],
   cwd: string,
   { workspace, signal }: ToolContext,
-  take: (text: string) => boolean,
+  take: (text: string) => boolean | Promise<boolean>,
 ): Promise<ProgramEnd> {
   const child = await workspace.host.spawn({ argv, cwd, ...workspace.environment }, signal)
   let early: ProgramEnd | undefined
@@ -25,12 +25,25 @@ export async function runProgram(
   child.stderr.setEncoding('utf8').on('data', (text: string) => {
     if (errors.length < MAX_ERROR_CHARS) errors += text.slice(0, MAX_ERROR_CHARS)
   })
+  let failure: { error: unknown } | undefined
+  let taken = Promise.resolve()
   child.stdout.setEncoding('utf8').on('data', (text: string) => {
-    if (!early && !take(text)) stop('enough')
+    child.stdout.pause()
+    taken = taken
+      .then(async () => {
+        if (!early && !signal.aborted && !(await take(text))) stop('enough')
+      })
+      .catch((error) => {
+        failure = { error }
+        stop('enough')
+      })
+      .then(() => void child.stdout.resume())
   })
   const [{ code }] = await Promise.all([child.exited, ended(child.stdout), ended(child.stderr)])
+  await taken
   clearTimeout(timer)
   signal.throwIfAborted()
+  if (failure) throw failure.error
   return early ?? { kind: 'exit', code, errors: errors.trim() }
 }
 
