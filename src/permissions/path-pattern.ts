@@ -2,6 +2,8 @@ import { posix } from 'node:path'
 import type { Budget } from './budget.js'
 import { ANY, matchesWildcard, segmentPattern, type Wildcard } from './wildcard.js'
 
+const STEPS_TO_COMPILE_NAME = 100
+
 /** The content of a `Read(…)` or `Edit(…)` rule. */
 export interface PathPattern {
   /** Whether it names this path, or a folder that holds it. */
@@ -64,7 +66,7 @@ export function pathPattern(content: string, anchors: Anchors, restricts: boolea
   let compiled: Wildcard | undefined
 
   function getSteps(budget: Budget): Wildcard {
-    if (!compiled) budget.spend(content.length * 2)
+    if (!compiled) budget.spend(content.length + wholeNames.length * STEPS_TO_COMPILE_NAME)
     compiled ??= [...wholeNames, '**'].map((name) => segmentPattern(fold(name)))
     return compiled
   }
