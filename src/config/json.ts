@@ -1,28 +1,41 @@
 import type { JSONPath, ParseError } from 'jsonc-parser'
 import type { Host } from '../api/host.js'
 import { decodeText } from '../util/encoding.js'
+import { JsonScanner } from '../util/json-scanner.js'
 import { isRecord } from '../util/objects.js'
 import { errorMessage } from '../util/text.js'
+import { runInSlice } from '../util/time-slice.js'
 import { readBytes } from './reader.js'
+
+/** Each value costs time to check, and much more if it is a fault. */
+const MAX_VALUES = 20_000
+/** In a longer text a fault is reported without its line and column, which take a slower parser to find. */
+const MAX_LOCATED_CHARS = 256 * 1024
 
 export interface JsonFile {
   text: string
   value: Record<string, unknown>
 }
 
-/** Reads a file that holds a JSON object. What it throws starts with the path, and the line and column if known. */
+/**
+ * Reads a file that holds a JSON object. What it throws starts with the path, and the line and column if known.
+ * With `limit`, in bytes, the file may hold any number of values.
+ */
 export async function readJson(host: Host, path: string, limit?: number): Promise<JsonFile | undefined> {
   const bytes = await readBytes(host, path, limit).catch((cause) => {
     throw new Error(`${path} cannot be read: ${errorMessage(cause)}.`, { cause })
   })
-  return bytes && parseJson(decodeText(bytes), path)
+  return bytes && parseJson(await runInSlice(() => decodeText(bytes)), path, limit)
 }
 
 /** A blank text counts as an empty object. */
-export async function parseJson(text: string, name: string): Promise<JsonFile> {
+export async function parseJson(text: string, name: string, maxValues = MAX_VALUES): Promise<JsonFile> {
+  if (text.length > maxValues && (await runInSlice(() => new JsonScanner().scan(text).values)) > maxValues) {
+    throw new Error(`${name} cannot be read: it holds more than ${maxValues} values.`)
+  }
   let value: unknown
   try {
-    value = text.trim() === '' ? {} : JSON.parse(text)
+    value = text.trim() === '' ? {} : await runInSlice(() => JSON.parse(text))
   } catch {
     // The engine's own message quotes the text, which may hold secrets.
     throw new Error(`${name}${await describeSyntaxError(text)}.`)
@@ -32,10 +45,11 @@ export async function parseJson(text: string, name: string): Promise<JsonFile> {
 }
 
 async function describeSyntaxError(text: string): Promise<string> {
+  if (text.length > MAX_LOCATED_CHARS) return ': not valid JSON'
   const { parse, printParseErrorCode } = await import('jsonc-parser')
   const errors: ParseError[] = []
   try {
-    parse(text, errors, { disallowComments: true })
+    await runInSlice(() => parse(text, errors, { disallowComments: true }))
   } catch {
     // Nested too deeply to follow. A fault found before that point still stands.
   }
@@ -53,9 +67,10 @@ async function describeSyntaxError(text: string): Promise<string> {
 
 /** `:line:column` of the value at each path. */
 export async function locatePaths(text: string, paths: JSONPath[]): Promise<string[]> {
+  if (text.length > MAX_LOCATED_CHARS) return paths.map(() => '')
   const { findNodeAtLocation, parseTree } = await import('jsonc-parser')
   try {
-    const root = parseTree(text)
+    const root = await runInSlice(() => parseTree(text))
     return paths.map((path) => positionAt(text, (root && findNodeAtLocation(root, path))?.offset ?? 0))
   } catch {
     return paths.map(() => '') // Nested too deeply to follow.

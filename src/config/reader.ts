@@ -2,10 +2,13 @@ import { join } from 'node:path'
 import type { FolderEntry, Host } from '../api/host.js'
 import { decodeText } from '../util/encoding.js'
 import { errorMessage } from '../util/text.js'
+import { runInSlice } from '../util/time-slice.js'
 import { stepsBelow } from './paths.js'
 
 const MIB = 1024 * 1024
 const MAX_FILE_BYTES = 4 * MIB
+/** A quarter of a million tokens. */
+const MAX_MARKDOWN_BYTES = MIB
 const MAX_TOTAL_BYTES = 64 * MIB
 const MAX_VISITS = 20_000
 const MARKDOWN = /\.md$/i
@@ -31,19 +34,32 @@ async function checkFileSize(host: Host, path: string, limit: number): Promise<n
   return info.size
 }
 
+function decodeMarkdown(bytes: Uint8Array): string {
+  const text = decodeText(bytes)
+  if (text.includes('\0')) throw new Error('it is not text. Save it as UTF-8')
+  return text.replace(/\r\n?/g, '\n')
+}
+
 /** Reads one owner's Markdown files, up to a limit for them all. What it cannot read it reports and leaves out. */
 export class ConfigFileReader {
   readonly #host: Host
   readonly #warn: (text: string) => void
   readonly #isHidden: ((path: string) => boolean) | undefined
   readonly #realFolders = new Map<string, Promise<string>>()
-  #bytesLeft = MAX_TOTAL_BYTES
+  readonly #maxBytes: number
+  #bytes = 0
   #visitsLeft = MAX_VISITS
   #exhausted = false
 
-  constructor(host: Host, warn: (text: string) => void, isHidden?: (path: string) => boolean) {
+  constructor(
+    host: Host,
+    warn: (text: string) => void,
+    isHidden?: (path: string) => boolean,
+    maxBytes = MAX_TOTAL_BYTES,
+  ) {
     this.#host = host
     this.#warn = warn
+    this.#maxBytes = maxBytes
     this.#isHidden = isHidden
   }
 
@@ -59,16 +75,16 @@ export class ConfigFileReader {
 
   #read(path: string, within: string | undefined, isImport: boolean): Promise<TextFile | undefined> {
     return this.#attempt(path, async () => {
-      const size = await checkFileSize(this.#host, path, MAX_FILE_BYTES)
+      const size = await checkFileSize(this.#host, path, MAX_MARKDOWN_BYTES)
       if (size === undefined) return undefined
       const real = await this.#locate(path, within)
       // A rule such as Read(*.md) is not aimed at CLAUDE.md itself, but no link or import may get round Read(.env).
-      if ((isImport || real !== path) && this.#isHidden?.(real)) throw new Error('a deny rule covers it')
-      this.#bytesLeft -= size
+      const isCovered = (isImport || real !== path) && (await runInSlice(() => this.#isHidden?.(real)))
+      if (isCovered) throw new Error('a deny rule covers it')
+      this.#bytes += size
       if (this.#isExhausted(path)) return undefined
-      const text = decodeText(await this.#host.readFile(real, { length: size }))
-      if (text.includes('\0')) throw new Error('it is not text. Save it as UTF-8')
-      return { path, real, text: text.replace(/\r\n?/g, '\n') }
+      const bytes = await this.#host.readFile(real, { length: size })
+      return { path, real, text: await runInSlice(() => decodeMarkdown(bytes)) }
     })
   }
 
@@ -98,6 +114,7 @@ export class ConfigFileReader {
     return this.#attempt(folder, async () => {
       const entries = (await this.#host.list(folder)).filter(({ name }) => !name.startsWith('.'))
       if (entries.length === 0) return undefined
+      if (entries.length > MAX_VISITS) throw new Error(`it holds more than ${MAX_VISITS} files`)
       entries.sort((a, b) => (a.name < b.name ? -1 : 1))
       return { real: await this.#locate(folder, within), entries }
     })
@@ -119,7 +136,7 @@ export class ConfigFileReader {
     this.#visitsLeft--
     if (this.#isExhausted(path)) return undefined
     try {
-      return await work()
+      return await runInSlice(work)
     } catch (error) {
       this.#warn(`${path} was not loaded: ${errorMessage(error)}.`)
       return undefined
@@ -127,9 +144,9 @@ export class ConfigFileReader {
   }
 
   #isExhausted(path: string): boolean {
-    if (!this.#exhausted && (this.#bytesLeft < 0 || this.#visitsLeft < 0)) {
+    if (!this.#exhausted && (this.#bytes > this.#maxBytes || this.#visitsLeft < 0)) {
       this.#exhausted = true
-      const limits = `${MAX_VISITS} files or ${MAX_TOTAL_BYTES / MIB} MiB`
+      const limits = `${MAX_VISITS} files or ${this.#maxBytes / MIB} MiB`
       this.#warn(`${path} and the files after it were not loaded: together they are more than ${limits}.`)
     }
     return this.#exhausted

@@ -1,9 +1,11 @@
 // Reads what a hook has answered.
 import type { HookEvent, SyncHookJSONOutput } from '../api/index.js'
+import { JsonScanner } from '../util/json-scanner.js'
 import { isRecord, isTooDeep, MAX_DEPTH, tryParseJson } from '../util/objects.js'
 import { head } from '../util/text.js'
 
 export const MAX_OUTPUT_CHARS = 1_000_000
+const MAX_VALUES = 20_000
 const MAX_TEXT_CHARS = 100_000
 const MAX_QUOTED_CHARS = 2000
 const BLOCKING_EXIT_CODE = 2
@@ -32,6 +34,9 @@ export function parseOutput(output: string, event: HookEvent): SyncHookJSONOutpu
   const takesText = event === 'SessionStart' || event === 'UserPromptSubmit'
   // A script's own start-up files may print before it does. That must not undo a refusal.
   const start = text.search(/^\{/m)
+  if (start >= 0 && new JsonScanner().scan(text.slice(start)).values > MAX_VALUES) {
+    throw new Error(`its answer holds more than ${MAX_VALUES} values`)
+  }
   const json = start < 0 ? undefined : tryParseJson(text.slice(start))
   if (isRecord(json) && (start === 0 || isRestrictive(json))) {
     if (isTooDeep(json)) throw new Error(`its answer is nested more than ${MAX_DEPTH} deep`)

@@ -8,6 +8,7 @@ import { abortScope, unlessAborted } from '../util/abort.js'
 import { LONGEST_TIMER_MS } from '../util/deadline.js'
 import { isRecord } from '../util/objects.js'
 import { errorMessage } from '../util/text.js'
+import { runInSlice } from '../util/time-slice.js'
 import { runCommand } from './command.js'
 import { matcherSubject } from './matcher.js'
 import { HookError, isRestrictive, parseCommandResult, parseOutput, validateOutput, withShortTexts } from './output.js'
@@ -179,7 +180,8 @@ export class HookRegistry {
         return this.#runCommand(hook, input, signal)
       case 'http': {
         const { postHook } = await import('./http.js')
-        return parseOutput(await postHook(hook, input, this.#deps.workspace, signal), input.hook_event_name)
+        const body = await postHook(hook, input, this.#deps.workspace, signal)
+        return runInSlice(() => parseOutput(body, input.hook_event_name))
       }
       case 'unrunnable':
         throw new Error(hook.problem)
@@ -211,7 +213,7 @@ export class HookRegistry {
       emit({ type: 'system', subtype: 'hook_response', ...about, ...ending })
     }
     signal.throwIfAborted()
-    return parseCommandResult(result, event)
+    return runInSlice(() => parseCommandResult(result, event))
   }
 
   #merge(verdict: HookVerdict, answer: SyncHookJSONOutput, event: HookEvent): void {

@@ -126,6 +126,8 @@ describe('a skill with context: fork', () => {
     const { model, result } = await p.run([says('the report')], {}, '/s this')
     expect(model.requests[0].text).toContain('Do this.')
     expect([model.requests[0].toolNames.includes('Write'), result.result]).toEqual([false, 'the report'])
+    const repeated = await p.run([], { resume: result.session_id }, '')
+    expect(repeated.result.result).toBe('the report')
     const resumed = await p.run([says('done')], { resume: result.session_id })
     expect(resumed.model.requests[0].text).toContain('the report')
   })

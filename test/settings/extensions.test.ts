@@ -191,7 +191,7 @@ describe('.mcp.json', () => {
   })
 
   test.each(['command', 'type', 'timeout'])('a deeply nested %s costs only its server', async (key) => {
-    const nested = '['.repeat(50_000) + ']'.repeat(50_000)
+    const nested = '['.repeat(19_000) + ']'.repeat(19_000)
     const p = configured({ '.mcp.json': `{"mcpServers": {"good": {"command": "true"}, "bad": {"${key}": ${nested}}}}` })
     expect(namesIn(await p.start())).toEqual(['good'])
     expect(p.warnings()).toContain(`bad is not started: ${key} must be a string`)

@@ -87,7 +87,7 @@ test('claudeMdExcludes leaves files out by absolute or relative pattern', async 
 })
 
 test.each([
-  ['x'.repeat(5 * 1024 * 1024), 'it is larger than 4 MiB'],
+  ['x'.repeat(5 * 1024 * 1024), 'it is larger than 1 MiB'],
   [Buffer.from('MARK_wide', 'utf16le'), 'it is not text'],
   ['---\npaths: a\nMARK_open', 'its front matter has no closing ---'],
   [markdown({ paths: `x${'{a,b}'.repeat(40)}` }, 'MARK_bomb'), 'the patterns come to more'],

@@ -1,4 +1,5 @@
 import { isRecord } from '../../util/objects.js'
+import { runInSlice } from '../../util/time-slice.js'
 
 const MAX_LENGTH = 64 * 1024
 const MAX_LENIENT_FIELDS = 100
@@ -82,11 +83,11 @@ async function parseFields(yaml: string): Promise<[string, unknown][]> {
       return undefined
     }
   }
-  const whole = parsed(yaml)
+  const whole = await runInSlice(() => parsed(yaml))
   if (whole) return whole
   const blocks = yaml.split(/\n(?=[A-Za-z_][\w-]*[ \t]*:)/)
   if (blocks.length > MAX_LENIENT_FIELDS) throw new Error('its front matter is not valid YAML')
-  return blocks.flatMap((block) => parsed(block) ?? asTyped(block))
+  return runInSlice(() => blocks.flatMap((block) => parsed(block) ?? asTyped(block)))
 }
 
 function asTyped(block: string): [string, unknown][] {

@@ -2,6 +2,7 @@ import { dirname, join, resolve } from 'node:path'
 import type { Settings } from '../../api/index.js'
 import type { InstructionFile, Instructions } from '../../ports/project.js'
 import { errorMessage } from '../../util/text.js'
+import { runInSlice } from '../../util/time-slice.js'
 import { type ConfigPaths, listAncestors, projectFolderIsUsers, resolvePatternBase, stepsBelow } from '../paths.js'
 import { ConfigFileReader, type TextFile } from '../reader.js'
 import { splitFrontMatter } from './front-matter.js'
@@ -9,6 +10,8 @@ import { Globs, type PathTest } from './glob.js'
 import { scanMarkdown } from './markdown.js'
 
 const MAX_IMPORT_HOPS = 4
+/** More than any context window holds. */
+const MAX_TOTAL_BYTES = 8 * 1024 * 1024
 
 type InstructionScope = InstructionFile['scope']
 
@@ -49,8 +52,8 @@ class InstructionScanner {
 
   constructor(paths: ConfigPaths, settings: Settings, isHidden?: PathTest) {
     this.#paths = paths
-    this.#user = new ConfigFileReader(paths.local, paths.warn)
-    this.#project = new ConfigFileReader(paths.host, paths.warn, isHidden)
+    this.#user = new ConfigFileReader(paths.local, paths.warn, undefined, MAX_TOTAL_BYTES)
+    this.#project = new ConfigFileReader(paths.host, paths.warn, isHidden, MAX_TOTAL_BYTES)
     this.#isExcluded = createExclusionMatcher(paths, settings.claudeMdExcludes ?? [])
     this.#start = this.#readStart()
   }
@@ -70,7 +73,10 @@ class InstructionScanner {
     const steps = (sources.includes('project') && stepsBelow(cwd, dirname(path))) || []
     const folders = steps.map((_, index) => join(cwd, ...steps.slice(0, index + 1)))
     const inProject = stepsBelow(resolvePatternBase(this.#paths), path)?.join('/')
-    const matching = inProject === undefined ? [] : rules.filter((rule) => rule.appliesTo?.(inProject))
+    const matching: UnexpandedFile[] = []
+    for (const rule of rules) {
+      if (inProject !== undefined && (await runInSlice(() => rule.appliesTo?.(inProject)))) matching.push(rule)
+    }
 
     const files = await Promise.all([
       ...folders.map((folder) => once(this.#byFolder, folder, () => this.#readNested(folder, start.usesAgentsFiles))),
@@ -128,10 +134,12 @@ class InstructionScanner {
   async #readRules(folder: string, scope: InstructionScope, within?: string): Promise<UnexpandedFile[]> {
     const files = await this.#selectReader(scope).readAll(folder, within)
     const rules: UnexpandedFile[] = []
-    for (const rule of files.flatMap((file) => this.#wanted(file, scope))) {
+    for (const file of files) {
+      const [rule] = await this.#wanted(file, scope)
+      if (!rule) continue
       try {
         const { front, body } = await splitFrontMatter(rule.text)
-        const paths = front.list('paths')
+        const paths = await runInSlice(() => front.list('paths'))
         rules.push({ ...rule, text: body, appliesTo: paths?.length ? this.#globs.compile(paths) : undefined })
       } catch (error) {
         this.#paths.warn(`${rule.path} was not loaded: ${errorMessage(error)}.`)
@@ -150,7 +158,8 @@ class InstructionScanner {
     for (const { path, real, scope, text: source } of sources) {
       if (seen.has(real)) continue
       seen.add(real)
-      const { text, mentions } = scanMarkdown(source)
+      const { text, mentions, overflow } = await runInSlice(() => scanMarkdown(source))
+      if (overflow) this.#paths.warn(`${path}: ${overflow}, and the rest are not imported.`)
       if (text) files.push({ path, scope, text })
       if (hops === MAX_IMPORT_HOPS) continue
       const imported = await Promise.all(mentions.map((mention) => this.#readImport(mention, real, scope, seen)))
@@ -177,8 +186,12 @@ class InstructionScanner {
     return scope === 'User' ? this.#user : this.#project
   }
 
-  #wanted(file: TextFile | undefined, scope: InstructionScope): UnexpandedFile[] {
-    return file && !this.#isExcluded(file.path) && !this.#isExcluded(file.real) ? [{ ...file, scope }] : []
+  async #wanted(file: TextFile | undefined, scope: InstructionScope): Promise<UnexpandedFile[]> {
+    if (!file) return []
+    for (const path of new Set([file.path, file.real])) {
+      if (await runInSlice(() => this.#isExcluded(path))) return []
+    }
+    return [{ ...file, scope }]
   }
 }
 

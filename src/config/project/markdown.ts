@@ -1,18 +1,25 @@
 const FENCE = /^[ \t>]*(`{3,}(?=[^`]*$)|~{3,})/
 const MENTION = /(?<=^|\s)@((?:\\ |\S)+)/g
+const MAX_MENTIONS = 1000
+/** Of the lines that hold an `@`. */
+const MAX_SEARCHED_CHARS = 128 * 1024
+/** No file system takes a longer one. */
+const MAX_PATH_CHARS = 4096
 
 export interface ScannedMarkdown {
   /** Less the HTML comments that have their lines to themselves. */
   text: string
   /** The paths after an `@`, outside code and comments, each once. */
   mentions: string[]
+  /** Says why some paths are missing from `mentions`, if any are. */
+  overflow?: string
 }
 
 export function scanMarkdown(source: string): ScannedMarkdown {
   const lines = source.split('\n')
   const lastCommentEnd = lines.findLastIndex((line) => line.includes('-->'))
   const kept: string[] = []
-  const mentions = new Set<string>()
+  const searched: string[] = []
   let fence: string | undefined
   let inComment = false
 
@@ -33,18 +40,36 @@ export function scanMarkdown(source: string): ScannedMarkdown {
     } else if (marker) {
       fence = marker
     } else if (line.includes('@')) {
-      for (const path of findMentions(line)) mentions.add(path)
+      searched.push(line)
     }
   }
-  return { text: kept.join('\n').trim(), mentions: [...mentions] }
+  return { text: kept.join('\n').trim(), ...collectMentions(searched) }
 }
 
-function findMentions(line: string): string[] {
-  const paths = [...withoutCodeSpans(line).matchAll(MENTION)].map(([, typed = '']) => {
-    const [path = ''] = typed.replaceAll('\\ ', ' ').split('#')
-    return withoutClosingPunctuation(path)
-  })
-  return paths.filter(Boolean)
+function collectMentions(lines: readonly string[]): Omit<ScannedMarkdown, 'text'> {
+  const mentions = new Set<string>()
+  let room = MAX_SEARCHED_CHARS
+  for (const line of lines) {
+    room -= line.length
+    if (room < 0) {
+      return { mentions: [...mentions], overflow: `its lines with an @ exceed ${MAX_SEARCHED_CHARS} characters` }
+    }
+    for (const path of findMentions(line)) {
+      if (mentions.size === MAX_MENTIONS && !mentions.has(path)) {
+        return { mentions: [...mentions], overflow: `it has more than ${MAX_MENTIONS} @paths` }
+      }
+      mentions.add(path)
+    }
+  }
+  return { mentions: [...mentions] }
+}
+
+function* findMentions(line: string): Generator<string> {
+  for (const [, typed = ''] of withoutCodeSpans(line).matchAll(MENTION)) {
+    const [withoutAnchor = ''] = typed.replaceAll('\\ ', ' ').split('#', 1)
+    const path = withoutClosingPunctuation(withoutAnchor)
+    if (path && path.length <= MAX_PATH_CHARS) yield path
+  }
 }
 
 function withoutClosingPunctuation(path: string): string {

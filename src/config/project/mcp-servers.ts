@@ -7,6 +7,7 @@ import type {
 } from '../../api/index.js'
 import { isRecord } from '../../util/objects.js'
 import { errorMessage } from '../../util/text.js'
+import { runInSlice } from '../../util/time-slice.js'
 import { readJson } from '../json.js'
 import { isServerAllowed } from '../settings/server-policy.js'
 import type { Origin } from './origin.js'
@@ -15,7 +16,11 @@ type ParsedServerConfig = McpStdioServerConfig | McpHttpServerConfig | McpSSESer
 export type NamedServer = [name: string, config: ParsedServerConfig]
 type ServerOrigin = Omit<Origin, 'reader' | 'textOnly' | 'runsHooks' | 'bringsServers'>
 
-const VARIABLE = /\$\{(\w+)(?::-([^}]{0,4096}))?\}/g
+const MAX_SERVERS = 200
+const MAX_SERVER_CHARS = 256 * 1024
+const MAX_URL_CHARS = 8192
+/** An unclosed one matches too, or each `${` after it would be followed to the end again. */
+const VARIABLE = /\$\{(\w+)(?::-([^}]*))?(\})?/g
 
 export async function readServerFile(origin: Origin, host: Host, path: string): Promise<NamedServer[]> {
   try {
@@ -37,29 +42,44 @@ export async function parseServers(
   table: Record<string, unknown>,
   path: string,
 ): Promise<NamedServer[]> {
-  const entries = Object.entries(table).filter(([name]) => origin.kind !== 'project' || isEnabled(name, origin))
+  const all = Object.entries(table)
+  if (all.length > MAX_SERVERS) origin.warn(`${path}: only the first ${MAX_SERVERS} servers are read.`)
+  const entries = all.slice(0, MAX_SERVERS).filter(([name]) => origin.kind !== 'project' || isEnabled(name, origin))
   if (entries.length === 0) return []
-  const env = new Map(Object.entries({ ...(await origin.serverEnv()), ...origin.variables }))
+  const serverEnv = await origin.serverEnv()
+  const env = await runInSlice(() => new Map(Object.entries({ ...serverEnv, ...origin.variables })))
 
-  return entries.flatMap(([ownName, given]): NamedServer[] => {
+  const servers: NamedServer[] = []
+  for (const [ownName, given] of entries) {
     const name = origin.kind === 'plugin' ? `plugin:${origin.prefix}${ownName}` : ownName
     const unset = new Set<string>()
-    const expand = (text: string): string =>
-      text.replace(VARIABLE, (found, variable: string, fallback?: string) => {
-        const value = fallback === undefined ? env.get(variable) : env.get(variable) || fallback
-        if (value === undefined) unset.add(variable)
-        return value ?? found
-      })
     try {
-      const config = parseServerConfig(given, expand)
+      const config = await runInSlice(() => parseServerConfig(given, createExpander(env, unset)))
       if (!isServerAllowed(name, config, origin.settings)) throw new Error('the settings do not allow it')
       if (unset.size > 0) origin.warn(`${path}: the server ${name} gets no value for ${[...unset].join(', ')}.`)
-      return [[name, config]]
+      servers.push([name, config])
     } catch (error) {
       origin.warn(`${path}: the server ${name} is not started: ${errorMessage(error)}.`)
-      return []
     }
-  })
+  }
+  return servers
+}
+
+/** Expands the texts of one server, up to a limit for them all. The names that have no value are added to `unset`. */
+function createExpander(env: ReadonlyMap<string, string>, unset: Set<string>): (text: string) => string {
+  let room = MAX_SERVER_CHARS
+  function counted(text: string): string {
+    room -= text.length
+    if (room < 0) throw new Error(`its configuration comes to more than ${MAX_SERVER_CHARS} characters`)
+    return text
+  }
+  return (text) =>
+    counted(text).replace(VARIABLE, (found, variable: string, fallback?: string, closing?: string) => {
+      if (!closing) return found
+      const value = fallback === undefined ? env.get(variable) : env.get(variable) || fallback
+      if (value === undefined) unset.add(variable)
+      return counted(value ?? found)
+    })
 }
 
 function isEnabled(name: string, { settings }: ServerOrigin): boolean {
@@ -98,6 +118,7 @@ function parseServerConfig(given: unknown, expand: (text: string) => string): Pa
   }
   if (!['http', 'streamable-http', 'sse'].includes(type)) throw new Error('type must be stdio, http or sse')
   const [url, headers] = [text(given.url, 'url'), table(given.headers ?? {}, 'headers')]
+  if (url.length > MAX_URL_CHARS) throw new Error(`url is longer than ${MAX_URL_CHARS} characters`)
   const tools = Array.isArray(given.tools) && { tools: given.tools.filter(isRestriction) }
   return { type: type === 'sse' ? 'sse' : 'http', url, headers, ...tools, ...common }
 }

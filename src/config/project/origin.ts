@@ -2,10 +2,14 @@ import type { Settings } from '../../api/index.js'
 import type { HookSet } from '../../ports/project.js'
 import type { Environment } from '../../util/objects.js'
 import { errorMessage } from '../../util/text.js'
+import { runInSlice } from '../../util/time-slice.js'
 import type { ConfigFileReader, TextFile } from '../reader.js'
 import { checkHooks } from '../settings/check.js'
 import { createHookSet } from '../settings/hooks.js'
 import { type FrontMatter, splitFrontMatter } from './front-matter.js'
+
+/** The model is told of each in every request. */
+const MAX_DEFINITIONS = 2000
 
 /** One owner of agents, skills and servers: the user, the project or a plugin. */
 export interface Origin {
@@ -40,10 +44,13 @@ export async function defineEach<Definition>(
   ) => Definition | undefined | Promise<Definition | undefined>,
 ): Promise<Definition[]> {
   const definitions: Definition[] = []
-  for (const file of files) {
+  const unread = files[MAX_DEFINITIONS]
+  if (unread)
+    origin.warn(`${unread.path} and the files after it were not loaded: there are more than ${MAX_DEFINITIONS}.`)
+  for (const file of files.slice(0, MAX_DEFINITIONS)) {
     try {
       const { front, body } = await splitFrontMatter(file.text)
-      const definition = await define(file, front, body)
+      const definition = await runInSlice(() => define(file, front, body))
       if (definition !== undefined) definitions.push(definition)
     } catch (error) {
       origin.warn(`${file.path} was not loaded: ${errorMessage(error)}.`)

@@ -3,6 +3,7 @@ import type { SdkPluginConfig } from '../../api/index.js'
 import type { Extensions, HookSet } from '../../ports/project.js'
 import { isRecord } from '../../util/objects.js'
 import { errorMessage } from '../../util/text.js'
+import { runInSlice } from '../../util/time-slice.js'
 import { readJson } from '../json.js'
 import type { ConfigPaths } from '../paths.js'
 import { checkHooks, describeFaults } from '../settings/check.js'
@@ -100,7 +101,7 @@ async function parseHooks(
   path: string,
   json?: string,
 ): Promise<HookSet[]> {
-  const { usable, faults } = checkHooks(given.hooks ?? given)
+  const { usable, faults } = await runInSlice(() => checkHooks(given.hooks ?? given))
   for (const sentence of await describeFaults(faults, path, json)) origin.warn(sentence)
   return [{ ...createHookSet(usable, path, origin), env: { ...origin.variables } }]
 }

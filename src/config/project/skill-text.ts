@@ -1,10 +1,14 @@
 import type { SkillTools } from '../../ports/project.js'
 import { quoteForShell } from '../../util/shell-words.js'
+import { runInSlice } from '../../util/time-slice.js'
 import { scanMarkdown } from './markdown.js'
 
 const MAX_COMMANDS = 100
 const MAX_ATTACHMENTS = 50
 const MAX_INSERTED_CHARACTERS = 8 * 1024 * 1024
+const MAX_SPLIT_CHARACTERS = 256 * 1024
+/** How far a text is searched for `@` paths. */
+const MAX_PARSED_CHARACTERS = 1024 * 1024
 
 const COMMAND = /^```![ \t]*\n((?:(?!```).*\n)*)```[ \t]*$|(?<=^|\s)!`([^`\n]+)`/gm
 const PLACEHOLDER = /\\\$(?=ARGUMENTS|\d)|\$ARGUMENTS(?:\[(\d+)\]|\b)|\$(\d+)|\$\{(CLAUDE_\w+)\}/g
@@ -27,25 +31,27 @@ export interface SkillText {
 export async function renderSkill(skill: SkillText, args: string, tools: SkillTools): Promise<string> {
   const filler = new PlaceholderExpander(args.trim(), skill.variables)
   let [text, prose, position, commands] = ['', '', 0, 0]
-  function takeProse(end: number): void {
-    const filled = filler.inProse(skill.body.slice(position, end))
+  async function takeProse(end: number): Promise<void> {
+    const filled = await runInSlice(() => filler.inProse(skill.body.slice(position, end)))
     text += filled
     prose += filled
   }
 
   for (const match of skill.body.matchAll(COMMAND)) {
-    takeProse(match.index)
+    await takeProse(match.index)
     position = match.index + match[0].length
     const template = (match[1] ?? match[2] ?? '').trim()
-    const command = filler.inCommand(template)
+    const command = await runInSlice(() => filler.inCommand(template))
     const refusal = ++commands > MAX_COMMANDS ? `only the first ${MAX_COMMANDS} commands are` : skill.shellRefusal
     if (refusal === undefined && command !== undefined) text += await tools.shell(command)
     else text += `[\`${template}\` was not run: ${refusal ?? 'the arguments cannot be quoted safely in it'}]`
+    if (commands > MAX_COMMANDS) break
   }
-  takeProse(skill.body.length)
+  await takeProse(skill.body.length)
   if (args.trim() && !filler.usedArguments) text += `\n\nArguments: ${args.trim()}`
 
-  for (const path of scanMarkdown(prose).mentions.slice(0, MAX_ATTACHMENTS)) {
+  const { mentions } = await runInSlice(() => scanMarkdown(prose.slice(0, MAX_PARSED_CHARACTERS)))
+  for (const path of mentions.slice(0, MAX_ATTACHMENTS)) {
     const content = await tools.read(path)
     if (content !== undefined) text += `\n\nThe content of ${path}:\n${content}`
   }
@@ -54,6 +60,9 @@ export async function renderSkill(skill: SkillText, args: string, tools: SkillTo
 
 /** Splits at spaces outside quotes, and removes the quotes. An apostrophe inside a word is only a letter. */
 function splitArguments(args: string): string[] {
+  if (args.length > MAX_SPLIT_CHARACTERS) {
+    throw new Error(`Arguments of more than ${MAX_SPLIT_CHARACTERS} characters cannot be split into words.`)
+  }
   return (args.match(WORD) ?? []).map((word) => word.replace(QUOTED, '$1$2'))
 }
 
@@ -61,13 +70,17 @@ class PlaceholderExpander {
   usedArguments = false
   #inserted = 0
   readonly #args: string
-  readonly #words: string[]
+  #splitArgs: string[] | undefined
   readonly #variables: SkillText['variables']
 
   constructor(args: string, variables: SkillText['variables']) {
     this.#args = args
-    this.#words = splitArguments(args)
     this.#variables = variables
+  }
+
+  get #words(): string[] {
+    this.#splitArgs ??= splitArguments(this.#args)
+    return this.#splitArgs
   }
 
   inProse(template: string): string {

@@ -3,6 +3,7 @@ import { AgentKernelError } from '../../api/errors.js'
 import type { ResolvedSettingSource, SettingSource, Settings } from '../../api/index.js'
 import { isRecord } from '../../util/objects.js'
 import { errorMessage } from '../../util/text.js'
+import { runInSlice } from '../../util/time-slice.js'
 import { type JsonFile, parseJson, readJson } from '../json.js'
 import { type ConfigPaths, locateSettingsFile, projectFolderIsUsers } from '../paths.js'
 import { checkSettings, describeFaults } from './check.js'
@@ -41,7 +42,7 @@ async function fileLayer(paths: ConfigPaths, source: SettingSource): Promise<Lay
   }
   if (!file) return { source, path, status: 'missing', settings: {} }
 
-  const { usable, faults } = checkSettings(file.value)
+  const { usable, faults } = await runInSlice(() => checkSettings(file.value))
   const fatal = faults.filter((fault) => fault.fatal)
   if (fatal.length === 0) {
     for (const sentence of await describeFaults(faults, path, file.text)) paths.warn(sentence)

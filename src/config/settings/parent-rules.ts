@@ -1,6 +1,7 @@
 // In a package of a monorepo, the deny and ask rules of the folders above it hold too.
 import { formatRule, parseRule, splitRules } from '../../permissions/index.js'
 import type { RuleSet } from '../../ports/project.js'
+import { runInSlice } from '../../util/time-slice.js'
 import { type ConfigPaths, listParentProjects } from '../paths.js'
 import { readLayers } from './layers.js'
 
@@ -15,7 +16,9 @@ export async function readParentRules(paths: ConfigPaths): Promise<RuleSet[]> {
         paths.warn(`${path}: its hooks are not run in a folder below. Pass projectConfigRoot to use them.`)
       }
       for (const behavior of ['deny', 'ask'] as const) {
-        const rules = settings.permissions?.[behavior]?.flatMap(splitRules).flatMap(withAnchoredCopy)
+        const rules = await runInSlice(() =>
+          settings.permissions?.[behavior]?.flatMap(splitRules).flatMap(withAnchoredCopy),
+        )
         if (rules?.length) sets.push({ behavior, rules, source: `${source}Settings`, base })
       }
     }

@@ -1,7 +1,7 @@
 // A message completes a sentence whose subject is the path of the value.
 import * as v from 'valibot'
 import { HOOK_EVENTS } from '../../api/constants.js'
-import { isRecord } from '../../util/objects.js'
+import { isRecord, isTooDeep } from '../../util/objects.js'
 import { nearest } from '../../util/text.js'
 
 type SchemaFields = Record<string, v.GenericSchema>
@@ -65,7 +65,15 @@ export const sandbox = object({
   network: anyObject,
 })
 
-export const serverMatchers = list(object({ serverName: text, serverCommand: texts, serverUrl: text }))
+/** Every server is tested against every entry. */
+const MAX_SERVER_LIST_CHARS = 32_768
+export const serverMatchers = v.pipe(
+  list(object({ serverName: text, serverCommand: texts, serverUrl: text })),
+  v.check(
+    (entries) => !isTooDeep(entries) && JSON.stringify(entries).length <= MAX_SERVER_LIST_CHARS,
+    `is longer than ${MAX_SERVER_LIST_CHARS} characters`,
+  ),
+)
 
 const prices = object({ cacheRead: amount, cacheWrite: amount }, { input: amount, output: amount })
 export const pricing = object({ multiplier: amount, overrides: record(prices) })
@@ -94,4 +102,11 @@ const hookEvent = v.picklist(HOOK_EVENTS, ({ input }) => {
   return `is not a hook event${meant ? ` (did you mean ${meant}?)` : ''}`
 })
 
-export const hooks = record(list(object({ matcher: text }, { hooks: list(hook) })), hookEvent)
+/** Each misspelled one is compared with all the known names. */
+const MAX_EVENTS = 200
+
+export const hooks = v.pipe(
+  anyObject,
+  v.maxEntries(MAX_EVENTS, `names more than ${MAX_EVENTS} events`),
+  record(list(object({ matcher: text }, { hooks: list(hook) })), hookEvent) as v.GenericSchema<Record<string, unknown>>,
+)

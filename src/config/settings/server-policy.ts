@@ -16,7 +16,10 @@ export function isServerAllowed(name: string, config: McpServerConfig, settings:
 
 function matchesTarget({ serverCommand, serverUrl }: McpServerMatcher, config: McpServerConfig): boolean {
   if ('command' in config) {
-    return JSON.stringify(serverCommand) === JSON.stringify([config.command, ...(config.args ?? [])])
+    const { command, args = [] } = config
+    return (
+      serverCommand?.length === args.length + 1 && [command, ...args].every((word, at) => word === serverCommand[at])
+    )
   }
   return 'url' in config && serverUrl !== undefined && matchesUrl(serverUrl, config.url)
 }
