@@ -97,7 +97,7 @@ test("a notebook keeps a plot's data and repeated keys, and one with too many pa
 stressTest.each([
   ['documents', 'a.pdf', `%PDF-1.4\n${'x'.repeat(9e6)}`, /30 MB/],
   ['text', 'a', rows(6000), /8000000 characters/],
-])('the %s of one reply are limited', SLOW, async (_, name, content, limit) => {
+])('one reply has a limit on %s', SLOW, async (_, name, content, limit) => {
   const { messages } = await project({ [name]: content }).run([times(200, () => read(name)), says('done')], {
     maxTurns: 1,
   })
@@ -110,7 +110,9 @@ stressTest.each([
 stressTest('images that add up over a session lead to a compaction', SLOW, async () => {
   const header = Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ', 'base64')
   const p = project({ 'a.png': Buffer.concat([header, Buffer.alloc(3.7e6)]) })
-  const { messages } = await p.run([...times(7, () => read('a.png')), says('<summary>s</summary>'), says('done')])
+  // The API counts an image by its pixels, so the tokens never fill the context.
+  const reply = () => ({ content: [read('a.png')], usage: { input_tokens: 1000 } })
+  const { messages } = await p.run([...times(7, reply), says('<summary>s</summary>'), says('done')])
   expect(messages.filter(({ subtype }) => subtype === 'compact_boundary')).toHaveLength(1)
   expect(messages.at(-1).result).toBe('done')
 })
