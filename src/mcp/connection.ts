@@ -6,7 +6,7 @@ import { unlessAborted } from '../util/abort.js'
 import { withDeadline } from '../util/deadline.js'
 import { isRecord } from '../util/objects.js'
 import { errorMessage, head } from '../util/text.js'
-import { forEachInSlices } from '../util/time-slices.js'
+import { forEachInSlices } from '../util/time-slice.js'
 import {
   type ListedPrompt,
   type ListedTool,

@@ -1,7 +1,7 @@
 import MiniSearch from 'minisearch'
 import type { Tool } from '../ports/tool.js'
 import { isRecord } from '../util/objects.js'
-import { forEachInSlices } from '../util/time-slices.js'
+import { forEachInSlices } from '../util/time-slice.js'
 
 const FIELD_BOOSTS = { name: 4, hint: 3, description: 1, parameters: 0.5 }
 /** From this length on, a keyword also matches as a prefix: "config" finds "configuration". */
