@@ -1,8 +1,11 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
+import { commandHost, localHost } from 'agent-kernel/hosts'
 import { calls, says } from 'agent-kernel/testing'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { runCommand } from '../../src/hooks/command.js'
+import { until } from '../support/index.js'
 import { bash, configured, markdown } from '../support/project-files.js'
 
 const BASH = { allowedTools: ['Bash'] }
@@ -148,4 +151,26 @@ describe('a skill with context: fork', () => {
     expect([model.requests.length, result.is_error]).toEqual([0, true])
     expect(JSON.stringify(result)).toContain(reason)
   })
+})
+
+test.for([
+  ['the local host', () => localHost()],
+  ['a command host', () => commandHost(['env'])],
+])('on %s a hook has pipes, and is forgotten once it has ended', async ([, createHost]) => {
+  const [host, cleanUps] = [createHost(), new Set()]
+  function atEnd(cleanUp) {
+    cleanUps.add(cleanUp)
+    return () => cleanUps.delete(cleanUp)
+  }
+  const workspace = {
+    host,
+    root: configured().cwd,
+    environment: { env: {}, inherited: { PATH: process.env.PATH } },
+    atEnd,
+  }
+  const hook = command('cat /dev/stdin >/dev/stdout; echo no >/dev/stderr; exit 2')
+  const result = await runCommand(hook, { a: 1 }, workspace, new AbortController().signal, () => {})
+  expect(result).toEqual({ stdout: '{"a":1}', stderr: 'no\n', code: 2 })
+  await until(() => cleanUps.size === 0)
+  await host.close?.()
 })
