@@ -40,9 +40,15 @@ export class Transcript {
   async restore(chain: readonly TreeEntry[], progress: TurnProgress | undefined): Promise<void> {
     this.#chain = await mapInSlices(chain, withoutOutput)
     this.#leaf = findAppendPoint(chain)
-    this.#history = await History.load(this.#chain)
-    this.#folded = chain.length
     this.progress = progress
+    await this.loadHistory()
+  }
+
+  /** Computes in slices what `history` would otherwise compute all at once. */
+  async loadHistory(): Promise<void> {
+    if (this.#history) return
+    this.#history = await History.load(this.#chain)
+    this.#folded = this.#chain.length
   }
 
   get sessionId(): string {

@@ -104,6 +104,8 @@ onBothEngines((service) => {
 
   test('the database itself refuses a writer that has not yet heard of the takeover', async () => {
     const usurp = async () => {
+      // The request does not wait for the prompt to be stored.
+      while ((await s.transcript(ticket)).length === 0) await setTimeout(10)
       await (s.engine === 'redis'
         ? s.connection.hset(`agent-kernel:queue:v1:{${s.place.queue}}:${ticket.sessionId}:record`, 'writer', 'other')
         : s.connection.query("UPDATE agent_kernel_queue_sessions SET writer = 'other' WHERE queue = $1", [

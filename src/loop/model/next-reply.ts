@@ -11,12 +11,13 @@ import { parentToolUseId, recordBlock, recordNote, recordUnrunCalls } from '../r
 import type { Turn } from '../turn.js'
 import { ReplyAssembler } from './assembler.js'
 import { compact, isFull } from './compaction.js'
-import { buildRequest, recordPrefix } from './prefix.js'
+import { buildRequest, prepareLongHistory, recordPrefix } from './prefix.js'
 import { ERROR_NAMES, send, withRetries } from './request.js'
 import { announceModelSwitch } from './switch.js'
 import { addUsage } from './usage.js'
 
 const OVERLOADS_BEFORE_FALLBACK = 3
+const LONG_CHAIN_ENTRIES = 10_000
 const MAX_FAILED_COMPACTIONS = 3
 const THINKING_REPORT_TOKENS = 250
 
@@ -27,7 +28,9 @@ type RecoverableProblem = 'too_long' | 'bad_media' | 'stale_thinking' | 'withhel
 export async function requestReply(turn: Turn): Promise<ReplyAssembler | TurnFailure> {
   const { agent, signal } = turn
   const tried = new Set<RecoverableProblem>()
-  if (turn.mustCompact || isFull(agent, turn.model)) await compactIfAllowed(turn)
+  const needsRoom = turn.mustCompact || isFull(agent, turn.model)
+  if (agent.transcript.chain.length > LONG_CHAIN_ENTRIES) await prepareLongHistory(agent, turn.model)
+  if (needsRoom) await compactIfAllowed(turn)
 
   function shouldFallBack({ fault }: ProviderError, failures: number): boolean {
     return fault === 'overloaded' && failures >= OVERLOADS_BEFORE_FALLBACK && nextFallback(turn) !== undefined

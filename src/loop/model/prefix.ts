@@ -18,6 +18,12 @@ export function buildRequest(agent: Agent, model: ModelSpec, signal: AbortSignal
   return { model, system, tools, messages: history.seal(), thinking, effort, taskBudget, cache: true, size, signal }
 }
 
+/** A new prefix has the whole history computed anew. For a very long one, this does so without holding the event loop. */
+export async function prepareLongHistory(agent: Agent, model: ModelSpec): Promise<void> {
+  updatePrefix(agent, model)
+  await agent.transcript.loadHistory()
+}
+
 /** Records a new prefix if the model, the system prompt or the tools have changed. Returns the tools to send. */
 function updatePrefix(agent: Agent, model: ModelSpec): readonly ToolSpec[] {
   const { prefix, referenced } = agent.transcript.history
