@@ -9,7 +9,7 @@ import { type Slot, SlotPool } from '../util/slot-pool.js'
 import { newTreeMark, TREE_VARIABLE } from './end-trees.js'
 import { systemError } from './errors.js'
 import { ProcessTree } from './process-tree.js'
-import { Watchdog } from './watchdog.js'
+import { setKeepAlive, Watchdog } from './watchdog.js'
 
 const ADVICE = 'Stop one, or raise the limit on open files (ulimit -n).'
 
@@ -95,11 +95,7 @@ function adopt(child: ChildProcess, tree: ProcessTree, slot: Slot, abort?: Abort
     treeMark: tree.mark,
     slot,
     keepAlive(keep) {
-      const handles = [child, stdin, stdout, stderr] as (Pick<ChildProcess, 'ref' | 'unref'> | null)[]
-      for (const handle of handles) {
-        if (keep) handle?.ref()
-        else handle?.unref()
-      }
+      for (const handle of [child, stdin, stdout, stderr]) setKeepAlive(handle, keep)
     },
   }
 }

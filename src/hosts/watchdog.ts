@@ -1,5 +1,5 @@
-import type { spawn } from 'node:child_process'
-import type { Socket } from 'node:net'
+import type { ChildProcess, spawn } from 'node:child_process'
+import type { Writable } from 'node:stream'
 import { END_TREES } from './end-trees.js'
 
 const IDLE_MS = 5000
@@ -27,7 +27,7 @@ export class Watchdog {
   readonly #watched = new Map<number, string>()
   readonly #idle = setTimeout(() => this.#dismiss(), IDLE_MS).unref()
   readonly #later = setTimeout(() => this.#send(''), FORGET_MS).unref()
-  #orders: Socket | undefined
+  #orders: Writable | undefined
   #unsent = ''
   #pendingKills: number[] = []
 
@@ -45,12 +45,13 @@ export class Watchdog {
       detached: true,
       stdio: ['pipe', 'ignore', 'ignore'],
     })
-    const orders = shell.stdin as Socket | undefined
+    const orders = shell.stdin ?? undefined
     const lost = (): void => {
       if (this.#orders === orders) this.#orders = undefined
     }
     shell.on('error', lost).on('exit', lost).unref()
-    this.#orders = orders?.on('error', lost).unref()
+    this.#orders = orders?.on('error', lost)
+    setKeepAlive(orders, false)
     for (const pid of this.#watched.keys()) this.#send(this.#order('watch', [pid]))
   }
 
@@ -110,4 +111,11 @@ export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
   } catch {
     return false
   }
+}
+
+/** Whether a child or a pipe keeps the event loop alive. Under Bun a child's stdin is a plain stream, which never does. */
+export function setKeepAlive(handle: object | null | undefined, keep: boolean): void {
+  const counted = handle as Partial<Pick<ChildProcess, 'ref' | 'unref'>> | null | undefined
+  if (keep) counted?.ref?.()
+  else counted?.unref?.()
 }
