@@ -8,6 +8,8 @@ import { formatRule } from './rule-text.js'
 import type { Rule } from './rules.js'
 
 const MAX_QUOTED_CHARS = 200
+const RESPELL =
+  'It may pass in another spelling: try again with plain commands and literal arguments, in several calls if need be.'
 
 /** The deny or ask rule that names the line, one of its commands or one of its paths. */
 export function matchCommandRules(
@@ -23,7 +25,10 @@ export function matchCommandRules(
     const command = fact.commands.find((each) => pattern.catches(each, policy.budget))
     return command && byRule(behavior, rule, quoted(command))
   })
-  return byCommand ?? firstDecision(fact.paths, (path) => pathByRule(behavior, path, 'Bash', policy))
+  return (
+    byCommand ??
+    firstDecision(fact.paths, (path) => (path.nameOnly ? undefined : pathByRule(behavior, path, 'Bash', policy)))
+  )
 }
 
 /** Asks for approval if a part of the line that is unknown until it runs could match a deny or ask rule. */
@@ -35,7 +40,7 @@ export function commandMightBreakRule(fact: ShellFact, policy: MeteredPolicy): D
   )
   if (rule) {
     const risk = `The line ${fact.doubt ?? 'takes arguments from its input'}, so it could run what ${formatRule(rule)} restricts`
-    return ask('safetyCheck', `${risk}. Write the command out plainly, or have it approved.`)
+    return withAdvice(ask('safetyCheck', `${risk}. Write the command out plainly, or have it approved.`))
   }
   return (
     firstDecision(fact.commands, (command) => embeddedMightBreakRule(command, policy)) ??
@@ -51,7 +56,7 @@ export function approveCommandLine(fact: ShellFact, policy: MeteredPolicy): Deci
   if (fact.hazard) return ask('safetyCheck', fact.hazard)
   const exact = ruleForLine(fact, policy)
   if (exact) return byRule('allow', exact, 'this command')
-  if (fact.doubt) return ask('other', `The line ${fact.doubt}, so it needs approval.`)
+  if (fact.doubt) return withAdvice(ask('other', `The line ${fact.doubt}, so it needs approval.`))
 
   const commands = fact.commands.filter((command) => !command.wrapped)
   const commandRules = policy.rules.allow.filter(({ scope }) => scope?.command)
@@ -94,7 +99,7 @@ function unnamedMightBreakRule(kind: PathFact['kind'], policy: MeteredPolicy): D
   if (!rule && !blocksOutside(kind, policy)) return undefined
   const target = rule ? `one that ${formatRule(rule)} restricts` : 'one outside the working directories'
   const risk = `The line would ${kind} files that it does not name, which could include ${target}`
-  return ask('safetyCheck', `${risk}. Name each file, or have it approved.`)
+  return withAdvice(ask('safetyCheck', `${risk}. Name each file, or have it approved.`))
 }
 
 function ruleBelow({ kind, path, real }: ShellPath, policy: MeteredPolicy): Decision | undefined {
@@ -104,6 +109,11 @@ function ruleBelow({ kind, path, real }: ShellPath, policy: MeteredPolicy): Deci
   const advice = kind === 'read' ? 'Use the Grep or Read tool' : 'Name each file'
   const risk = `The line would ${kind} files below ${path}, where ${formatRule(rule)} may restrict some`
   return ask('safetyCheck', `${risk}. ${advice}, or have it approved.`, path)
+}
+
+/** For a line that asks because of how it is written. */
+function withAdvice(decision: Decision): Decision {
+  return { ...decision, advice: RESPELL }
 }
 
 function ruleForLine({ line }: ShellFact, policy: MeteredPolicy): Rule | undefined {

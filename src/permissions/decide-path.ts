@@ -85,8 +85,11 @@ function pathSpellings({ path, real }: PathFact): string[] {
   return path === real ? [real] : [real, posix.resolve(path)]
 }
 
-/** Folders above cwd do not count, or a project kept under `.claude/worktrees/` could not be edited at all. */
+/** Folders above cwd do not count, nor does the `.claude` that holds a worktree, or neither could be edited at all. */
 function isProtected(path: string, cwd: string): boolean {
   const part = isWithin(path, cwd) ? path.slice(cwd.lastIndexOf('/')) : path
-  return part.split('/').some((name) => name.length < 32 && PROTECTED_NAMES.has(name.normalize('NFKC').toLowerCase()))
+  return part
+    .replace(/\/\.claude\/worktrees(?=\/[^/]+\/[^/])/g, '')
+    .split('/')
+    .some((name) => name.length < 32 && PROTECTED_NAMES.has(name.normalize('NFKC').toLowerCase()))
 }

@@ -11,7 +11,7 @@ import { namesTool, plainHost } from './rules.js'
 export function decide(call: PermissionQuery, policy: Policy): Decision {
   const decision = decideWithinBudget(call, { ...policy, budget: new Budget() })
   if (decision.verdict !== 'ask' || policy.mode !== 'dontAsk') return decision
-  const message = `${decision.message} In dontAsk mode nobody is asked, so it was refused.`
+  const message = `${decision.message} In dontAsk mode nobody is asked, so it was refused.${decision.advice ? ` ${decision.advice}` : ''}`
   return { ...decision, ...byMode('deny', policy.mode, message) }
 }
 

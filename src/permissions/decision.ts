@@ -21,6 +21,8 @@ export interface Decision {
     | { kind: 'hook' | 'workingDir' | 'safetyCheck' | 'other' }
   /** Why, for the model and the user alike. */
   message: string
+  /** What the model can do by itself, if nobody is there to ask. */
+  advice?: string
   blockedPath?: string
   askRule?: SourcedRule
 }

@@ -62,12 +62,12 @@ export function escapeWildcards(text: string): string {
 }
 
 /** One segment of a path's glob. It understands `**`, `*`, `?`, `[a-z]` and a backslash before any of them. */
-export function segmentPattern(segment: string): Wildcard[number] {
+export function segmentPattern(segment: string, { literalBrackets = true } = {}): Wildcard[number] {
   if (segment === '**') return ANY
   if (!/[\\*?[]/.test(segment)) return (name) => name === segment
   if (!/[\\?[]/.test(segment)) return textPattern(segment)
   // A folder such as `[id]` is more often meant than the class of `i` and `d`.
-  const mayBeLiteral = !/[\\*?]/.test(segment)
+  const mayBeLiteral = literalBrackets && !/[\\*?]/.test(segment)
   let steps: Wildcard | undefined
   return (name, budget) => {
     if (mayBeLiteral && name === segment) return true

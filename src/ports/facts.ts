@@ -61,6 +61,8 @@ export interface ShellCommand {
 export interface ShellPath extends PathFact {
   /** The shell opens it for a redirect, so approving the command does not approve it. */
   redirect?: boolean
+  /** A pattern matched it and its content is not shown, so path rules leave it alone, as they do in a listing. */
+  nameOnly?: boolean
   /** It is a folder, and the command reaches all files below it, or those that git tracks. */
   below?: 'all' | 'tracked'
 }

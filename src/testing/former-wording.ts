@@ -114,6 +114,14 @@ const TOOL_MESSAGES: Wording = {
     'There is no tool named $1. Did you mean $2?',
     'There is no tool named $1. Use one of those on offer.',
   ],
+  'nobody to ask': [
+    'The line $1 Nobody is there to approve it. Go on without it, and say that the program can allow it with allowedTools, permissionMode or canUseTool.',
+    'The line $1 Nobody is there to approve it. It may pass in another spelling: try again with plain commands and literal arguments, in several calls if need be.',
+  ],
+  'nobody is asked': [
+    'The line $1 In dontAsk mode nobody is asked, so it was refused.',
+    'The line $1 In dontAsk mode nobody is asked, so it was refused. It may pass in another spelling: try again with plain commands and literal arguments, in several calls if need be.',
+  ],
   'no output': ['(No output)'],
   'skill loaded': ['Loaded $1. Its instructions follow.'],
   'skill folder': ["This skill's own files are in $1"],

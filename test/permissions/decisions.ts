@@ -19,6 +19,8 @@ export const place = {
       if (path.endsWith('/offline')) throw new Error('the host is offline')
       return posix.resolve(path.replace(/^\/w\/p\/exit(?=\/|$)/, '/away'))
     },
+    list: async () => [],
+    describe: async () => ({ platform: 'darwin' }),
     stat: async (path) => (FOLDERS.has(path) ? { kind: 'folder' } : undefined),
   },
 }

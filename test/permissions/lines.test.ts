@@ -54,7 +54,7 @@ testVerdicts(
 testVerdicts(
   'a rule that spells out a whole line approves what cannot be understood',
   { allow: ['Bash(echo $A)', String.raw`Bash(ls \*)`, 'Bash(cat $A:*)'], deny: ['Bash(echo a)', 'Bash(a | b)'] },
-  { allow: ['echo $A', ' echo $A\n', 'ls *'], ask: ['echo $B', 'ls a*', 'cat $A', 'cat $A:*'], deny: ['a | b'] },
+  { allow: ['echo $A', ' echo $A\n', 'ls *'], ask: ['echo $B', 'ls $A*', 'cat $A', 'cat $A:*'], deny: ['a | b'] },
 )
 
 const WRAPPED = lines`
@@ -160,7 +160,7 @@ testVerdicts(
         cat ~root/a
         cat ab=~
         cd -P; cat a
-        touch *
+        touch [a-z]
         cp $A b
         cat loop
         cat /proc/self/cwd/a
@@ -235,18 +235,18 @@ testVerdicts(
 )
 
 test.each([
-  ['ls *', 'has a file name pattern'],
-  ['ls {a,b}', 'has a brace expansion'],
+  ['ls [a-z]', 'has a file name pattern'],
+  ['ls {a..c}', 'has a word that the shell expands'],
   ['ls $A', 'uses a variable'],
   ['ls $(a)', 'has a command substitution'],
-  ['ls <(a)', 'has a process substitution'],
-  ['(ls)', 'has a subshell'],
-  ['if a; then b; fi', 'has shell syntax beyond plain commands'],
+  ['ls "$(a)"', 'gives ls a word that is not known'],
+  ['while a; do b; done', 'has a while or until loop'],
+  ['case a in b) c; esac', 'has shell syntax beyond plain commands'],
   ['ls "', 'cannot be parsed'],
   ['ls \r', 'has a control character'],
   ['echo ~root', 'has a word that the shell expands'],
   ['A=~ ls', 'has a word that the shell expands'],
-  ['A=1', 'sets a variable'],
+  ['AB=1', 'sets a variable'],
   ["read a 'b[0]'", 'has an array subscript'],
   ["printf -v 'b[0]' x", 'has an array subscript'],
   ['eval ls', 'runs a text as shell code'],
@@ -255,7 +255,9 @@ test.each([
   ['ls <&1', 'has a redirect that cannot be followed'],
   ['ls >&3', 'has a redirect that cannot be followed'],
   ['ls >&12', 'has a redirect that cannot be followed'],
-  ['ls >~root', 'has a redirect that cannot be followed'],
+  ['ls >$?', 'has a redirect that cannot be followed'],
+  ['echo (', 'cannot be parsed'],
+  ['a "$(cat <<\'E\'\n1) "b"\nE\n)"', 'could end its substitution'],
   ['ls >&a1', 'redirects to a file with >&'],
   ['ls >&1a', 'redirects to a file with >&'],
   ['ls loop', 'has a path that cannot be followed'],

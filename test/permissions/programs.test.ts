@@ -205,7 +205,7 @@ test.each([
   ['cat /dev/stdout', 'read /dev/stdout'],
   ['cat exit/../a', 'read /a, read a'],
   ['cat ~ ~/a a~', 'read /h, read /h/a, read a~'],
-  ['cat .git/* *', 'read .git/*'],
+  ['cat .git/[a-z] [a-z]', 'read .git/[a-z]'],
   ['chmod 600 a', 'write a'],
   ['diff -U 1 sub a', 'read sub/**, read a'],
   ['awk -F , 1 a', 'read a'],

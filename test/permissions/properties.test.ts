@@ -17,7 +17,11 @@ import {
 import { shellFacts } from '../../src/permissions/shell/index.js'
 
 const SEEDED = { seed: 7, numRuns: 1000 }
-const place = { cwd: '/p', home: '/h', host: { realPath: async (path) => path, stat: async () => undefined } }
+const place = {
+  cwd: '/p',
+  home: '/h',
+  host: { realPath: async (path) => path, stat: async () => undefined, list: async () => [] },
+}
 const set = (behavior, ...rules) => ({ behavior, rules, source: 'session', base: '/p' })
 const policyOf = (mode, rules = [], warn = expect.fail) =>
   createPolicy({ ...place, mode, rules, directories: [], blockReadsOutside: false, blockWritesOutside: false }, warn)

@@ -43,7 +43,7 @@ test('the blocks on reading and writing outside hold in bypassPermissions', asyn
     {
       runs: [read('a'), write('c'), 'cat a > /dev/null'],
       denied: [read('../away/b'), write('../away/c'), 'cat ../away/b', 'echo > ../away/c', 'ls ..'],
-      asks: ['f=../away/b; cat $f'],
+      asks: ['f=$(echo ../away/b); cat $f'],
     },
   )
 })

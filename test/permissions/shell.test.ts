@@ -60,12 +60,12 @@ test('commands that only read the project run unasked, and only with flags that 
         ],
         ...[
           'ls *',
-          'echo $HOME',
+          'echo $TOKEN',
           'ls ~',
           'cat exit/c.txt',
           'cat < ../away/c.txt',
           'grep -f ../away/c.txt a.txt',
-          'x=1',
+          'PATH=1',
           'ls "',
         ],
       ],
@@ -174,13 +174,14 @@ test('a Read deny rule holds for the readers of the shell', async () => {
     { allowedTools: ['Bash'], disallowedTools },
     {
       denied: [
+        'cat sub/*',
         'cd sub && head key.pem',
         'base64 sub/key.pem',
         'cp sub/key.pem x',
         'cat < sub/key.pem',
         'git show HEAD:sub/key.pem',
       ],
-      asks: ['grep -r H .', 'cat sub/*', 'find sub -type f | xargs cat', 'find sub -exec cat {} +'],
+      asks: ['grep -r H .', 'find sub -type f | xargs cat', 'find sub -exec cat {} +'],
       runs: ['grep -r d open', 'ls sub/*', 'git diff'],
     },
   )

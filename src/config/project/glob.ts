@@ -21,7 +21,7 @@ export class Globs {
   /** Understands `**`, `*`, `?`, `[a-z]` and `{a,b}`. A pattern that matches a folder matches all that is in it. */
   compile(patterns: readonly string[]): PathTest {
     const compiled = this.#withoutBraces(patterns).map(
-      (pattern): Wildcard => [...splitPath(pattern).map(segmentPattern), ANY],
+      (pattern): Wildcard => [...splitPath(pattern).map((name) => segmentPattern(name)), ANY],
     )
     return (path) => this.#matches(compiled, path)
   }

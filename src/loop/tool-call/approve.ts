@@ -11,8 +11,9 @@ import { recordDenial, toHookFields, type ValidCall } from './call.js'
 import { classify } from './classify.js'
 import { validateInput } from './validate.js'
 
-const NOBODY_TO_ASK =
-  'Nobody is there to approve it. Go on without it, and say that the program can allow it with allowedTools, permissionMode or canUseTool.'
+const NOBODY_TO_ASK = 'Nobody is there to approve it.'
+const GO_WITHOUT =
+  'Go on without it, and say that the program can allow it with allowedTools, permissionMode or canUseTool.'
 const CANNOT_DEFER = 'This call needs an approval that comes later, which only the main agent can wait for.'
 
 /** Each carries the call with its input as hooks and the user have left it. */
@@ -112,7 +113,8 @@ async function checkPermissions(scope: AgentScope, advice: HookAdvice): Promise<
 
   const question = { ...decision, message: advice.reason ?? decision.message }
   const answer = await run.permissions.whileAsking(() => askUser(scope, call, facts, question))
-  if (!answer) return deny(call, `${question.message} ${NOBODY_TO_ASK}`, decision.reason.kind)
+  if (!answer)
+    return deny(call, `${question.message} ${NOBODY_TO_ASK} ${decision.advice ?? GO_WITHOUT}`, decision.reason.kind)
   return answer.behavior === 'defer' ? { behavior: 'defer', call } : applyAnswer(scope, call, facts, answer)
 }
 

@@ -2,27 +2,30 @@ import { posix } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
 import type { Host } from '../../api/host.js'
 import type { ShellFact } from '../../ports/facts.js'
-import { errorCode } from '../../util/text.js'
-import { hasParentSegment, MAX_PATH_CHARS } from './folders.js'
+import { FilePatterns } from './file-patterns.js'
+import { Findings, type Step } from './findings.js'
+import { hasParentSegment, isBadPath, MAX_PATH_CHARS } from './folders.js'
 import { findRepository } from './git.js'
 import { resolveOperand, type ShellContext } from './resolve.js'
 import type { Operand } from './usage.js'
-import { ShellWalker, type Step } from './walk.js'
+import { ShellWalker } from './walk.js'
 
 const MAX_PATHS = 1000
 const LONG_LINE_CHARS = 2000
 
-/** Failures that the path itself causes. Any other means that the host is in trouble. */
-const BAD_PATH = /^(ELOOP|ENAMETOOLONG|ENOTDIR|EACCES|EPERM|EINVAL|ERR_INVALID_ARG_VALUE)$/
-
 /** Paths that resolve differently in the shell's process than in ours. */
 const PER_PROCESS = /^\/(proc\/(self|thread-self)|dev\/fd)(\/|$)/
 
-export async function analyse(line: string, { cwd, home, host, sandboxed }: ShellContext): Promise<ShellFact> {
-  const walk = new ShellWalker(cwd, home)
-  walk.read(line)
-  const { commands, steps, doubt } = walk
-  const fact: ShellFact = { kind: 'shell', line, commands, paths: [], unnamed: [], doubt, sandboxed }
+export async function analyse(line: string, context: ShellContext): Promise<ShellFact> {
+  const { cwd, home, host, sandboxed } = context
+  const findings = new Findings(cwd, home)
+  const patterns = new FilePatterns(host)
+  await new ShellWalker(findings, patterns, context).read(line)
+  const { commands, steps } = findings
+  if (steps.some((step) => makesPatternMatch(step, patterns, findings.isConcurrent))) {
+    findings.doubt ??= 'makes a file that one of its patterns could match'
+  }
+  const fact: ShellFact = { kind: 'shell', line, commands, paths: [], unnamed: [], doubt: findings.doubt, sandboxed }
 
   for (const step of steps) {
     // Some operands need no I/O, so nothing else would let the event loop go on.
@@ -55,14 +58,15 @@ async function addOperand(fact: ShellFact, operand: Operand, { folders }: Step, 
       if (fact.paths.length + (operand.receives?.length ?? 0) >= MAX_PATHS) addUnnamed(fact, operand)
       else fact.paths.push(...(await resolveOperand(operand, folder, host)))
     } catch (error) {
-      if (!BAD_PATH.test(errorCode(error) ?? '')) throw error
+      if (!isBadPath(error)) throw error
       addUnnamed(fact, operand)
     }
   }
 }
 
-function addUnnamed(fact: ShellFact, { kind, listed }: Operand): void {
-  fact.doubt ??= 'has a path that cannot be followed'
+function addUnnamed(fact: ShellFact, { kind, listed, arg }: Operand): void {
+  // Approving `xargs` or `find -exec` approves the reads of what it starts.
+  if (!arg.isSupplied || kind === 'write') fact.doubt ??= 'has a path that cannot be followed'
   if (!listed && !fact.unnamed.includes(kind)) fact.unnamed.push(kind)
 }
 
@@ -84,7 +88,20 @@ async function addRepositories(fact: ShellFact, steps: readonly Step[], host: Ho
 
 function isStream({ kind, arg, removed }: Operand): boolean {
   if (removed) return false
-  return arg.value === '/dev/null' || (kind === 'write' && /^\/dev\/std(out|err)$/.test(arg.value))
+  return arg.isPipe || arg.value === '/dev/null' || (kind === 'write' && /^\/dev\/std(out|err)$/.test(arg.value))
+}
+
+/** Patterns are expanded before the line runs, so they miss a file that it makes. */
+function makesPatternMatch(
+  { operands, patternsAfter = 0 }: Step,
+  patterns: FilePatterns,
+  isConcurrent: boolean,
+): boolean {
+  return operands.some((operand) => {
+    const { kind, arg, removed, receives = [] } = operand
+    if (kind !== 'write' || removed || isStream(operand)) return false
+    return [arg, ...receives].some(({ value }) => patterns.couldMatch(value, isConcurrent ? 0 : patternsAfter))
+  })
 }
 
 function usesFiles({ operands }: Step): boolean {

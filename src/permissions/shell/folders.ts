@@ -1,4 +1,5 @@
 import { posix } from 'node:path'
+import { errorCode } from '../../util/text.js'
 import type { Arg } from './words.js'
 
 const MAX_FOLDERS = 16
@@ -33,6 +34,11 @@ export function afterCd(from: PossibleCwds, target: Arg): PossibleCwds {
 
 export function hasParentSegment(path: string): boolean {
   return /(^|\/)\.\.(\/|$)/.test(path)
+}
+
+/** Whether the path itself caused this failure. Any other means that the host is in trouble. */
+export function isBadPath(error: unknown): boolean {
+  return /^(ELOOP|ENAMETOOLONG|ENOTDIR|EACCES|EPERM|EINVAL|ERR_INVALID_ARG_VALUE)$/.test(errorCode(error) ?? '')
 }
 
 function capped(paths: readonly string[], lost: boolean): PossibleCwds {

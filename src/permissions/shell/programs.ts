@@ -3,7 +3,7 @@
 import { flags, type ParsedArgs, parseArgs } from './flags.js'
 import { git } from './git.js'
 import { HERE, type Operand, type Program, type ProgramUsage, UNKNOWN_USAGE } from './usage.js'
-import type { Arg } from './words.js'
+import { type Arg, isHarmlessVariable } from './words.js'
 
 type OperandTraits = Omit<Operand, 'arg'>
 
@@ -31,8 +31,16 @@ const onFiles = (traits: OperandTraits, list = ''): Program => program(list, ({ 
 const onFolders = (list: string): Program => program(list, ({ operands }) => each(orHere(operands), LIST))
 
 /** A program that opens no file, when its arguments pass the test. */
-function inert(test: (values: string[]) => boolean = () => true): Program {
+function inert(test: (values: string[]) => boolean): Program {
   return (args) => ({ known: test(args.map((arg) => arg.value)), operands: [] })
+}
+
+const printsText: Program = () => ({ known: true, operands: [], takesAnyText: true })
+
+/** `-v` and `%n` assign to a variable. */
+function printf([format]: readonly Arg[]): ProgramUsage {
+  const known = format?.kind === 'plain' && !/^-|%[^a-zA-Z%]*[hjlLtz]*n/.test(format.value)
+  return { known, operands: [], takesAnyText: known }
 }
 
 /** A program that always needs approval, but whose operands rules should still see. */
@@ -91,7 +99,7 @@ function find(args: readonly Arg[]): ProgramUsage {
 
 /** Other forms of `test` evaluate array subscripts, which can run commands. */
 function test(args: readonly Arg[]): ProgramUsage {
-  const [flag, file, ...rest] = args
+  const [flag, file, ...rest] = args[0]?.value === '!' ? args.slice(1) : args
   const asksAboutFile = flag && file && rest.length === 0 && /^-[defrswxL]$/.test(flag.value)
   return asksAboutFile ? { known: true, operands: each([file], LIST) } : UNKNOWN_USAGE
 }
@@ -114,9 +122,18 @@ function named(names: string, entry: Program): [string, Program][] {
 }
 
 export const PROGRAMS: ReadonlyMap<string, Program> = new Map([
-  ...named(': true false echo pwd sleep seq tr basename dirname whoami id uname nproc which', inert()),
-  // `-v` and `%n` assign to a variable.
-  ['printf', inert(([format = '-']) => !/^-|%[^a-zA-Z%]*[hjlLtz]*n/.test(format))],
+  ...named(': true false echo pwd sleep seq tr basename dirname whoami id uname nproc which', printsText),
+  ...named('exit break continue type', printsText),
+  ['printf', printf],
+  [
+    'set',
+    inert(
+      (values) =>
+        /^([-+][eux]+ |[-+][eux]*o (pipefail|errexit|nounset) )+$/.test(`${values.join(' ')} `) &&
+        !values.some((value) => value.includes(' ')),
+    ),
+  ],
+  ['export', (args) => ({ known: args.length > 0 && args.every(isHarmlessVariable), operands: [] })],
   ['date', inert((values) => values.every((value) => /^(\+|-[uR]$|-I[a-z]*$|--utc$)/.test(value)))],
   ['node', inert((values) => values.length === 1 && /^(-v|--version)$/.test(values[0] as string))],
   ...named('python python3', showsVersion),
@@ -132,7 +149,8 @@ export const PROGRAMS: ReadonlyMap<string, Program> = new Map([
 
   ['cat', onFiles(READ, '-AETbenstv --number')],
   ...named('head tail', onFiles(READ, '-#qv -cn= --bytes= --lines=')),
-  ...named('nl tac rev cmp comm md5sum sha1sum sha256sum', onFiles(READ)),
+  ['nl', onFiles(READ, '-bnsvw=')],
+  ...named('tac rev cmp comm md5sum sha1sum sha256sum', onFiles(READ)),
   ['cut', onFiles(READ, '-s -bcdf= --delimiter= --fields= --characters=')],
   ['sort', onFiles(READ, '-MVbdfghnrsuz -kt= -o> --output> --key= --reverse --unique --numeric-sort')],
   [

@@ -15,6 +15,7 @@ export interface ShellContext {
 /** Every path that an operand stands for when the shell is in this folder. */
 export async function resolveOperand(operand: Operand, folder: string, host: Host): Promise<ShellPath[]> {
   const { kind, redirect } = operand
+  const nameOnly = operand.listed && operand.arg.pattern !== undefined
   const path = joinUnresolved(folder, operand.arg.value)
   const fact = await pathFact(kind, path, host)
   const isFolder = (operand.recursive || operand.receives) && (await host.stat(fact.real))?.kind === 'folder'
@@ -23,9 +24,9 @@ export async function resolveOperand(operand: Operand, folder: string, host: Hos
     const names = operand.receives.map(({ value }) => posix.basename(value))
     return Promise.all(names.map((name) => pathFact(kind, joinUnresolved(path, name), host)))
   }
-  const paths: ShellPath[] = [{ ...fact, redirect, below: isFolder ? 'all' : undefined }]
+  const paths: ShellPath[] = [{ ...fact, redirect, nameOnly, below: isFolder ? 'all' : undefined }]
   // A folder before the `..` may not exist until the line has made it.
-  if (hasParentSegment(path)) paths.push({ ...(await pathFact(kind, posix.resolve(path), host)), redirect })
+  if (hasParentSegment(path)) paths.push({ ...(await pathFact(kind, posix.resolve(path), host)), redirect, nameOnly })
   if (operand.removed) {
     paths.push({ kind, path, real: posix.join(await host.realPath(posix.dirname(path)), posix.basename(path)) })
   }

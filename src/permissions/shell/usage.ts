@@ -21,6 +21,8 @@ export interface ProgramUsage {
   /** Whether it is certain to run nothing and to touch nothing but `operands`. */
   known: boolean
   operands: Operand[]
+  /** It is as harmless with arguments that are not known in advance. */
+  takesAnyText?: boolean
   /** It uses the repository around its folder, and shows the `content` of files or only `names`. */
   git?: 'names' | 'content'
 }

@@ -1,240 +1,273 @@
 import {
   type AndOr,
+  type Assignment,
   type Command,
-  forEachChild,
+  type For,
+  type HereDoc,
   type ParsedScript,
   type Pipeline,
   parse,
   type Redirect,
   type Redirected,
-  type Redirection,
   type SyntaxNode,
+  type TestBinaryExpression,
+  type TestUnaryExpression,
 } from 'unbash'
-import type { ShellCommand } from '../../ports/facts.js'
-import { ANY_COMMAND, describe } from './command.js'
-import { findRunnableArgs, listEmbeddedWords, mayRunInput } from './embedded.js'
-import { afterCd, either, type PossibleCwds } from './folders.js'
-import { findScript, isShell } from './scripts.js'
-import { HERE, type Operand, type ProgramUsage } from './usage.js'
-import { type Arg, programName, toArg } from './words.js'
-import { isHarmlessVariable, unwrap } from './wrappers.js'
+import { parseVariableName } from './expand.js'
+import { Expander } from './expander.js'
+import type { FilePatterns } from './file-patterns.js'
+import type { Findings } from './findings.js'
+import { either, type PossibleCwds } from './folders.js'
+import type { ShellContext } from './resolve.js'
+import {
+  BLIND_SPOTS,
+  DOUBTS,
+  endsEarlyInBash3,
+  estimateParserWork,
+  findInput,
+  isFollowedByBracket,
+  listChildren,
+  startsConcurrently,
+  TRANSPARENT,
+} from './syntax.js'
+import type { Operand } from './usage.js'
+import { type Arg, toArg } from './words.js'
 
 const MAX_LINE_CHARS = 100_000
 const MAX_NODES = 5000
 const MAX_TREE_DEPTH = 100
-const MAX_WRAPPERS = 8
 const MAX_PARSER_WORK = 1_000_000
-const MAX_CDS = 100
+/** The body of a `for` loop is walked once for each word. */
+const MAX_LOOP_CHARS = 6000
 const TOO_LONG = 'is past the limit of 100,000 characters, or of 1,000,000 for its length times its substitutions'
 const TOO_COMPLEX = 'is past the limit of 5,000 syntax nodes, or of 100 levels of them'
+const BEYOND_PLAIN = 'has shell syntax beyond plain commands'
 
-/**
- * Nodes that have no effect beyond their children's. Any other node that `visit` does not handle makes the line need
- * approval.
- */
-const TRANSPARENT: ReadonlySet<SyntaxNode['type']> = new Set([
-  ...(['Statement', 'Time', 'Negation', 'Assignment', 'Word', 'Literal', 'SingleQuoted'] as const),
-  ...(['DoubleQuoted', 'AnsiCQuoted', 'FileDescriptor', 'HereString', 'HereDocDelimiter', 'HereDocBody'] as const),
-])
-
-const DOUBTS: Partial<Record<SyntaxNode['type'], string>> = {
-  Glob: 'has a file name pattern',
-  BraceExpansion: 'has a brace expansion',
-  SimpleExpansion: 'uses a variable',
-  ParameterExpansion: 'uses a variable',
-  CommandExpansion: 'has a command substitution',
-  ProcessSubstitution: 'has a process substitution',
-  Subshell: 'has a subshell',
-}
-
-/** Builtins that take the name of a variable, and run what its subscript holds. */
-const TAKES_VARIABLE = /^(declare|typeset|local|export|readonly|unset|let|read|mapfile|readarray|getopts|wait|test|\[)$/
-
-/** Texts in which bash can find a command that the parser does not show. */
-const BLIND_SPOTS: readonly [RegExp, string][] = [
-  [/\S\\\n/, 'is continued in the middle of a word'],
-  [/\w\[[^[\]\n]*(\$\(|`)/, 'has a command in an array subscript'],
-]
-
-/** A use of files, with where the shell may be at that point. */
-export interface Step extends Omit<ProgramUsage, 'known'> {
-  folders: PossibleCwds
-}
-
-/** Collects all that a line would run and open, in order. It does no I/O. */
+/** Follows a line's syntax in the order in which it runs, and adds each command and redirect to the findings. */
 export class ShellWalker {
-  readonly commands: ShellCommand[] = []
-  readonly steps: Step[] = []
-  doubt: string | undefined
-  private folders: PossibleCwds
+  private readonly expander: Expander
+  private source = ''
   private depth = 0
   private nodes = 0
   private work = 0
-  private cds = 0
-  /** Texts that earlier commands of the pipeline have been given to print. */
-  private piped: string[] | undefined
+  private loopChars = 0
+  private substitutions = 0
 
   constructor(
-    cwd: string,
-    private readonly home: string,
+    private readonly findings: Findings,
+    private readonly patterns: FilePatterns,
+    private readonly context: ShellContext,
   ) {
-    this.folders = { paths: [cwd], lost: false }
+    this.expander = new Expander(findings, patterns, context.home)
   }
 
-  read(source: string): void {
-    this.work += parserWork(source)
-    if (source.length > MAX_LINE_CHARS || this.work > MAX_PARSER_WORK) {
-      this.giveUp(TOO_LONG)
-      return
-    }
-    if (/[^\P{Cc}\t\n]/u.test(source)) this.doubt ??= 'has a control character'
-    for (const [pattern, doubt] of BLIND_SPOTS) if (pattern.test(source)) this.giveUp(doubt)
+  async read(source: string): Promise<void> {
+    const { findings } = this
+    this.work += source.length > MAX_LINE_CHARS ? Infinity : estimateParserWork(source)
+    if (this.work > MAX_PARSER_WORK) return findings.giveUp(TOO_LONG)
+    if (/[^\P{Cc}\t\n]/u.test(source)) findings.doubt ??= 'has a control character'
+    for (const [pattern, doubt] of BLIND_SPOTS) if (pattern.test(source)) findings.giveUp(doubt)
     try {
-      this.visit(parse(source))
+      await this.visit({ ...parse(source), source })
     } catch (error) {
       // The parser bounds most kinds of nesting itself, and runs out of stack on the others.
       if (!(error instanceof RangeError)) throw error
-      this.giveUp(TOO_COMPLEX)
+      findings.giveUp(TOO_COMPLEX)
     }
-  }
-
-  private giveUp(doubt: string): void {
-    this.doubt = doubt
-    if (this.commands[0] !== ANY_COMMAND) this.commands.unshift(ANY_COMMAND)
   }
 
   /** Returns where the shell is if the node is a `cd` and it succeeds. */
-  private readonly visit = (node: SyntaxNode): PossibleCwds | undefined => {
+  private async visit(node: SyntaxNode): Promise<PossibleCwds | undefined> {
     if (this.depth >= MAX_TREE_DEPTH || ++this.nodes > MAX_NODES) {
-      this.giveUp(TOO_COMPLEX)
+      this.findings.giveUp(TOO_COMPLEX)
       return undefined
     }
-    let moved: PossibleCwds | undefined
+    this.findings.isConcurrent ||= startsConcurrently(node)
     this.depth++
-    if (node.type === 'AndOr') this.chain(node)
-    else if (node.type === 'Pipeline' || node.type === 'Redirected') this.pipeline(node)
-    else if (node.type === 'Command') moved = this.simple(node)
-    else {
-      this.inspect(node)
-      forEachChild(node, this.visit)
-    }
+    const moved = node.type === 'Command' ? await this.simple(node) : void (await this.dispatch(node))
     this.depth--
     return moved
   }
 
-  private inspect(node: SyntaxNode): void {
-    if (node.type === 'Script') {
-      if ((node as ParsedScript).errors?.length) this.giveUp('cannot be parsed')
-    } else if (node.type === 'Redirect') {
-      this.redirect(node)
-    } else if (node.type === 'HereDoc') {
-      const hasPlainEnd = node.closing && /^['"\\]?[\w.-]+['"]?$/.test(node.delimiter?.text ?? '')
-      if (!hasPlainEnd) this.giveUp('has a here-document whose end is unclear')
-    } else if (!TRANSPARENT.has(node.type)) {
-      this.doubt ??= DOUBTS[node.type] ?? 'has shell syntax beyond plain commands'
-      if ('script' in node && !node.script) this.giveUp('cannot be parsed')
+  private async dispatch(node: SyntaxNode): Promise<unknown> {
+    switch (node.type) {
+      case 'Script':
+        return this.script(node)
+      case 'Statement':
+        return node.background ? this.inSubshell(node) : this.visitChildren(node)
+      case 'Subshell':
+        return this.inSubshell(node)
+      case 'CommandExpansion':
+      case 'ProcessSubstitution':
+        if (!node.script) this.findings.giveUp('cannot be parsed')
+        this.substitutions++
+        await this.inSubshell(node)
+        return this.substitutions--
+      case 'AndOr':
+        return this.chain(node)
+      case 'Pipeline':
+      case 'Redirected':
+        return this.pipeline(node)
+      case 'If':
+        for (const child of listChildren(node)) await this.inBranch(child)
+        return
+      case 'For':
+        return this.loop(node)
+      default:
+        await this.inspect(node)
+        return this.visitChildren(node)
     }
+  }
+
+  private async inspect(node: SyntaxNode): Promise<void> {
+    if (node.type === 'Redirect') this.redirect(node)
+    else if (node.type === 'HereDoc') await this.hereDocument(node)
+    else if (node.type === 'TestUnary' || node.type === 'TestBinary') this.test(node)
+    else if (node.type === 'SimpleExpansion' || node.type === 'ParameterExpansion') {
+      const isKnown = !this.findings.changesShell && this.expander.variables.get(parseVariableName(node.text) ?? '')
+      if (!isKnown) this.findings.doubt ??= 'uses a variable'
+    } else if (!TRANSPARENT.has(node.type)) {
+      this.findings.doubt ??= DOUBTS[node.type] ?? BEYOND_PLAIN
+      if ('script' in node && !node.script) this.findings.giveUp('cannot be parsed')
+    }
+  }
+
+  private async visitChildren(node: SyntaxNode): Promise<void> {
+    for (const child of listChildren(node)) {
+      await this.visit(child)
+      if (this.nodes > MAX_NODES) return
+    }
+  }
+
+  private async script(node: ParsedScript): Promise<void> {
+    if (node.errors?.length) this.findings.giveUp('cannot be parsed')
+    const outer = this.source
+    this.source = node.source ?? outer
+    await this.visitChildren(node)
+    this.source = outer
+  }
+
+  private inBranch(node: SyntaxNode): Promise<PossibleCwds | undefined> {
+    return this.expander.variables.inBranch(() => this.visit(node))
+  }
+
+  private async inSubshell(node: SyntaxNode): Promise<void> {
+    const { folders } = this.findings
+    await this.expander.variables.inBranch(() => this.visitChildren(node))
+    this.findings.folders = folders
   }
 
   /** As long as every operator so far is `&&`, a command runs only if each `cd` before it succeeded. */
-  private chain({ commands, operators }: AndOr): void {
-    let anywhere = this.folders
+  private async chain({ commands, operators }: AndOr): Promise<void> {
+    const { findings } = this
+    let anywhere = findings.folders
     let certain = true
-    for (const [index, command] of commands.entries()) {
-      const moved = this.visit(command)
-      anywhere = either(anywhere, this.folders)
+    for (const [index, command] of commands.slice(0, MAX_NODES).entries()) {
+      const moved = await (index === 0 ? this.visit(command) : this.inBranch(command))
+      anywhere = either(anywhere, findings.folders)
       certain &&= operators[index] === '&&'
-      this.folders = certain ? (moved ?? this.folders) : anywhere
+      findings.folders = certain ? (moved ?? findings.folders) : anywhere
     }
   }
 
-  private pipeline(node: Pipeline | Redirected): void {
-    const outer = this.piped
-    this.piped ??= []
-    if (node.type === 'Redirected') this.piped.push(...findInput(node.redirects))
-    forEachChild(node, this.visit)
-    this.piped = outer
+  private async pipeline(node: Pipeline | Redirected): Promise<void> {
+    const outer = this.findings.piped
+    this.findings.piped ??= []
+    if (node.type === 'Redirected') this.findings.piped.push(...findInput(node.redirects))
+    const children = node.type === 'Redirected' ? [...node.redirects, node.command] : listChildren(node)
+    for (const child of children.slice(0, MAX_NODES)) await this.inBranch(child)
+    this.findings.piped = outer
   }
 
-  private simple(node: Command): PossibleCwds | undefined {
-    forEachChild(node, this.visit)
+  private async loop({ name, wordlist, body }: For): Promise<void> {
+    const { findings, expander } = this
+    const values: Arg[] = []
+    for (const word of wordlist?.slice(0, MAX_NODES) ?? []) {
+      await this.visit(word)
+      values.push(...(await expander.expand(word)))
+    }
+    this.loopChars += Math.max(0, values.length - 1) * (body.end - body.pos)
+    if (this.loopChars > MAX_LOOP_CHARS)
+      findings.doubt ??= 'has a loop whose passes are past the limit of 6,000 characters'
+    if (values.length === 0) findings.doubt ??= BEYOND_PLAIN
+    findings.addValues(values)
+
+    const { folders } = findings
+    for (const value of values.length > 0 ? values : [undefined]) {
+      const isLastPass = findings.doubt !== undefined
+      await expander.variables.inBranch(async () => {
+        this.assign(name.value, value)
+        await this.visit(body)
+      })
+      if (findings.folders !== folders) {
+        findings.doubt ??= 'changes its folder in a loop'
+        findings.folders = { ...findings.folders, lost: true }
+      }
+      if (isLastPass) break
+    }
+  }
+
+  private async simple(node: Command): Promise<PossibleCwds | undefined> {
+    const { findings, expander } = this
+    await this.visitChildren(node)
     if (this.nodes > MAX_NODES) return undefined
-    const variables = node.prefix.filter((part) => part.type === 'Assignment').map((part) => toArg(part, this.home))
-    const words = (node.name ? [node.name, ...node.args] : []).map((word) => toArg(word, this.home))
-    if ([...variables, ...words].some(({ kind }) => kind !== 'plain'))
-      this.doubt ??= 'has a word that the shell expands'
-    if (words.length === 0 && variables.length > 0) this.doubt ??= 'sets a variable'
+    const firstStep = findings.steps.length
+    if (node.name && isFollowedByBracket(this.source, node.name.end)) findings.giveUp('cannot be parsed')
+    const assignments = node.prefix.filter((part) => part.type === 'Assignment')
+    if (!node.name) return void this.assignAll(assignments)
 
-    const [name, target = { ...HERE, value: this.home }, ...more] = words
-    const isCd = name?.value === 'cd' && variables.length === 0 && more.length === 0 && ++this.cds <= MAX_CDS
-    if (isCd && target.kind === 'plain' && /^[^-]/.test(target.value)) return this.cd(words, target)
-    if (words.length + variables.length > 0) this.run(variables, words, findInput(node.redirects), 0)
-    return undefined
-  }
-
-  private cd(words: readonly Arg[], target: Arg): PossibleCwds {
-    const moved = afterCd(this.folders, target)
-    this.commands.push({ ...describe([], words).command, effect: 'reads' })
-    this.steps.push({ folders: moved, operands: [{ kind: 'read', arg: HERE, listed: true }] })
-    this.folders = either(this.folders, moved)
+    const variables = assignments.map((part) => expander.keep(part))
+    const words = [expander.keep(node.name)]
+    for (const word of node.args) words.push(...(await expander.expand(word)))
+    const moved = findings.add({ variables, words, input: findInput(node.redirects) })
+    for (const step of findings.steps.slice(firstStep)) step.patternsAfter = this.patterns.position
+    if (words.some(({ value }) => value === 'source') || words[0]?.value === '.') expander.variables.clear()
+    for (const script of findings.scripts.splice(0)) if (this.nodes <= MAX_NODES) await this.read(script)
     return moved
   }
 
-  private run(variables: readonly Arg[], words: readonly Arg[], input: readonly string[], wrappers: number): void {
-    if (wrappers > MAX_WRAPPERS) {
-      this.giveUp(`is past the limit of ${MAX_WRAPPERS} wrappers around a command`)
-      return
+  private assignAll(assignments: readonly Assignment[]): void {
+    // With several, a substitution in one would see the value of another.
+    if (assignments.length > 1) this.findings.doubt ??= 'sets several variables at once'
+    for (const { name, value, append, index } of assignments) {
+      const isPlain = value.type === 'Word' && !append && !index && !value.text.includes('~')
+      if (!isPlain) this.findings.doubt ??= 'sets a variable'
+      this.assign(name, isPlain ? this.expander.expandToOne(value, false) : undefined)
     }
-    const { command, usage, core } = describe(variables, words)
-    command.wrapped = wrappers > 0
-    this.commands.push(command)
-    this.steps.push({ ...usage, folders: this.folders })
-
-    const program = core[0] ? programName(core[0]) : ''
-    const namesVariable = TAKES_VARIABLE.test(program) || (program === 'printf' && !usage.known)
-    if (namesVariable && core.slice(1).some(({ value }) => value.includes('['))) this.doubt ??= 'has an array subscript'
-    if (/^(cd|pushd|popd)$/.test(program)) this.folders = { ...this.folders, lost: true }
-    const { commands, rest } = unwrap(core)
-    const script = findScript(core)
-    const isRead = new Set(script === 'input' ? [] : script)
-    const args = findRunnableArgs(program, rest, usage).filter((arg) => !isRead.has(arg))
-    const texts = [...variables.filter((each) => !isHarmlessVariable(each)), ...args].map(({ value }) => value)
-    if (commands.length === 0) texts.push(...this.passInput(program, core, input))
-    command.embedded = listEmbeddedWords(texts)
-
-    for (const inner of commands) this.run([], inner, commands.length === 1 ? input : [], wrappers + 1)
-    const endsInShell = args
-      .slice(-2)
-      .some((arg, index, last) => isShell(programName(arg)) && /^-/.test(last[index + 1]?.value ?? '-'))
-    if (script === 'input' || (endsInShell && commands.length === 0 && this.piped)) this.scriptFromInput(input)
-    else this.script(script)
+    this.findings.addValues(assignments.map((part) => toArg(part, this.context.home)))
   }
 
-  /** Returns the texts on this command's input if it might run them. Otherwise they may go on down the pipeline. */
-  private passInput(program: string, words: readonly Arg[], input: readonly string[]): string[] {
-    if (/^(echo|printf|yes)$/.test(program)) this.piped?.push(...words.slice(1).map(({ value }) => value))
-    else if (mayRunInput(program)) return [...input, ...(this.piped?.splice(0) ?? [])]
-    else this.piped?.push(...input)
-    return []
+  private assign(name: string, arg: Arg | undefined): void {
+    const isStatus = arg?.value === '$?' && arg.kind === 'dynamic'
+    const value = arg?.kind === 'plain' ? { text: arg.value } : isStatus ? 'public' : 'unknown'
+    if (!this.expander.variables.set(name, value))
+      this.findings.doubt ??= 'sets a variable that other programs may read'
   }
 
-  /** A here-document is read, so that a rule can name what it holds. The shell may have other input as well. */
-  private scriptFromInput(input: readonly string[]): void {
-    for (const text of input) this.read(text)
-    this.giveUp('gives a shell its commands as input')
+  /** Other tests evaluate arithmetic or a subscript, which can run commands. */
+  private test(node: TestUnaryExpression | TestBinaryExpression): void {
+    if (node.type === 'TestUnary' && /^-[defrswxL]$/.test(node.operator)) {
+      const arg = this.expander.expandToOne(node.operand, false)
+      this.findings.steps.push({ folders: this.findings.folders, operands: [{ kind: 'read', arg, listed: true }] })
+    } else if (!/^(-[nz]|==?|!=)$/.test(node.operator)) this.findings.doubt ??= BEYOND_PLAIN
   }
 
-  private script(words: readonly Arg[]): void {
-    if (words.length === 0 || this.nodes > MAX_NODES) return
-    this.doubt ??= 'runs a text as shell code'
-    if (words.some(({ kind }) => kind === 'dynamic')) this.giveUp('runs a text that is not known as shell code')
-    this.read(words.map(({ value }) => value).join(' '))
+  private async hereDocument({ closing, delimiter, body }: HereDoc): Promise<void> {
+    const hasPlainEnd = closing && /^['"\\]?[\w.-]+['"]?$/.test(delimiter?.text ?? '')
+    if (!hasPlainEnd) return this.findings.giveUp('has a here-document whose end is unclear')
+    if (this.substitutions === 0) return
+    // In a substitution, Bash also takes a line that only starts with the delimiter for the end.
+    const mayEndEarly =
+      body.text.split('\n').some((line) => line.trimStart().startsWith(delimiter?.value ?? '') && line.includes(')')) ||
+      (endsEarlyInBash3(body.text) && (await this.context.host.describe()).platform === 'darwin')
+    if (mayEndEarly) this.findings.giveUp('has a here-document with a ) that could end its substitution')
   }
 
   private redirect({ operator, descriptor, target }: Redirect): void {
-    const arg = target && toArg(target, this.home)
+    const { findings } = this
     const opensInputAsOutput =
       operator.startsWith('<') && descriptor?.type === 'FileDescriptor' && descriptor.value !== 0
+    const arg = target && (operator.endsWith('&') ? this.expander.keep(target) : this.expander.expandToOne(target))
     // Through another descriptor, `>/dev/stdout` could write to a file that was opened for reading.
     const isDuplicate = operator.endsWith('&') && /^(\d+-?|-)$/.test(arg?.value ?? '')
     if (
@@ -243,26 +276,15 @@ export class ShellWalker {
       operator === '<&' ||
       (isDuplicate && !/^[12-]$/.test(arg.value))
     ) {
-      this.doubt ??= 'has a redirect that cannot be followed'
+      findings.doubt ??= 'has a redirect that cannot be followed'
     }
     // Bash expands the file name after `>&` a second time.
-    if (operator === '>&' && !isDuplicate) this.giveUp('redirects to a file with >&')
+    if (operator === '>&' && !isDuplicate) findings.giveUp('redirects to a file with >&')
     if (!arg || isDuplicate) return
     const kinds = operator === '<>' ? (['read', 'write'] as const) : ([operator[0] === '<' ? 'read' : 'write'] as const)
-    this.steps.push({ folders: this.folders, operands: kinds.map((kind): Operand => ({ kind, arg, redirect: true })) })
+    findings.steps.push({
+      folders: findings.folders,
+      operands: kinds.map((kind): Operand => ({ kind, arg, redirect: true })),
+    })
   }
-}
-
-/** The texts of a command's here-documents and here-strings. */
-function findInput(redirects: readonly Redirection[]): string[] {
-  return redirects.flatMap((each) => {
-    if (each.type === 'HereDoc') return each.body.text
-    return each.type === 'HereString' ? (each.target?.value ?? []) : []
-  })
-}
-
-/** The parser reads a text again for each construct that is open around it, and substitutions cost it most. */
-function parserWork(source: string): number {
-  const count = (pattern: RegExp): number => source.match(pattern)?.length ?? 0
-  return source.length * (1 + count(/[$<>]\(/g) + count(/\$[{[]|<</g) / 20)
 }

@@ -1,10 +1,6 @@
 import { type FlagTable, flags, parseArgs } from './flags.js'
 import { type Arg, programName, UNKNOWN_ARG } from './words.js'
 
-/** Variables that change how a program talks, and never what it runs. */
-const HARMLESS_VARIABLE =
-  /^(CI|NODE_ENV|LANG|LC_[A-Z]+|TZ|NO_COLOR|FORCE_COLOR|COLUMNS|RUST_(BACKTRACE|LOG)|PYTHON(UNBUFFERED|DONTWRITEBYTECODE)|GO(OS|ARCH))=[\w.,=-]*$/
-
 /** Programs that run their operands as a command, with their flags. */
 const WRAPPERS: ReadonlyMap<string, FlagTable> = new Map([
   ...['builtin', 'nohup', 'busybox', 'unbuffer'].map((name): [string, FlagTable] => [name, flags('')]),
@@ -41,10 +37,6 @@ export interface Unwrapped {
   commands: Arg[][]
   /** The arguments that are not known to belong to those. */
   rest: readonly Arg[]
-}
-
-export function isHarmlessVariable({ kind, value }: Arg): boolean {
-  return kind === 'plain' && HARMLESS_VARIABLE.test(value)
 }
 
 /** The command behind `timeout 5` or `nice`, which change nothing about what it may do. */
@@ -91,7 +83,9 @@ function withInput(command: readonly Arg[], args: readonly Arg[]): Arg[] {
   const index = own.findIndex((value) => /^(-[0rt]*[Ii]|--replace)/.test(value))
   const attached = own[index]?.replace(/^(-[0rt]*[Ii]|--replace=?)/, '')
   const mark = attached || (own[index]?.endsWith('I') ? own[index + 1] : attached === '' ? '{}' : undefined)
-  const filled = command.map((arg): Arg => (mark && arg.value.includes(mark) ? { ...arg, kind: 'glob' } : arg))
+  const filled = command.map(
+    (arg): Arg => (mark && arg.value.includes(mark) ? { ...arg, kind: 'glob', isSupplied: true } : arg),
+  )
   return [...filled, UNKNOWN_ARG]
 }
 
@@ -100,7 +94,7 @@ function findExecCommands(args: readonly Arg[]): Arg[][] {
   let open: Arg[] | undefined
   for (const arg of args) {
     if (open && /^[;+]$/.test(arg.value)) open = undefined
-    else if (open) open.push(arg.value.includes('{}') ? { ...arg, kind: 'glob' } : arg)
+    else if (open) open.push(arg.value.includes('{}') ? { ...arg, kind: 'glob', isSupplied: true } : arg)
     else if (/^-(exec|ok)(dir)?$/.test(arg.value)) {
       open = []
       commands.push(open)
