@@ -60,7 +60,7 @@ test.each([
   ['rg a', { ask: ['Read(a)'] }, { kind: 'safetyCheck' }, /Read\(a\).*Use the Grep/, '/w/p'],
   ['rm -r .', {}, { kind: 'safetyCheck' }, /all of/, '/w/p'],
 ])('the reason is given (%#)', async (call, setting, reason, message, blockedPath?) => {
-  const { verdict, ...rest } = decide(await toCall(call), makePolicy(setting))
+  const { verdict, advice, ...rest } = decide(await toCall(call), makePolicy(setting))
   expect(rest).toEqual({ reason, message: expect.stringMatching(message), blockedPath })
 })
 

@@ -46,6 +46,9 @@ async function addOperand(fact: ShellFact, operand: Operand, { folders }: Step, 
   const isPerProcess = isAbsolute && PER_PROCESS.test(posix.normalize(value))
   const takesUnnamed = operand.receives?.some((arg) => arg.kind === 'dynamic')
   if (kind !== 'plain' || (folders.lost && !isAbsolute) || isPerProcess || takesUnnamed) addUnnamed(fact, operand)
+  if (!operand.nameOnly && [operand.arg, ...(operand.receives ?? [])].some(({ mayGrow }) => mayGrow)) {
+    if (!fact.unnamed.includes(operand.kind)) fact.unnamed.push(operand.kind)
+  }
   // `mkdir -p a/../b` makes `a` as well.
   if (operand.kind === 'write' && hasParentSegment(value.replace(/^(\.\.?(\/|$))+/, '')))
     fact.doubt ??= 'has a roundabout path'

@@ -83,9 +83,13 @@ export class Expander {
 
   async #match({ value, pattern, isOpen }: ExpandedWord): Promise<Arg[] | undefined> {
     if (pattern === undefined) return [{ text: '', value, kind: isOpen ? 'dynamic' : 'plain' }]
-    const { folders, steps } = this.findings
+    const { folders, steps, mayHaveNewFiles } = this.findings
     const isAbsolute = pattern.startsWith('/')
     if (pattern.length > MAX_PATTERN_CHARS || (folders.lost && !isAbsolute)) return undefined
+    if (mayHaveNewFiles && /^[*?[]/.test(pattern)) {
+      this.findings.doubt ??= 'has a pattern that could match a new file named like a flag, unless it starts with ./'
+      return undefined
+    }
 
     const names = new Set<string>()
     for (const cwd of isAbsolute ? ['/'] : folders.paths) {
@@ -96,9 +100,15 @@ export class Expander {
       const listed = found.folders.map(
         (path, index): Arg => ({ ...HERE, value: path, pattern: index > 0 ? {} : undefined }),
       )
-      steps.push({ folders, operands: listed.map((arg) => ({ kind: 'read', arg, listed: true })) })
+      steps.push({ folders, operands: listed.map((arg) => ({ kind: 'read', arg, listed: true, nameOnly: true })) })
     }
     const group = {}
-    return [...names].map((name) => ({ text: '', value: name, kind: 'plain', pattern: group }))
+    return [...names].map((name) => ({
+      text: '',
+      value: name,
+      kind: 'plain',
+      pattern: group,
+      mayGrow: mayHaveNewFiles,
+    }))
   }
 }

@@ -41,6 +41,8 @@ export class Findings {
   folders: PossibleCwds
   /** A command has changed the shell's options or variables in a way that is not followed. */
   changesShell = false
+  /** A program has run that may have made any file. */
+  mayHaveNewFiles = false
   /** Some of its commands run at the same time as others. */
   isConcurrent = false
   /** Texts that earlier commands of the pipeline have been given to print. */
@@ -95,6 +97,7 @@ export class Findings {
     const program = core[0] ? programName(core[0]) : ''
     command.wrapped = wrappers > 0
     this.commands.push(command)
+    this.mayHaveNewFiles ||= command.effect === 'unknown'
     this.steps.push({ ...usage, folders: this.folders })
     this.#checkArgs(program, core, usage)
     if (/^(cd|pushd|popd)$/.test(program)) this.folders = { ...this.folders, lost: true }

@@ -8,7 +8,7 @@ import { type Arg, isHarmlessVariable } from './words.js'
 type OperandTraits = Omit<Operand, 'arg'>
 
 const READ: OperandTraits = { kind: 'read' }
-const LIST: OperandTraits = { kind: 'read', listed: true }
+const LIST: OperandTraits = { kind: 'read', listed: true, nameOnly: true }
 const WRITE: OperandTraits = { kind: 'write' }
 
 const each = (args: readonly Arg[], traits: OperandTraits): Operand[] => args.map((arg) => ({ ...traits, arg }))
@@ -20,10 +20,12 @@ function program(list: string, use: (parsed: ParsedArgs) => Operand[] | ProgramU
   const table = flags(list)
   return (args) => {
     const parsed = parseArgs(args, table)
-    const used = use(parsed)
-    const { known, operands } = Array.isArray(used) ? { known: true, operands: used } : used
+    const usage = use(parsed)
+    const { known, operands } = Array.isArray(usage) ? { known: true, operands: usage } : usage
     const strays = each(parsed.strays, { kind: operands.at(-1)?.kind ?? 'read', listed: true })
-    return { known: known && parsed.known, operands: [...operands, ...parsed.files, ...strays] }
+    // After a flag that is not known, such as `--files0-from`, a listed file may be read.
+    const used = parsed.known ? operands : operands.map((operand) => ({ ...operand, nameOnly: false }))
+    return { known: known && parsed.known, operands: [...used, ...parsed.files, ...strays] }
   }
 }
 

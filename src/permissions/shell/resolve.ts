@@ -15,7 +15,7 @@ export interface ShellContext {
 /** Every path that an operand stands for when the shell is in this folder. */
 export async function resolveOperand(operand: Operand, folder: string, host: Host): Promise<ShellPath[]> {
   const { kind, redirect } = operand
-  const nameOnly = operand.listed && operand.arg.pattern !== undefined
+  const nameOnly = operand.nameOnly && operand.arg.pattern !== undefined
   const path = joinUnresolved(folder, operand.arg.value)
   const fact = await pathFact(kind, path, host)
   const isFolder = (operand.recursive || operand.receives) && (await host.stat(fact.real))?.kind === 'folder'

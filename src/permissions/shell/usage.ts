@@ -10,6 +10,8 @@ export interface Operand {
   recursive?: boolean
   /** Its name or size may be shown, but not its content. */
   listed?: boolean
+  /** It is only listed, so a pattern may match a file that a rule denies. Git's operands, say, are not. */
+  nameOnly?: boolean
   /** If it is a link, the link itself goes. */
   removed?: boolean
   /** If it is a folder, these are copied into it. */

@@ -239,7 +239,7 @@ export class ShellWalker {
 
   private assign(name: string, arg: Arg | undefined): void {
     const isStatus = arg?.value === '$?' && arg.kind === 'dynamic'
-    const value = arg?.kind === 'plain' ? { text: arg.value } : isStatus ? 'public' : 'unknown'
+    const value = arg?.kind === 'plain' && !arg.mayGrow ? { text: arg.value } : isStatus ? 'public' : 'unknown'
     if (!this.expander.variables.set(name, value))
       this.findings.doubt ??= 'sets a variable that other programs may read'
   }

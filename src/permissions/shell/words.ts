@@ -10,6 +10,8 @@ export interface Arg {
   kind: 'plain' | 'glob' | 'dynamic'
   /** Set if a file name pattern gave it. The matches of one pattern share the object. */
   pattern?: object
+  /** Its pattern may match further files by the time that the shell expands it. */
+  mayGrow?: boolean
   /** It names the output of another command, as `<(sort a)` does. */
   isPipe?: boolean
   /** A wrapper such as `xargs` fills it in. */
