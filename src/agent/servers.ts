@@ -26,11 +26,12 @@ export class McpServerManager {
   async connect(found: Record<string, McpServerEntry>, hooks: Hooks): Promise<void> {
     const entries = { ...found }
     for (const [name, config] of Object.entries(this.#config.current.options.mcpServers ?? {})) {
+      if (found[name]?.source === 'enterprise') continue
       entries[name] = { config, source: config?.type === 'sdk' ? 'sdk' : 'dynamic' }
     }
     const known = new Set(this.status().map(({ name }) => name))
     const wanted = Object.entries(entries).filter(
-      ([name, { config }]) => !known.has(name) && this.mayStart(name, config),
+      ([name, { config, source }]) => !known.has(name) && (source === 'enterprise' || this.mayStart(name, config)),
     )
     if (wanted.length === 0) return
     const servers = await this.openShared(hooks)
@@ -66,11 +67,10 @@ export class McpServerManager {
 
   /** Warns of a server that may not. */
   mayStart(name: string, server: McpServerConfig): boolean {
-    const { effective } = this.#config.current.settings
-    if (server?.type === 'sdk' || isServerAllowed(name, server ?? {}, effective)) return true
-    this.#caller.warn(
-      `The MCP server ${name} is not started, because allowedMcpServers or deniedMcpServers rules it out.`,
-    )
+    const { effective, policyServers } = this.#config.current.settings
+    if (server?.type === 'sdk' || (!policyServers && isServerAllowed(name, server ?? {}, effective))) return true
+    const rule = policyServers?.path ?? 'allowedMcpServers or deniedMcpServers'
+    this.#caller.warn(`The MCP server ${name} is not started, because ${rule} rules it out.`)
     return false
   }
 }

@@ -143,6 +143,9 @@ class SubagentRun {
       servers = await this.#connectOwnServers()
       const turn = new Turn(this.#createAgent(servers, lifetime.signal), signal)
       this.#turn = turn
+      if (this.#definition.tools?.length && turn.agent.tools.all.length === 0) {
+        turn.agent.run.warn(`The agent ${this.#job.subagent_type} runs with no tools: none that it names is available.`)
+      }
       const outcome = await runTurn(turn, { begin: () => this.#begin(turn) })
       this.#transcript.recordLeaf(createTurnEnd(turn, outcome))
       if (endsParentTurn(outcome) && !signal.aborted) this.#parentOutcome = outcome

@@ -1,6 +1,6 @@
 import type { JSONPath, ParseError } from 'jsonc-parser'
 import type { Host } from '../api/host.js'
-import { decodeText } from '../util/encoding.js'
+import { decodeText, isMisencoded } from '../util/encoding.js'
 import { JsonScanner } from '../util/json-scanner.js'
 import { isRecord } from '../util/objects.js'
 import { errorMessage } from '../util/text.js'
@@ -15,7 +15,11 @@ const MAX_LOCATED_CHARS = 256 * 1024
 export interface JsonFile {
   text: string
   value: Record<string, unknown>
+  isMisencoded?: boolean
 }
+
+/** The file could not be opened or is over a limit, so nobody knows what it says. */
+export class UnreadableFileError extends Error {}
 
 /**
  * Reads a file that holds a JSON object. What it throws starts with the path, and the line and column if known.
@@ -23,15 +27,17 @@ export interface JsonFile {
  */
 export async function readJson(host: Host, path: string, limit?: number): Promise<JsonFile | undefined> {
   const bytes = await readBytes(host, path, limit).catch((cause) => {
-    throw new Error(`${path} cannot be read: ${errorMessage(cause)}.`, { cause })
+    throw new UnreadableFileError(`${path} cannot be read: ${errorMessage(cause)}.`, { cause })
   })
-  return bytes && parseJson(await runInSlice(() => decodeText(bytes)), path, limit)
+  if (!bytes) return undefined
+  const file = await parseJson(await runInSlice(() => decodeText(bytes)), path, limit)
+  return { ...file, isMisencoded: isMisencoded(bytes) }
 }
 
 /** A blank text counts as an empty object. */
 export async function parseJson(text: string, name: string, maxValues = MAX_VALUES): Promise<JsonFile> {
   if (text.length > maxValues && (await runInSlice(() => new JsonScanner().scan(text).values)) > maxValues) {
-    throw new Error(`${name} cannot be read: it holds more than ${maxValues} values.`)
+    throw new UnreadableFileError(`${name} cannot be read: it holds more than ${maxValues} values.`)
   }
   let value: unknown
   try {

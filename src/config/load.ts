@@ -8,6 +8,7 @@ import type { Config } from './config.js'
 import { resolveRequestOptions } from './models.js'
 import { type ConfigPaths, findRepositoryRoot } from './paths.js'
 import { loadPolicy } from './policy.js'
+import { findPolicyFolders } from './policy-folders.js'
 import { loadSettings } from './settings/index.js'
 import type { LoadedSettings } from './settings/types.js'
 import { findConfigDir, findHome } from './variables/folders.js'
@@ -28,7 +29,11 @@ export interface ConfigDeps {
 /** Reads the settings files. It starts nothing, and leaves nothing to clean up. */
 export async function loadConfig(options: Options, deps: ConfigDeps): Promise<Config> {
   const host = options.host ?? deps.localHost
-  const [hostInfo, cwd] = await Promise.all([host.describe(), resolveCwd(deps.cwd, host)])
+  const [hostInfo, cwd, policyFolders] = await Promise.all([
+    host.describe(),
+    resolveCwd(deps.cwd, host),
+    findPolicyFolders(deps.localHost, deps.env),
+  ])
   const home = findHome(deps.env)
   const projectRoot = resolve(cwd, options.projectConfigRoot ?? '.')
   const sources = options.settingSources ?? ['user', 'project', 'local']
@@ -40,6 +45,7 @@ export async function loadConfig(options: Options, deps: ConfigDeps): Promise<Co
     host,
     local: deps.localHost,
     configDir: findConfigDir(deps.env),
+    policyFolders,
     home,
     hostHome: hostInfo.home ?? home,
     env: deps.env,

@@ -1,7 +1,10 @@
-import { dirname, isAbsolute, join, relative, sep } from 'node:path'
+import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
 import type { Host } from '../api/host.js'
 import type { SettingSource } from '../api/index.js'
+import { decodeText } from '../util/encoding.js'
 import type { Environment } from '../util/objects.js'
+
+const MAX_GIT_LINK_BYTES = 4096
 
 /** Where a query's files are, and which of them it wants. */
 export interface ConfigPaths {
@@ -15,6 +18,8 @@ export interface ConfigPaths {
   /** Holds the user's files, plugins and a `settings` path. */
   local: Host
   configDir: string
+  /** The folders on this machine that hold an administrator's files, weakest first. */
+  policyFolders: readonly string[]
   /** On this machine. */
   home: string
   /** What `~` means in permission rules and folders. */
@@ -33,11 +38,27 @@ export async function findRepositoryRoot(host: Host, start: string): Promise<str
   return folders.findLast((_, index) => found[index])
 }
 
-/** The folders from the repository's root down to the project's parent. The home folder's `.claude` is the user's. */
+/** The folders from the repository's root down to the project's parent. A home folder kept in git is no project. */
 export function listParentProjects({ repositoryRoot, projectRoot, hostHome }: ConfigPaths): string[] {
   if (repositoryRoot === undefined) return []
   const parents = listAncestors(projectRoot).slice(0, -1)
-  return parents.filter((folder) => stepsBelow(repositoryRoot, folder) && folder !== hostHome)
+  return parents.filter((folder) => stepsBelow(repositoryRoot, folder) && !stepsBelow(folder, hostHome))
+}
+
+/** The checkout that a linked worktree belongs to. Nothing for any other repository. */
+export async function findMainCheckout(host: Host, root: string | undefined): Promise<string | undefined> {
+  if (root === undefined) return undefined
+  // In all but a worktree or a submodule, `.git` is a folder and the read fails.
+  const bytes = await host.readFile(join(root, '.git'), { length: MAX_GIT_LINK_BYTES }).catch(() => undefined)
+  const checkout = bytes && /^gitdir: (.*)\.git\/worktrees\/[^/]+$/.exec(decodeText(bytes).trim())?.[1]
+  return checkout === undefined ? undefined : host.realPath(resolve(root, checkout))
+}
+
+/** Where the links and imports of the file at `path` may lead: through the repository, unless it is untrusted. */
+export function findProjectBoundary(paths: ConfigPaths, path: string): string {
+  const { projectRoot, trustProject } = paths
+  const isUntrusted = trustProject === false && stepsBelow(projectRoot, path)
+  return isUntrusted ? projectRoot : (listParentProjects(paths)[0] ?? projectRoot)
 }
 
 /** From the root of the file system down to the folder itself. */

@@ -1,6 +1,7 @@
 import { join } from 'node:path'
+import { stripVTControlCharacters } from 'node:util'
 import type { FolderEntry, Host } from '../api/host.js'
-import { decodeText } from '../util/encoding.js'
+import { decodeText, isMisencoded } from '../util/encoding.js'
 import { errorMessage } from '../util/text.js'
 import { runInSlice } from '../util/time-slice.js'
 import { stepsBelow } from './paths.js'
@@ -17,7 +18,7 @@ export interface TextFile {
   path: string
   /** With links resolved. */
   real: string
-  /** Without a byte-order mark, and with `\n` for every line end. */
+  /** Without a byte-order mark or colour codes, and with `\n` for every line end. */
   text: string
 }
 
@@ -37,7 +38,11 @@ async function checkFileSize(host: Host, path: string, limit: number): Promise<n
 function decodeMarkdown(bytes: Uint8Array): string {
   const text = decodeText(bytes)
   if (text.includes('\0')) throw new Error('it is not text. Save it as UTF-8')
-  return text.replace(/\r\n?/g, '\n')
+  return stripVTControlCharacters(text.replace(/\r\n?/g, '\n'))
+}
+
+export function describeMisencoding(path: string): string {
+  return `${path} is not valid UTF-8, so some of its characters are misread. Save it as UTF-8.`
 }
 
 /** Reads one owner's Markdown files, up to a limit for them all. What it cannot read it reports and leaves out. */
@@ -84,7 +89,9 @@ export class ConfigFileReader {
       this.#bytes += size
       if (this.#isExhausted(path)) return undefined
       const bytes = await this.#host.readFile(real, { length: size })
-      return { path, real, text: await runInSlice(() => decodeMarkdown(bytes)) }
+      const text = await runInSlice(() => decodeMarkdown(bytes))
+      if (isMisencoded(bytes)) this.#warn(describeMisencoding(path))
+      return { path, real, text }
     })
   }
 

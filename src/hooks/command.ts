@@ -41,7 +41,7 @@ export async function runCommand(
   onProgress: (soFar: HookStreams) => void,
 ): Promise<CommandResult> {
   const { host, root, environment } = workspace
-  const env = { ...environment.env, ...hook.env, CLAUDE_PROJECT_DIR: root }
+  const env = { ...environment.env, CLAUDE_PROJECT_DIR: root, ...hook.env }
   // Without --norc, bash takes a socket on stdin for a remote login, and reads ~/.bashrc.
   const program = hook.args
     ? [hook.command, ...hook.args].map((word) => withFolders(word, env))

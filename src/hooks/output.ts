@@ -11,6 +11,11 @@ const MAX_QUOTED_CHARS = 2000
 const BLOCKING_EXIT_CODE = 2
 /** From here on, the shell says that a program could not be started, was not found, or was killed. */
 const FIRST_SHELL_EXIT_CODE = 126
+const PERMISSION_DECISION = 'hookSpecificOutput.permissionDecision'
+const DECISIONS: Readonly<Record<string, readonly unknown[]>> = {
+  decision: ['approve', 'block'],
+  [PERMISSION_DECISION]: ['allow', 'deny', 'ask', 'defer'],
+}
 
 /** The hook ran, and the mistake is its own. After any other error nobody knows what it would have answered. */
 export class HookError extends Error {}
@@ -52,25 +57,39 @@ export function parseOutput(output: string, event: HookEvent): SyncHookJSONOutpu
   return {}
 }
 
-/** Whether an answer stops, refuses or questions the action. */
+/** Whether an answer stops, refuses or questions the action, or may have been meant to. */
 export function isRestrictive(answer: Record<string, unknown>): boolean {
-  const permission = getPermissionDecision(answer)
-  return answer.decision === 'block' || answer.continue === false || Boolean(permission && permission !== 'allow')
+  return answer.continue === false || listDecisions(answer).some(({ value }) => !isConsent(value))
 }
 
-function getPermissionDecision({ hookSpecificOutput }: Record<string, unknown>): unknown {
-  return isRecord(hookSpecificOutput) ? hookSpecificOutput.permissionDecision : undefined
-}
-
-/** A misspelled decision is a failure, or a guard would let everything through in silence. */
+/** A misspelled decision counts as no answer, so that a guard blocks. One that plainly consents is only a slip. */
 export function validateOutput(answer: Record<string, unknown>): SyncHookJSONOutput {
-  requireKnownValue('decision', answer.decision, ['approve', 'block'])
-  requireKnownValue('permissionDecision', getPermissionDecision(answer), ['allow', 'deny', 'ask', 'defer'])
-  return answer
+  const slip = listDecisions(answer).find(({ field, value }) => !DECISIONS[field]?.includes(value))
+  if (!slip) return answer
+  const known = DECISIONS[slip.field]
+  const problem = known
+    ? `its ${slip.field} is "${slip.value}", not one of ${known.join(', ')}`
+    : `its ${slip.field} must be named ${PERMISSION_DECISION}`
+  throw isRestrictive(answer) ? new Error(problem) : new HookError(problem)
 }
 
-function requireKnownValue(field: string, value: unknown, known: readonly unknown[]): void {
-  if (value && !known.includes(value)) throw new HookError(`its ${field} is "${value}", not one of ${known.join(', ')}`)
+/** The fields that hold a decision, under the right name or in a wrong spelling or place. */
+function listDecisions(answer: Record<string, unknown>): { field: string; value: unknown }[] {
+  const inner = Object.entries(answer).flatMap(([outer, specific]) =>
+    /^hook_?specific_?output$/i.test(outer) && isRecord(specific)
+      ? Object.entries(specific).map(([name, value]) => ({ name, field: `${outer}.${name}`, value }))
+      : [],
+  )
+  const all = [...Object.entries(answer).map(([name, value]) => ({ name, field: name, value })), ...inner]
+  const found = all.filter(({ name, value }) => /^(permission_?)?decision$/i.test(name) && value)
+  // Scripts that serve several programs repeat the decision in each one's form.
+  const named = found.filter(({ field }) => field in DECISIONS)
+  // An object is a PermissionRequest hook's answer.
+  return named.length > 0 ? named : found.filter(({ value }) => !isRecord(value))
+}
+
+function isConsent(value: unknown): boolean {
+  return typeof value === 'string' && /^(allow(ed)?|approved?|continue)$/i.test(value)
 }
 
 /** Cuts the texts that are meant for the model or the user. */

@@ -148,10 +148,12 @@ export class HookRegistry {
       () => scope.abort(new Error(`it gave no answer in ${seconds} s`)),
       Math.min(seconds * 1000, LONGEST_TIMER_MS),
     )
+    let hasReturned = false
     try {
       scope.signal.throwIfAborted()
       if (hook.if && !(await caller.isCovered(hook.if, input, scope.signal))) return {}
       const answer = await this.#run(hook, input, scope.signal)
+      hasReturned = true
       if (!isRecord(answer) && blocksOnFailure) throw new HookError('it returned nothing')
       const output = isRecord(answer) ? validateOutput(answer) : {}
       if (hook.once && !isRestrictive(output)) this.#spent.add(hook)
@@ -161,8 +163,10 @@ export class HookRegistry {
       if (outer?.aborted) return {}
       const reason = `A ${event} hook failed: ${errorMessage(scope.signal.reason ?? error)}`
       this.#deps.warn(reason)
-      const isUnanswered =
-        hook.type === 'callback' ? scope.signal.aborted : !(error instanceof HookError) && hook.onFailure !== 'continue'
+      const isInCallback = hook.type === 'callback' && !hasReturned
+      const isUnanswered = isInCallback
+        ? scope.signal.aborted
+        : !(error instanceof HookError) && hook.onFailure !== 'continue'
       return blocksOnFailure || (isUnanswered && GUARD_EVENTS.includes(event)) ? { decision: 'block', reason } : {}
     } finally {
       clearTimeout(timer)

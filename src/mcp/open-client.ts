@@ -28,13 +28,14 @@ export interface McpDeps {
 
 /** Connects to a server of any kind, loading only the libraries that the kind needs. */
 export async function openClient(
-  { config, source }: McpServerEntry,
+  { config, source, cwd: ownCwd }: McpServerEntry,
   deps: McpDeps,
   events: McpClientEvents,
   signal: AbortSignal,
 ): Promise<McpClient> {
   if (!isRecord(config)) throw new Error('The configuration must be an object.')
-  const { cwd, environment } = deps
+  const { environment } = deps
+  const cwd = ownCwd ?? deps.cwd
   switch (config.type) {
     case 'sdk':
       return connectInProcess(config.instance, events, signal)

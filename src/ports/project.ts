@@ -14,7 +14,7 @@ export interface RuleSet {
 /** A CLAUDE.md, a rule file or an import, ready for the model. */
 export interface InstructionFile {
   path: string
-  scope: 'User' | 'Project' | 'Local'
+  scope: 'Managed' | 'User' | 'Project' | 'Local'
   text: string
 }
 
@@ -58,7 +58,9 @@ export interface SkillTools {
 
 export interface McpServerEntry {
   config: McpServerConfig
-  source: 'sdk' | 'dynamic' | 'project' | 'plugin'
+  source: 'sdk' | 'dynamic' | 'enterprise' | 'user' | 'project' | 'local' | 'plugin'
+  /** Where a stdio server starts, if not in the query's folder. */
+  cwd?: string
 }
 
 /** What the user's and the project's folders and the plugins add to a query. */

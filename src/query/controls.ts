@@ -45,7 +45,7 @@ export async function applyFlagSettings(
 async function readSettingsOption({ options, paths }: Config): Promise<Settings | undefined> {
   const { settings } = options
   if (typeof settings !== 'string') return settings
-  return (await loadSettings({ ...paths, sources: [] }, { settings })).effective
+  return (await loadSettings({ ...paths, sources: [], policyFolders: [] }, { settings })).effective
 }
 
 export async function updateSettings(

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path'
 import type { ResolvedSettings, ResolveSettingsOptions, Settings } from '../api/index.js'
 import type { ConfigPaths } from '../config/index.js'
+import { findPolicyFolders } from '../config/policy-folders.js'
 import { findConfigDir, findHome } from '../config/variables/folders.js'
 import { localHost } from '../hosts/local.js'
 import { toEnvironment } from '../util/objects.js'
@@ -13,6 +14,7 @@ export async function resolveSettings(options: ResolveSettingsOptions = {}): Pro
   const env = toEnvironment(process.env)
   const cwd = resolve(options.cwd ?? '.')
   const { mergeLayers, readLayers } = await import('../config/settings/layers.js')
+  const { readPolicyLayers } = await import('../config/settings/machine-policy.js')
   const host = localHost()
   const paths: ConfigPaths = {
     cwd,
@@ -20,6 +22,7 @@ export async function resolveSettings(options: ResolveSettingsOptions = {}): Pro
     host,
     local: host,
     configDir: findConfigDir(env),
+    policyFolders: await findPolicyFolders(host, env),
     home: findHome(env),
     hostHome: findHome(env),
     env,
@@ -32,6 +35,7 @@ export async function resolveSettings(options: ResolveSettingsOptions = {}): Pro
   const read = await Promise.all([
     readLayers(paths, {}),
     policy(options.managedSettings),
+    readPolicyLayers(paths),
     policy(options.serverManagedSettings),
   ])
   const layers = read.flat().filter(({ status, settings }) => status === 'loaded' || Object.keys(settings).length > 0)

@@ -39,7 +39,7 @@ async function parseOrRefuse(parse, text) {
   try {
     await parse(text)
   } catch (error) {
-    expect(error.constructor, error.stack).toBe(Error)
+    expect(error.name, error.stack).toBe('Error')
   }
 }
 

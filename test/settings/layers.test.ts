@@ -90,7 +90,6 @@ describe('faults', () => {
     ['a list', '[]', ':1:1: it must hold one JSON object'],
     ['rules that are no list', '{"permissions": {"deny": "Bash"}}', ':1:26: permissions.deny must be a list'],
     ['endless nesting', '['.repeat(19_000), ': not valid JSON'],
-    ['too many values', `{"a": [${'1,'.repeat(20_000)}1]}`, ' cannot be read: it holds more than 20000 values'],
   ])('%s is reported with its place, and the loss of deny rules', async (_, text, message) => {
     const p = configured({ '.claude/settings.json': text })
     const { result } = await p.start()

@@ -31,7 +31,7 @@ function scratch() {
 
 function placesIn(folder, host = localHost()) {
   const where = { cwd: folder, projectRoot: folder, configDir: folder, home: folder }
-  return { ...where, host, local: host, env: {}, sources: [], trustProject: undefined, warn() {} }
+  return { ...where, host, local: host, env: {}, sources: [], policyFolders: [], trustProject: undefined, warn() {} }
 }
 
 test('with no sources nothing is asked of the host', async () => {

@@ -56,6 +56,7 @@ export async function loadServers(value: string, options: Options): Promise<Reco
     kind: 'user',
     prefix: '',
     variables: {},
+    env: {},
     serverEnv: async () => withoutSecrets(toEnvironment(options.env ?? process.env)),
     settings: {},
     warn,

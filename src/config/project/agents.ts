@@ -1,12 +1,15 @@
+import { BUILTIN_TOOL_NAMES, LEGACY_TOOL_NAME_ALIASES } from '../../api/constants.js'
 import type { AgentMcpServerSpec, EffortLevel, PermissionMode } from '../../api/index.js'
 import { PERMISSION_MODES } from '../../permissions/modes.js'
 import type { LoadedAgent } from '../../ports/project.js'
 import { isRecord } from '../../util/objects.js'
+import { head } from '../../util/text.js'
 import { isUnattended } from '../settings/modes.js'
 import type { FrontMatter } from './front-matter.js'
 import { parseServers } from './mcp-servers.js'
 import { defineEach, type Origin, readFrontMatterHooks } from './origin.js'
 
+const MAX_QUOTED_CHARS = 200
 const EFFORT_LEVELS: readonly EffortLevel[] = ['low', 'medium', 'high', 'xhigh', 'max']
 
 /** `path` is a folder of agent files, or one of them. A file without front matter is taken for a README. */
@@ -34,9 +37,32 @@ export async function readAgents(origin: Origin, path: string): Promise<[string,
       permissionMode: origin.textOnly ? undefined : readPermissionMode(origin, front, file.path),
       mcpServers: origin.textOnly ? undefined : await readServerSpecs(origin, front, file.path),
     }
+    warnOfUnknownTools(origin, definition, `${file.path}: the agent ${name}`)
     const given = Object.entries(definition).filter(([, value]) => value !== undefined)
     return [origin.prefix + name, Object.fromEntries(given) as LoadedAgent]
   })
+}
+
+/** Files name tools that only other programs have, so one is reported only if it is all there is, or a slip. */
+function warnOfUnknownTools(
+  { warn }: Origin,
+  { tools = [], disallowedTools = [] }: LoadedAgent,
+  subject: string,
+): void {
+  const known: readonly string[] = [...BUILTIN_TOOL_NAMES, ...Object.keys(LEGACY_TOOL_NAME_ALIASES)]
+  const findUnknown = (entries: string[]): string[] =>
+    entries
+      .map((entry) => entry.split('(', 1)[0] as string)
+      .filter((name) => !known.includes(name) && !/^mcp__|\*$/.test(name))
+
+  const unknown = findUnknown(tools)
+  if (tools.length > 0 && unknown.length === tools.length) {
+    warn(`${subject} has no tools, since none is named ${head(unknown.join(' or '), MAX_QUOTED_CHARS)}.`)
+  }
+  for (const name of new Set([...unknown, ...findUnknown(disallowedTools)])) {
+    const meant = known.find((each) => each.toLowerCase() === name.toLowerCase())
+    if (meant) warn(`${subject} names ${name}, which has no effect. Write ${meant}.`)
+  }
 }
 
 function readPermissionMode(origin: Origin, front: FrontMatter, path: string): PermissionMode | undefined {

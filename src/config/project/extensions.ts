@@ -2,15 +2,17 @@ import { join } from 'node:path'
 import type { SdkPluginConfig } from '../../api/index.js'
 import type { Extensions, Skill } from '../../ports/project.js'
 import type { Environment } from '../../util/objects.js'
-import { type ConfigPaths, projectFolderIsUsers } from '../paths.js'
+import { type ConfigPaths, findProjectBoundary, projectFolderIsUsers } from '../paths.js'
 import { ConfigFileReader } from '../reader.js'
+import { withParentLimits } from '../settings/parents.js'
 import type { LoadedSettings } from '../settings/types.js'
 import { withoutSecrets } from '../variables/secrets.js'
 import { readAgents } from './agents.js'
-import { readServerFile } from './mcp-servers.js'
+import { parseServers, readServerFile, toServerEntries } from './mcp-servers.js'
 import type { Origin } from './origin.js'
 import { readPlugin } from './plugins.js'
 import { readCommands, readSkills } from './skills.js'
+import { readUserServers } from './user-servers.js'
 
 export interface GivenExtensions {
   plugins?: SdkPluginConfig[]
@@ -32,53 +34,83 @@ export async function readExtensions(paths: ConfigPaths, given: GivenExtensions)
     runsHooks: !disableAllHooks && !allowManagedHooksOnly,
     bringsServers: !given.strictMcpConfig,
     variables: { CLAUDE_PROJECT_DIR: paths.projectRoot },
+    env: {},
     serverEnv: () => buildServerEnv(paths, given.settings),
     settings: given.settings.effective,
     warn: paths.warn,
   }
-  const [user, project, plugins] = await Promise.all([
+  const [policy, user, projects, plugins, userServers] = await Promise.all([
+    readPolicy(paths, userOrigin, given.settings),
     paths.sources.includes('user') ? readFolder(userOrigin, paths.configDir) : NOTHING,
-    paths.sources.includes('project') ? readProject(paths, userOrigin, given) : NOTHING,
+    paths.sources.includes('project') ? readProjects(paths, userOrigin, given) : [],
     Promise.all((given.plugins ?? []).map((plugin) => readPlugin(paths, { ...userOrigin, kind: 'plugin' }, plugin))),
+    readUserServers(paths, userOrigin),
   ])
 
-  const all = [user, project, ...plugins]
   const skills = new Map<string, Skill>()
-  for (const skill of all.flatMap((part) => part.skills ?? []))
+  for (const skill of [...policy, user, ...projects.toReversed(), ...plugins].flatMap((part) => part.skills ?? [])) {
     if (!skills.has(skill.name)) skills.set(skill.name, skill)
+  }
   // A project's agent replaces the user's of the same name, unless the project is not trusted.
-  const agentsInOrder = paths.trustProject === false ? [project, user, ...plugins] : [user, project, ...plugins]
+  const owners = paths.trustProject === false ? [...projects, user] : [user, ...projects]
+  const weakestFirst = [...owners, ...plugins, ...policy]
+  const servers = [userServers.user, ...[...projects, ...plugins].map((part) => part.mcpServers), userServers.local]
+    .flatMap((table) => Object.entries(table ?? {}))
+    .filter(([name]) => !userServers.disabled.includes(name))
   return {
-    agents: Object.fromEntries(agentsInOrder.flatMap((part) => Object.entries(part.agents ?? {}))),
+    agents: Object.fromEntries(weakestFirst.flatMap((part) => Object.entries(part.agents ?? {}))),
     skills: [...skills.values()],
-    mcpServers: Object.fromEntries(all.flatMap((part) => Object.entries(part.mcpServers ?? {}))),
+    mcpServers: Object.fromEntries([...servers, ...policy.flatMap((part) => Object.entries(part.mcpServers ?? {}))]),
     plugins: plugins.flatMap((part) => part.plugins ?? []),
     pluginErrors: plugins.flatMap((part) => part.pluginErrors ?? []),
     hooks: plugins.flatMap((part) => part.hooks ?? []),
   }
 }
 
-async function readProject(
+async function readPolicy(
+  paths: ConfigPaths,
+  origin: Origin,
+  { policyServers }: LoadedSettings,
+): Promise<Partial<Extensions>[]> {
+  const parts = await Promise.all(paths.policyFolders.map((folder) => readFolder(origin, join(folder, '.claude'))))
+  if (!policyServers || !origin.bringsServers) return parts
+  const servers = await parseServers(origin, policyServers.table, policyServers.path)
+  return [...parts, { mcpServers: toServerEntries(servers, { source: 'enterprise' }) }]
+}
+
+/** The folders above a package of a monorepo, from the outermost in, and then the project itself. */
+function readProjects(
   paths: ConfigPaths,
   userOrigin: Origin,
   { isHidden, settings }: GivenExtensions,
-): Promise<Partial<Extensions>> {
+): Promise<Partial<Extensions>[]> {
   const textOnly = paths.trustProject === false
   const origin: Origin = {
     ...userOrigin,
     kind: 'project',
     reader: new ConfigFileReader(paths.host, paths.warn, isHidden),
-    within: paths.projectRoot,
     textOnly,
     runsHooks: userOrigin.runsHooks && !settings.projectDisablesHooks,
     bringsServers: userOrigin.bringsServers && !textOnly,
   }
+  const parents = settings.parents.map(({ folder, settings: own }) => {
+    const variables = { CLAUDE_PROJECT_DIR: folder }
+    const runsHooks = origin.runsHooks && !own.disableAllHooks
+    const limited = withParentLimits(origin.settings, own)
+    return readProject(paths, { ...origin, variables, env: variables, runsHooks, settings: limited }, folder)
+  })
+  return Promise.all([...parents, readProject(paths, origin, paths.projectRoot)])
+}
+
+async function readProject(paths: ConfigPaths, shared: Origin, folder: string): Promise<Partial<Extensions>> {
+  const origin = { ...shared, within: findProjectBoundary(paths, folder) }
   const [definitions, servers] = await Promise.all([
-    projectFolderIsUsers(paths) ? NOTHING : readFolder(origin, join(paths.projectRoot, '.claude')),
-    origin.bringsServers ? readServerFile(origin, paths.host, join(paths.projectRoot, '.mcp.json')) : [],
+    projectFolderIsUsers({ ...paths, projectRoot: folder }) ? NOTHING : readFolder(origin, join(folder, '.claude')),
+    origin.bringsServers ? readServerFile(origin, paths.host, join(folder, '.mcp.json')) : [],
   ])
-  const entries = servers.map(([name, config]) => [name, { config, source: 'project' }])
-  return { ...definitions, mcpServers: Object.fromEntries(entries) }
+  // The relative paths in a root's file mean nothing in a package.
+  const cwd = folder === paths.projectRoot ? undefined : folder
+  return { ...definitions, mcpServers: toServerEntries(servers, { source: 'project', cwd }) }
 }
 
 async function readFolder(origin: Origin, folder: string): Promise<Partial<Extensions>> {

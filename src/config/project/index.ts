@@ -10,7 +10,7 @@ export function loadInstructions(
   settings: Settings,
   isHidden?: (path: string) => boolean,
 ): Instructions {
-  if (paths.sources.length === 0 && !settings.claudeMd) return { load: async () => [], forFile: async () => [] }
+  if (readsNoFolder(paths) && !settings.claudeMd) return { load: async () => [], forFile: async () => [] }
   let instructions: Promise<Instructions> | undefined
   function opened(): Promise<Instructions> {
     instructions ??= import('./instructions.js').then((module) => module.createInstructions(paths, settings, isHidden))
@@ -20,8 +20,12 @@ export function loadInstructions(
 }
 
 export async function loadExtensions(paths: ConfigPaths, given: GivenExtensions): Promise<Extensions> {
-  if (paths.sources.length === 0 && !given.plugins?.length) {
+  if (readsNoFolder(paths) && !given.plugins?.length) {
     return { agents: {}, skills: [], mcpServers: {}, plugins: [], pluginErrors: [], hooks: [] }
   }
   return (await import('./extensions.js')).readExtensions(paths, given)
+}
+
+function readsNoFolder({ sources, policyFolders }: ConfigPaths): boolean {
+  return sources.length === 0 && policyFolders.length === 0
 }

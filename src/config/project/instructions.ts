@@ -3,7 +3,17 @@ import type { Settings } from '../../api/index.js'
 import type { InstructionFile, Instructions } from '../../ports/project.js'
 import { errorMessage } from '../../util/text.js'
 import { runInSlice } from '../../util/time-slice.js'
-import { type ConfigPaths, listAncestors, projectFolderIsUsers, resolvePatternBase, stepsBelow } from '../paths.js'
+import {
+  type ConfigPaths,
+  findMainCheckout,
+  findProjectBoundary,
+  findRepositoryRoot,
+  listAncestors,
+  listParentProjects,
+  projectFolderIsUsers,
+  resolvePatternBase,
+  stepsBelow,
+} from '../paths.js'
 import { ConfigFileReader, type TextFile } from '../reader.js'
 import { splitFrontMatter } from './front-matter.js'
 import { Globs, type PathTest } from './glob.js'
@@ -18,7 +28,7 @@ type InstructionScope = InstructionFile['scope']
 /** A file that has been read, and whose imports have not. */
 interface UnexpandedFile extends TextFile {
   scope: InstructionScope
-  /** A rule with `paths` waits for a file that they match. */
+  /** A rule with `paths` waits for a file that they match. It takes an absolute path. */
   appliesTo?: PathTest
 }
 
@@ -72,10 +82,9 @@ class InstructionScanner {
     const path = stepsBelow(cwd, given) ? given : await host.realPath(given).catch(() => given)
     const steps = (sources.includes('project') && stepsBelow(cwd, dirname(path))) || []
     const folders = steps.map((_, index) => join(cwd, ...steps.slice(0, index + 1)))
-    const inProject = stepsBelow(resolvePatternBase(this.#paths), path)?.join('/')
     const matching: UnexpandedFile[] = []
     for (const rule of rules) {
-      if (inProject !== undefined && (await runInSlice(() => rule.appliesTo?.(inProject)))) matching.push(rule)
+      if (await runInSlice(() => rule.appliesTo?.(path))) matching.push(rule)
     }
 
     const files = await Promise.all([
@@ -86,42 +95,64 @@ class InstructionScanner {
   }
 
   async #readStart(): Promise<{ sources: UnexpandedFile[]; usesAgentsFiles: boolean }> {
-    const { sources, configDir, projectRoot } = this.#paths
-    const hasRules = sources.includes('project') && !projectFolderIsUsers(this.#paths)
-    const [user, userRules, project, rules, local] = await Promise.all([
-      sources.includes('user') ? this.#read(join(configDir, 'CLAUDE.md'), 'User') : [],
-      sources.includes('user') ? this.#readRules(join(configDir, 'rules'), 'User') : [],
-      sources.includes('project') ? this.#readProject() : { files: [], usesAgentsFiles: false },
-      hasRules ? this.#readRules(join(projectRoot, '.claude', 'rules'), 'Project', projectRoot) : [],
-      sources.includes('local') ? this.#read(join(projectRoot, 'CLAUDE.local.md'), 'Local', projectRoot) : [],
+    const { sources, configDir, policyFolders } = this.#paths
+    const base = resolvePatternBase(this.#paths)
+    const owners = policyFolders.flatMap((folder) => [
+      this.#read(join(folder, 'CLAUDE.md'), 'Managed'),
+      this.#readRules(join(folder, '.claude', 'rules'), 'Managed', base),
     ])
-    const { files, usesAgentsFiles } = project
-    return { sources: [...user, ...userRules, ...files, ...rules, ...local], usesAgentsFiles }
+    if (sources.includes('user')) {
+      owners.push(
+        this.#read(join(configDir, 'CLAUDE.md'), 'User'),
+        this.#readRules(join(configDir, 'rules'), 'User', base),
+      )
+    }
+    const [own, { files, usesAgentsFiles }] = await Promise.all([Promise.all(owners), this.#readProject()])
+    return { sources: [...own.flat(), ...files], usesAgentsFiles }
   }
 
   /** From the outermost folder in. A project with no CLAUDE.md of its own is taken to keep AGENTS.md files. */
   async #readProject(): Promise<{ files: UnexpandedFile[]; usesAgentsFiles: boolean }> {
-    const { cwd, projectRoot } = this.#paths
-    const folders = listAncestors(cwd)
-    const base = resolvePatternBase(this.#paths)
-    const readFromFolder = (folder: string, name: string): Promise<UnexpandedFile[]> =>
-      this.#read(join(folder, name), 'Project', stepsBelow(base, folder) ? base : folder)
-
-    const [tucked, chain] = await Promise.all([
-      projectFolderIsUsers(this.#paths)
-        ? []
-        : this.#read(join(projectRoot, '.claude/CLAUDE.md'), 'Project', projectRoot),
-      Promise.all(folders.map((folder) => readFromFolder(folder, 'CLAUDE.md'))),
+    const { sources, projectRoot } = this.#paths
+    const folders = sources.includes('project') ? await listInstructionFolders(this.#paths) : []
+    const parents = listParentProjects(this.#paths)
+    const [chain, own, above] = await Promise.all([
+      Promise.all(
+        folders.map((folder) => this.#read(join(folder, 'CLAUDE.md'), 'Project', this.#findBoundary(folder))),
+      ),
+      this.#readRoot(projectRoot, resolvePatternBase(this.#paths)),
+      Promise.all(parents.map((folder) => this.#readRoot(folder, folder))),
     ])
-    const usesAgentsFiles = tucked.length === 0 && chain.at(-1)?.length === 0
-    const filled = folders.map((folder, index) =>
-      usesAgentsFiles && chain[index]?.length === 0 ? readFromFolder(folder, 'AGENTS.md') : (chain[index] ?? []),
-    )
-    return { files: [...(await Promise.all(filled)).flat(), ...tucked], usesAgentsFiles }
+    const usesAgentsFiles = !own.hasClaudeMd && chain.at(-1)?.length === 0
+
+    const filled = folders.map(async (folder, index) => {
+      const root = above[parents.indexOf(folder)]
+      const fallsBack = usesAgentsFiles && chain[index]?.length === 0 && !root?.hasClaudeMd
+      const main = fallsBack
+        ? await this.#read(join(folder, 'AGENTS.md'), 'Project', this.#findBoundary(folder))
+        : chain[index]
+      return [...(main ?? []), ...(root?.files ?? [])]
+    })
+    const elsewhere = above.filter((_, index) => !folders.includes(parents[index] as string))
+    const files = [...(await Promise.all(filled)), ...[...elsewhere, own].map((root) => root.files)]
+    return { files: files.flat(), usesAgentsFiles }
+  }
+
+  /** What a project's root, or a folder above a package, has beside its plain CLAUDE.md. */
+  async #readRoot(folder: string, base: string): Promise<{ files: UnexpandedFile[]; hasClaudeMd: boolean }> {
+    const { sources } = this.#paths
+    const within = this.#findBoundary(folder)
+    const isWanted = sources.includes('project') && !projectFolderIsUsers({ ...this.#paths, projectRoot: folder })
+    const [tucked, rules, local] = await Promise.all([
+      isWanted ? this.#read(join(folder, '.claude', 'CLAUDE.md'), 'Project', within) : [],
+      isWanted ? this.#readRules(join(folder, '.claude', 'rules'), 'Project', base, within) : [],
+      sources.includes('local') ? this.#read(join(folder, 'CLAUDE.local.md'), 'Local', within) : [],
+    ])
+    return { files: [...tucked, ...rules, ...local], hasClaudeMd: tucked.length > 0 }
   }
 
   async #readNested(folder: string, usesAgentsFiles: boolean): Promise<InstructionFile[]> {
-    const base = resolvePatternBase(this.#paths)
+    const base = this.#findBoundary(folder)
     const [shared, local] = await Promise.all([
       this.#read(join(folder, 'CLAUDE.md'), 'Project', base),
       this.#paths.sources.includes('local') ? this.#read(join(folder, 'CLAUDE.local.md'), 'Local', base) : [],
@@ -131,7 +162,8 @@ class InstructionScanner {
     return this.#withImports([...main, ...local])
   }
 
-  async #readRules(folder: string, scope: InstructionScope, within?: string): Promise<UnexpandedFile[]> {
+  /** The rules' `paths` start from `base`. */
+  async #readRules(folder: string, scope: InstructionScope, base: string, within?: string): Promise<UnexpandedFile[]> {
     const files = await this.#selectReader(scope).readAll(folder, within)
     const rules: UnexpandedFile[] = []
     for (const file of files) {
@@ -140,7 +172,8 @@ class InstructionScanner {
       try {
         const { front, body } = await splitFrontMatter(rule.text)
         const paths = await runInSlice(() => front.list('paths'))
-        rules.push({ ...rule, text: body, appliesTo: paths?.length ? this.#globs.compile(paths) : undefined })
+        const matches = paths?.length ? this.#globs.compile(paths) : undefined
+        rules.push({ ...rule, text: body, appliesTo: matches && startingFrom(base, matches) })
       } catch (error) {
         this.#paths.warn(`${rule.path} was not loaded: ${errorMessage(error)}.`)
       }
@@ -174,25 +207,50 @@ class InstructionScanner {
     scope: InstructionScope,
     seen: Set<string>,
   ): Promise<UnexpandedFile[]> {
-    const { cwd, projectRoot, home } = this.#paths
+    const { cwd, home } = this.#paths
     const path = mention.startsWith('~/') ? join(home, mention.slice(2)) : resolve(dirname(importer), mention)
     if (seen.has(path)) return []
-    const projectFolder = stepsBelow(projectRoot, path) ? projectRoot : cwd
-    const file = await this.#selectReader(scope).readImport(path, scope === 'User' ? undefined : projectFolder)
+    const boundary = findProjectBoundary(this.#paths, importer)
+    const within = stepsBelow(boundary, path) ? boundary : cwd
+    const file = await this.#selectReader(scope).readImport(path, isProjectScope(scope) ? within : undefined)
     return this.#wanted(file, scope)
   }
 
+  /** The folder that a file of `folder` must really lie in. Above the project, that is `folder` itself. */
+  #findBoundary(folder: string): string {
+    const candidates = [findProjectBoundary(this.#paths, folder), resolvePatternBase(this.#paths)]
+    return candidates.find((boundary) => stepsBelow(boundary, folder)) ?? folder
+  }
+
   #selectReader(scope: InstructionScope): ConfigFileReader {
-    return scope === 'User' ? this.#user : this.#project
+    return isProjectScope(scope) ? this.#project : this.#user
   }
 
   async #wanted(file: TextFile | undefined, scope: InstructionScope): Promise<UnexpandedFile[]> {
     if (!file) return []
     for (const path of new Set([file.path, file.real])) {
-      if (await runInSlice(() => this.#isExcluded(path))) return []
+      if (scope !== 'Managed' && (await runInSlice(() => this.#isExcluded(path)))) return []
     }
     return [{ ...file, scope }]
   }
+}
+
+function isProjectScope(scope: InstructionScope): boolean {
+  return scope === 'Project' || scope === 'Local'
+}
+
+function startingFrom(base: string, matches: PathTest): PathTest {
+  return (path) => {
+    const steps = stepsBelow(base, path)
+    return steps !== undefined && matches(steps.join('/'))
+  }
+}
+
+/** From the outermost in. A worktree inside its main checkout has its own copy of that checkout's files. */
+async function listInstructionFolders({ host, cwd, projectRoot, repositoryRoot }: ConfigPaths): Promise<string[]> {
+  const root = cwd === projectRoot ? repositoryRoot : await findRepositoryRoot(host, cwd)
+  const main = await findMainCheckout(host, root)
+  return listAncestors(cwd).filter((folder) => !root || !main || !stepsBelow(main, folder) || stepsBelow(root, folder))
 }
 
 /** A pattern is matched against the absolute path, and against the path from the project's root. */

@@ -5,10 +5,12 @@ import type {
   McpSSEServerConfig,
   McpStdioServerConfig,
 } from '../../api/index.js'
+import type { McpServerEntry } from '../../ports/project.js'
 import { isRecord } from '../../util/objects.js'
 import { errorMessage } from '../../util/text.js'
 import { runInSlice } from '../../util/time-slice.js'
 import { readJson } from '../json.js'
+import { describeMisencoding } from '../reader.js'
 import { isServerAllowed } from '../settings/server-policy.js'
 import type { Origin } from './origin.js'
 
@@ -24,7 +26,9 @@ const VARIABLE = /\$\{(\w+)(?::-([^}]*))?(\})?/g
 
 export async function readServerFile(origin: Origin, host: Host, path: string): Promise<NamedServer[]> {
   try {
-    const content = (await readJson(host, path))?.value ?? {}
+    const file = await readJson(host, path)
+    if (file?.isMisencoded) origin.warn(describeMisencoding(path))
+    const content = file?.value ?? {}
     // A plugin's file may be the bare table of servers.
     const servers =
       content.mcpServers ?? (origin.kind === 'plugin' || Object.keys(content).length === 0 ? content : null)
@@ -34,6 +38,13 @@ export async function readServerFile(origin: Origin, host: Host, path: string): 
     origin.warn(`${errorMessage(error)} None of its servers is started.`)
     return []
   }
+}
+
+export function toServerEntries(
+  servers: NamedServer[],
+  shared: Omit<McpServerEntry, 'config'>,
+): Record<string, McpServerEntry> {
+  return Object.fromEntries(servers.map(([name, config]) => [name, { config, ...shared }]))
 }
 
 /** The usable servers of a table, with their variables expanded. */

@@ -25,8 +25,10 @@ export interface Origin {
   runsHooks: boolean
   /** Whether the MCP servers that it declares are wanted. */
   bringsServers: boolean
-  /** `CLAUDE_PLUGIN_ROOT` and its like. */
+  /** `CLAUDE_PLUGIN_ROOT` and its like, for its texts. */
   variables: Environment
+  /** What its hooks get beside the query's environment. It may hold secrets. */
+  env: Environment
   /** What `${NAME}` may stand for in its servers' configuration. */
   serverEnv(): Promise<Environment>
   settings: Settings
@@ -69,5 +71,5 @@ export function readFrontMatterHooks(origin: Origin, front: FrontMatter, path: s
   }
   const { usable, faults } = checkHooks(written)
   if (faults[0]) throw new Error(`${faults[0].path.join('.')} ${faults[0].problem}`)
-  return { ...createHookSet(usable, path, origin), env: { ...origin.variables } }
+  return { ...createHookSet(usable, path, origin), env: origin.env }
 }

@@ -42,6 +42,7 @@ export async function readPlugin(
     ...shared,
     prefix: `${name}:`,
     variables: { ...shared.variables, CLAUDE_PLUGIN_ROOT: root },
+    env: { CLAUDE_PLUGIN_ROOT: root },
     bringsServers: shared.bringsServers && !config.skipMcpDiscovery,
   }
   const version = typeof manifest.version === 'string' && { version: manifest.version }
@@ -103,5 +104,5 @@ async function parseHooks(
 ): Promise<HookSet[]> {
   const { usable, faults } = await runInSlice(() => checkHooks(given.hooks ?? given))
   for (const sentence of await describeFaults(faults, path, json)) origin.warn(sentence)
-  return [{ ...createHookSet(usable, path, origin), env: { ...origin.variables } }]
+  return [{ ...createHookSet(usable, path, origin), env: origin.env }]
 }

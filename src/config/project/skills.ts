@@ -64,7 +64,7 @@ function toSkill(origin: Origin, { kind, name: ownName, path, front, body }: Par
     forModel: !front.flag('disable-model-invocation') && override !== 'user-invocable-only',
     forUser: front.flag('user-invocable') ?? true,
     allowedTools: rules.map((rule) => rule.replace(/\$\{(CLAUDE_\w+)\}/g, (found, key) => variables[key] ?? found)),
-    hookSet: hookSet && { ...hookSet, env: variables },
+    hookSet: hookSet && { ...hookSet, env: { ...origin.env, CLAUDE_SKILL_DIR: dirname(path) } },
     fork: readFork(origin, front, path),
     render: async (args, tools) => heading + (await renderSkill(text, args, tools)),
   }

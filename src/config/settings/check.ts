@@ -100,8 +100,12 @@ export async function describeFaults(faults: SettingsIssue[], name: string, json
   const paths = shown.map(({ path }) => path)
   const positions = json !== undefined && shown.length > 0 ? await locatePaths(json, paths) : []
   return shown.map(({ path, problem, fatal }, index) => {
-    const loss = path.some((step) => /^(deny|permissions)$/i.test(String(step))) && !path.includes('allow')
-    const outcome = fatal ? '' : `, so it is ${loss ? 'NOT in force' : 'left out'}`
+    const outcome = fatal ? '' : `, so it is ${isRestriction(path) ? 'NOT in force' : 'left out'}`
     return `${name}${positions[index] ?? ''}: ${path.join('.') || 'the value'} ${problem}${outcome}.`
   })
+}
+
+/** Whether the value at this path holds the agent back, so that losing it permits more. */
+export function isRestriction(path: Path): boolean {
+  return path.some((step) => /^(deny|permissions|denied\w+)$/i.test(String(step))) && !path.includes('allow')
 }

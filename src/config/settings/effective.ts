@@ -6,7 +6,8 @@ import { type ConfigPaths, resolvePatternBase } from '../paths.js'
 import { SETTINGS } from './entries.js'
 import { createHookSet } from './hooks.js'
 import { type Layer, mergeLayers, readLayers } from './layers.js'
-import { readParentRules } from './parent-rules.js'
+import { readPolicyLayers, readPolicyServers } from './machine-policy.js'
+import { readParentSettings } from './parents.js'
 import { confineProject, isProjects, selectProviderEnv } from './trust.js'
 import type { GivenSettings, LoadedSettings } from './types.js'
 
@@ -19,13 +20,20 @@ const NAMES: Record<ResolvedSettingSource, string> = {
 }
 
 export async function readSettings(paths: ConfigPaths, given: GivenSettings): Promise<LoadedSettings> {
-  const [written, parentRules] = await Promise.all([readLayers(paths, given), readParentRules(paths)])
-  const layers = underPolicy(await confineProject(paths, written))
+  const [written, policy, policyServers, parents] = await Promise.all([
+    readLayers(paths, given),
+    readPolicyLayers(paths),
+    readPolicyServers(paths),
+    readParentSettings(paths),
+  ])
+  const layers = underPolicy(await confineProject(paths, [...written, ...policy]))
   const effective = mergeLayers(layers)
   return {
     effective,
-    rules: [...layers.flatMap((layer) => collectRules(paths, layer)), ...parentRules],
-    hooks: layers.flatMap((layer) => collectHooks(paths, layer, effective)),
+    rules: [...layers.flatMap((layer) => collectRules(paths, layer)), ...parents.rules],
+    parents: parents.folders,
+    policyServers,
+    hooks: layers.flatMap((layer) => collectHooks(paths, layer, layers, effective)),
     projectDisablesHooks: mergeLayers(written.filter(isProjects)).disableAllHooks,
     env: effective.env ?? {},
     providerEnv: Object.assign({}, ...layers.map(selectProviderEnv)),
@@ -47,10 +55,11 @@ function findUnsupported(settings: Settings): string[] {
 
 /** Takes from the other layers what the administrator's has kept for itself. */
 function underPolicy(layers: Layer[]): Layer[] {
-  const policy = layers.find(({ source }) => source === 'managed')?.settings
-  if (!policy) return layers
+  const managed = layers.filter(({ source }) => source === 'managed')
+  if (managed.length === 0) return layers
   return layers.map((layer) => {
-    if (layer.source === 'managed') return layer
+    if (layer.policyOrigin) return layer
+    const policy = mergeLayers(managed.filter((other) => other !== layer))
     const settings = { ...layer.settings }
     if (policy.allowManagedHooksOnly) delete settings.hooks
     if (policy.allowManagedMcpServersOnly) delete settings.allowedMcpServers
@@ -71,8 +80,10 @@ function collectRules(paths: ConfigPaths, layer: Layer): RuleSet[] {
 }
 
 /** Only an administrator can turn off an administrator's hooks. */
-function collectHooks({ warn }: ConfigPaths, { source, path, settings }: Layer, effective: Settings): HookSet[] {
-  const { disableAllHooks } = source === 'managed' ? settings : effective
+function collectHooks({ warn }: ConfigPaths, layer: Layer, layers: Layer[], effective: Settings): HookSet[] {
+  const { source, path, settings } = layer
+  const administrators = layers.filter((other) => other === layer || other.policyOrigin)
+  const { disableAllHooks } = source === 'managed' ? mergeLayers(administrators) : effective
   if (!settings.hooks || disableAllHooks) return []
   return [createHookSet(settings.hooks, path ?? NAMES[source], { settings: effective, warn })]
 }

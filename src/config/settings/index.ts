@@ -4,8 +4,8 @@ import type { ConfigPaths } from '../paths.js'
 import type { GivenSettings, LoadedSettings } from './types.js'
 
 export async function loadSettings(paths: ConfigPaths, given: GivenSettings): Promise<LoadedSettings> {
-  if (paths.sources.length === 0 && !given.settings && !given.managedSettings) {
-    return { effective: {}, rules: [], hooks: [], env: {}, providerEnv: {}, unsupported: [], files: [] }
+  if (paths.sources.length + paths.policyFolders.length === 0 && !given.settings && !given.managedSettings) {
+    return { effective: {}, rules: [], parents: [], hooks: [], env: {}, providerEnv: {}, unsupported: [], files: [] }
   }
   return (await import('./effective.js')).readSettings(paths, given)
 }

@@ -4,8 +4,9 @@ import type { ResolvedSettingSource, SettingSource, Settings } from '../../api/i
 import { isRecord } from '../../util/objects.js'
 import { errorMessage } from '../../util/text.js'
 import { runInSlice } from '../../util/time-slice.js'
-import { type JsonFile, parseJson, readJson } from '../json.js'
+import { type JsonFile, parseJson, readJson, UnreadableFileError } from '../json.js'
 import { type ConfigPaths, locateSettingsFile, projectFolderIsUsers } from '../paths.js'
+import { describeMisencoding } from '../reader.js'
 import { checkSettings, describeFaults } from './check.js'
 import { SETTINGS } from './entries.js'
 import type { GivenSettings, LoadedSettings } from './types.js'
@@ -13,6 +14,8 @@ import type { GivenSettings, LoadedSettings } from './types.js'
 export interface Layer {
   source: ResolvedSettingSource
   path?: string
+  /** Marks the machine's policy, which outranks the `managedSettings` option. */
+  policyOrigin?: 'file'
   status: LoadedSettings['files'][number]['status']
   settings: Settings
 }
@@ -37,16 +40,26 @@ async function fileLayer(paths: ConfigPaths, source: SettingSource): Promise<Lay
   try {
     file = await readJson(host, path)
   } catch (error) {
+    // Behind a folder that may not be entered, such as another user's home, there may be no file at all.
+    if (error instanceof UnreadableFileError && (await host.stat(path).catch(() => undefined))) {
+      const message = `${error.message} It may hold deny rules, so mend it, or leave ${source} out of settingSources.`
+      throw new AgentKernelError('invalid_option', message, { cause: error })
+    }
     paths.warn(`${errorMessage(error)} The whole file is skipped, so any deny rules in it are NOT in force.`)
     return { source, path, status: 'invalid', settings: {} }
   }
   if (!file) return { source, path, status: 'missing', settings: {} }
+  if (file.isMisencoded) paths.warn(describeMisencoding(path))
 
   const { usable, faults } = await runInSlice(() => checkSettings(file.value))
   const fatal = faults.filter((fault) => fault.fatal)
   if (fatal.length === 0) {
     for (const sentence of await describeFaults(faults, path, file.text)) paths.warn(sentence)
     return { source, path, status: 'loaded', settings: usable }
+  }
+  const lostServerList = fatal.filter(({ path: [key] }) => key === 'allowedMcpServers' || key === 'deniedMcpServers')
+  if (lostServerList.length > 0) {
+    throw new AgentKernelError('invalid_option', (await describeFaults(lostServerList, path, file.text)).join(' '))
   }
   const lostRules = fatal.some(({ path: [key, inner = 'deny'] }) => key === 'permissions' && inner === 'deny')
   const outcome = lostRules
@@ -65,6 +78,7 @@ async function givenLayer(paths: ConfigPaths, source: 'flag' | 'managed', given:
     let file: JsonFile | undefined
     if (typeof given === 'string') file = await (path ? readJson(paths.local, path) : parseJson(given, option))
     if (path && !file) throw new Error(`${option} names ${path}, but no file is there.`)
+    if (path && file?.isMisencoded) paths.warn(describeMisencoding(path))
 
     const { usable, faults } = checkSettings(file?.value ?? given)
     const fatal = faults.filter((fault) => fault.fatal)

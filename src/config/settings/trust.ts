@@ -1,12 +1,9 @@
 // What a repository's own settings files may decide. Most of it follows from `setBy` in the entries.
 
-import { join } from 'node:path'
 import type { SandboxSettings, Settings } from '../../api/index.js'
-import { isRecord } from '../../util/objects.js'
-import { errorMessage } from '../../util/text.js'
 import type { ConfigEntry } from '../entry.js'
-import { readJson } from '../json.js'
 import type { ConfigPaths } from '../paths.js'
+import { readUserState } from '../user-state.js'
 import { VARIABLES } from '../variables/index.js'
 import { SETTINGS } from './entries.js'
 import { getSetting, withoutSetting } from './keys.js'
@@ -15,8 +12,6 @@ import { isUnattended } from './modes.js'
 
 /** Variables whose author will expect them to reach the provider, and should hear that they do not. */
 const MEANT_FOR_PROVIDER = /^(ANTHROPIC_|CLAUDE_CODE_USE_|(https?|all)_proxy$)/i
-
-const MAX_TRUST_FILE_BYTES = 64 * 1024 * 1024
 
 export function isProjects({ source }: Layer): boolean {
   return source === 'project' || source === 'local'
@@ -131,14 +126,6 @@ function reportIgnored(paths: ConfigPaths, { path, settings }: Layer, refused: s
   }
 }
 
-async function hasTrustMark({ local, env, configDir, home, projectRoot, warn }: ConfigPaths): Promise<boolean> {
-  const path = join(env.CLAUDE_CONFIG_DIR ? configDir : home, '.claude.json')
-  try {
-    const projects = (await readJson(local, path, MAX_TRUST_FILE_BYTES))?.value.projects
-    const project = isRecord(projects) && projects[projectRoot]
-    return isRecord(project) && project.hasTrustDialogAccepted === true
-  } catch (error) {
-    warn(errorMessage(error))
-    return false
-  }
+async function hasTrustMark(paths: ConfigPaths): Promise<boolean> {
+  return (await readUserState(paths)).findProject(paths.projectRoot).hasTrustDialogAccepted === true
 }

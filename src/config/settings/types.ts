@@ -12,6 +12,10 @@ export interface LoadedSettings {
   /** All layers merged, less what a project may not set. */
   effective: Settings
   rules: RuleSet[]
+  /** The settings of each folder above a package of a monorepo, as written, from the outermost in. */
+  parents: { folder: string; settings: Settings }[]
+  /** From `managed-mcp.json`. With it, no other server starts. */
+  policyServers?: { path: string; table: Record<string, unknown> }
   hooks: HookSet[]
   /** A project's `disableAllHooks`, which `effective` lacks because it covers only the project's own hooks. */
   projectDisablesHooks?: boolean

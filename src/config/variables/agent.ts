@@ -84,6 +84,11 @@ export const PROGRAM_VARIABLES = defineEntries(
       reader: 'config',
       description: "The folder of the user's settings and sessions. Default: `~/.claude`.",
     },
+    AGENT_KERNEL_POLICY_DIR: {
+      schema: text,
+      reader: 'config',
+      description: "A folder of [policy files](settings.md#machine-wide-policy), read beside the machine's own.",
+    },
     CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: {
       schema: toggle,
       reader: 'agent',

@@ -8,7 +8,15 @@ import {
   type Planner,
   requireContent,
 } from './change.js'
-import { countLineBreaks, decodeExactly, requireFewLines, requireWholeCharacters } from './encoding.js'
+import {
+  countLineBreaks,
+  decodeExactly,
+  isCrOnly,
+  requireFewLines,
+  requireWholeCharacters,
+  swapLineEnds,
+  withPlainLineEnds,
+} from './encoding.js'
 import { isNotebook } from './notebook.js'
 import { reportChange } from './patch.js'
 import { absolute, formatSize, notFound, pathFacts } from './paths.js'
@@ -84,7 +92,9 @@ function planner(path: string, input: FileEditInput, context: ToolContext): Plan
     if (!existing) return { bytes: Buffer.from(replacement), before: null, after: replacement }
     await requireFewLines('old_string', wanted)
     await requireFewLines('new_string', replacement)
-    const { text, encode } = decodeExactly(requireContent(existing, path), path)
+    const { text: before, encode } = decodeExactly(requireContent(existing, path), path)
+    const swapsEnds = isCrOnly(before) && !wanted.includes('\r')
+    const text = swapsEnds ? await swapLineEnds(before, '\r') : before
     const spans = await findMatches(text, input)
     if (existing.isStale && spans.length !== 1) throw changedSinceRead(path)
     if (spans.length === 0) throw await noMatch(path, text, wanted)
@@ -92,8 +102,9 @@ function planner(path: string, input: FileEditInput, context: ToolContext): Plan
     if (spans.length * (replacement.length - wanted.length) > MAX_CHANGED_BYTES) {
       throw new ToolError(`This would add over ${formatSize(MAX_CHANGED_BYTES)} to ${path}. Do it with Bash.`)
     }
-    const after = await replaceSpans(text, spans, wanted, replacement)
-    return { bytes: encode(after), before: text, after }
+    const changed = await replaceSpans(text, spans, wanted, replacement)
+    const after = swapsEnds ? await swapLineEnds(await withPlainLineEnds(changed), '\n') : changed
+    return { bytes: encode(after), before, after }
   }
 }
 

@@ -36,6 +36,20 @@ export function requireWholeCharacters(field: string, text: string): void {
   if (!text.isWellFormed()) throw new ToolError(`${field} holds half of a surrogate pair. Send the whole character.`)
 }
 
+/** Whether a lone CR ends each line, as on old Macs. Beside any LF, one is more likely from a progress bar. */
+export function isCrOnly(text: string): boolean {
+  return text.includes('\r') && !text.includes('\n')
+}
+
+export async function swapLineEnds(text: string, from: '\r' | '\n'): Promise<string> {
+  const pieces: string[] = []
+  await forEachChunk(text.length, (start, end) => {
+    const lines = text.slice(start, end).split(from)
+    pieces.push(lines.join(from === '\r' ? '\n' : '\r'))
+  })
+  return pieces.join('')
+}
+
 export async function withPlainLineEnds(text: string): Promise<string> {
   if (!text.includes('\r')) return text
   const pieces: string[] = []

@@ -1,5 +1,5 @@
 import type { FileEditOutput } from '../../api/tool-io.js'
-import { countLineBreaks, withPlainLineEnds } from './encoding.js'
+import { countLineBreaks, isCrOnly, swapLineEnds, withPlainLineEnds } from './encoding.js'
 
 type Hunk = FileEditOutput['structuredPatch'][number]
 type ChangeReport = Pick<FileEditOutput, 'originalFile' | 'structuredPatch' | 'contentOmitted'>
@@ -16,10 +16,14 @@ const BLOCK_CHARS = 4096
 
 /** What a program is told of a change, less what is too big. */
 export async function reportChange(before: string | null, after: string): Promise<ChangeReport> {
-  const patch = await patchBetween(before ?? '', after)
+  const patch = await patchBetween(await withLineFeeds(before ?? ''), await withLineFeeds(after))
   const isBig = before !== null && before.length > MAX_REPORTED_CHARS
   const report = { originalFile: isBig ? null : before, structuredPatch: patch ?? [] }
   return isBig || !patch ? { ...report, contentOmitted: true } : report
+}
+
+async function withLineFeeds(text: string): Promise<string> {
+  return isCrOnly(text) ? swapLineEnds(text, '\r') : text
 }
 
 async function patchBetween(before: string, after: string): Promise<Hunk[] | undefined> {

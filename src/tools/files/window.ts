@@ -1,6 +1,7 @@
 import type { Host } from '../../api/host.js'
 import { detectEncoding } from '../../util/encoding.js'
 import { head } from '../../util/text.js'
+import { isCrOnly } from './encoding.js'
 
 export const CHUNK_BYTES = 2 ** 20
 
@@ -16,6 +17,8 @@ export class LineWindow {
   #room: number
   #unfinished = ''
   #isInLine = false
+  /** The first piece decides. */
+  #lineEnd: string | undefined
 
   /** `room` is in characters, line numbers included. */
   constructor(first: number, limit: number, room: number) {
@@ -38,9 +41,11 @@ export class LineWindow {
   }
 
   add(text: string): void {
-    if (text) this.#isInLine = !text.endsWith('\n')
+    // A CR at the very end of a piece may be half of a CRLF.
+    this.#lineEnd ??= isCrOnly(text.slice(0, -1)) && !text.endsWith('\n') ? '\r' : '\n'
+    if (text) this.#isInLine = !text.endsWith(this.#lineEnd)
     let start = 0
-    for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', start)) {
+    for (let end = text.indexOf(this.#lineEnd); end >= 0; end = text.indexOf(this.#lineEnd, start)) {
       if (this.#isCollecting) this.#finishLine(text.slice(start, end))
       this.lineNumber++
       start = end + 1

@@ -39,7 +39,7 @@ export function readingTests(project) {
   })
 
   test('Read says why a text looks wrong', async () => {
-    const p = project({ old: Buffer.from('M\xfcnchen', 'latin1'), wide: Buffer.from('wide', 'utf16le'), mac: 'a\rb' })
+    const p = project({ old: Buffer.from('M\xfcnchen', 'latin1'), wide: Buffer.from('wide', 'utf16le'), mac: 'a\rb\n' })
     const { texts } = await p.use([read('old'), read('wide'), read('mac')])
     expect(texts).toEqual(
       ['not valid UTF-8', 'NUL bytes', 'carriage return'].map((why) => expect.stringContaining(why)),
