@@ -3,7 +3,7 @@ import type { AgentDefinition, BaseHookInput } from '../api/index.js'
 import type { ModelSpec } from '../api/provider.js'
 import { resolveEffort, resolveThinking } from '../config/index.js'
 import type { HookRegistry, ScopedHooks } from '../hooks/registry.js'
-import type { Agent, RunContext } from '../loop/agent.js'
+import type { Agent, OngoingWork, RunContext } from '../loop/agent.js'
 import { SystemReminders } from '../loop/reminders.js'
 import { matchesHookCondition } from '../loop/tool-call/hook-condition.js'
 import type { AgentPermissions } from '../loop/tool-call/permission-manager.js'
@@ -23,13 +23,15 @@ import {
   aboutPreferences,
   aboutSkills,
 } from '../prompt/reminders.js'
+import { describeTaskList } from '../tools/task-list.js'
+import { describeTodos } from '../tools/todo-write.js'
 import type { Transcript } from '../transcript/transcript.js'
 import type { ExtensionRegistry } from './extensions.js'
 import type { LiveConfig } from './live-config.js'
 import type { McpServerManager } from './servers.js'
-import { listSkillsWithHooks } from './skills.js'
+import { listSkillsInUse, listSkillsWithHooks } from './skills.js'
 import type { TaskReport } from './task-reports.js'
-import { describeTaskEnd, type TaskManager } from './tasks.js'
+import { describeRunningTask, describeTaskEnd, type TaskManager } from './tasks.js'
 import { createToolSet } from './tool-registry.js'
 
 /** What is the same for every agent of a query. */
@@ -115,6 +117,7 @@ class ConfiguredAgent implements SessionAgent {
   readonly tasks: Tasks
   readonly #deps: AgentDeps
   readonly #options: AgentOptions
+  readonly #startedTasks = new Set<string>()
 
   constructor(deps: AgentDeps, options: AgentOptions) {
     const { subagent, definitions, transcript } = options
@@ -167,6 +170,17 @@ class ConfiguredAgent implements SessionAgent {
     return this.#options.spawn(this, job, toolUseId, signal)
   }
 
+  async describeWork(): Promise<OngoingWork> {
+    const lists = [await describeTaskList(this.state), describeTodos(this.state)]
+    // A subagent is not told of the work of others.
+    const tasks = this.#deps.tasks.listBackground().filter(({ id }) => !this.subagent || this.#startedTasks.has(id))
+    return {
+      skills: listSkillsInUse(this.state),
+      taskList: lists.join('\n').trim(),
+      running: tasks.map(describeRunningTask).join('\n'),
+    }
+  }
+
   scopedHooks(): ScopedHooks {
     const own = this.#deps.extensions.findHookSets(this.definitions.at(-1), () => listSkillsWithHooks(this.state))
     const above = this.#options.parent?.scopedHooks()
@@ -197,8 +211,10 @@ class ConfiguredAgent implements SessionAgent {
     const { tasks } = this.#deps
     const { signal } = this.#options
     return {
-      start: (task, work) =>
-        tasks.start(task, {}, work, (end) => this.reminders.add([describeTaskEnd(task, end)]), signal),
+      start: (task, work) => {
+        tasks.start(task, {}, work, (end) => this.reminders.add([describeTaskEnd(task, end)]), signal)
+        this.#startedTasks.add(task.id)
+      },
       stop: (id) => tasks.stop(id),
     }
   }

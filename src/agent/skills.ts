@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import type { OngoingWork } from '../loop/agent.js'
 import type { AgentPermissions, PermissionManager } from '../loop/tool-call/permission-manager.js'
 import type { RuleSet, Skill } from '../ports/project.js'
 import type { SubagentJob } from '../ports/tasks.js'
@@ -11,6 +12,9 @@ import type { ExtensionRegistry } from './extensions.js'
 export const MAX_SUBAGENT_DEPTH = 2
 /** Stored in transcripts. A skill's text stays in the history after a resume, so its guards must too. */
 const SKILLS_WITH_HOOKS = 'skillsWithHooks'
+/** Stored too: the names, the latest first. Each text has a key of its own, so that a use stores one and not all. */
+const SKILLS_IN_USE = 'skillsInUse'
+const MAX_SKILLS_IN_USE = 10
 
 type SkillInvoker = 'user' | 'claude'
 
@@ -33,7 +37,7 @@ export async function useSkill(
   const { ownPermissions } = user
   if (!skill.fork) {
     activateSkill(skill, ownPermissions, context)
-    return renderSkill(skill, args, context, invoker)
+    return keepSkill(skill, await renderSkill(skill, args, context, invoker), context.state)
   }
 
   const subagent_type = chooseForkAgent(skill, user)
@@ -77,6 +81,19 @@ export function activateSkill(skill: Skill, permissions: AgentPermissions, conte
 /** The names of the skills that an agent has used, of those that have hooks. */
 export function listSkillsWithHooks(state: SessionValues): string[] {
   return state.get<string[]>(SKILLS_WITH_HOOKS) ?? []
+}
+
+/** Saves the text that the agent is given, for after a compaction. Rendering it again would run its commands again. */
+export function keepSkill({ name }: Skill, text: string, state: SessionValues): string {
+  const others = (state.get<string[]>(SKILLS_IN_USE) ?? []).filter((other) => other !== name)
+  state.set(`${SKILLS_IN_USE}.${name}`, text)
+  state.set(SKILLS_IN_USE, [name, ...others].slice(0, MAX_SKILLS_IN_USE))
+  return text
+}
+
+export function listSkillsInUse(state: SessionValues): OngoingWork['skills'] {
+  const names = state.get<string[]>(SKILLS_IN_USE) ?? []
+  return names.map((name) => ({ name, text: state.get<string>(`${SKILLS_IN_USE}.${name}`) ?? '' }))
 }
 
 function toRuleSets({ allowedTools: rules }: Skill, { workspace }: ToolContext): RuleSet[] {

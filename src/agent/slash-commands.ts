@@ -1,7 +1,7 @@
 import type { Options, SDKUserMessage, SlashCommand } from '../api/index.js'
-import type { AgentScope } from '../loop/agent.js'
 import { compact } from '../loop/model/compaction.js'
 import type { TurnOutcome } from '../loop/outcome.js'
+import type { Turn } from '../loop/turn.js'
 import type { ExtensionRegistry } from './extensions.js'
 import { promptText } from './user-message.js'
 
@@ -9,7 +9,7 @@ import { promptText } from './user-message.js'
 interface BuiltInCommand extends SlashCommand {
   /** The session is replaced by an empty one before the command's turn begins. */
   startsNewSession?: boolean
-  run(scope: AgentScope, args: string): Promise<TurnOutcome>
+  run(turn: Turn, args: string): Promise<TurnOutcome>
 }
 
 const BUILT_IN_COMMANDS: readonly BuiltInCommand[] = [
@@ -59,11 +59,11 @@ export class SlashCommands {
   }
 }
 
-async function runCompact(scope: AgentScope, instructions: string): Promise<TurnOutcome> {
-  const { agent } = scope
+async function runCompact(turn: Turn, instructions: string): Promise<TurnOutcome> {
+  const { agent } = turn
   const failure = agent.transcript.history.hasDeferredCall
     ? 'a call is waiting for approval.'
-    : await compact(scope, 'manual', instructions || undefined)
+    : await compact(turn, 'manual', instructions || undefined)
   if (!failure) return { kind: 'done', text: '' }
 
   const text = `Not compacted: ${failure}`

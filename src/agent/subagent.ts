@@ -21,7 +21,7 @@ import type { ExtensionRegistry } from './extensions.js'
 import type { LiveConfig } from './live-config.js'
 import type { McpServerManager } from './servers.js'
 import { JournaledValues } from './session-state.js'
-import { activateSkill, renderSkill } from './skills.js'
+import { activateSkill, keepSkill, renderSkill } from './skills.js'
 import { createTaskEntry } from './task-reports.js'
 import { describeTaskEnd, type TaskManager } from './tasks.js'
 
@@ -209,7 +209,8 @@ class SubagentRun {
 
     // Nobody has approved the use of a preloaded skill, so it is rendered without granting its rules.
     for (const skill of this.#deps.extensions.skills.filter(({ name }) => skills.includes(name))) {
-      agent.reminders.add([await renderSkill(skill, '', createToolContext(turn, toolUseId), 'claude')])
+      const text = await renderSkill(skill, '', createToolContext(turn, toolUseId), 'claude')
+      agent.reminders.add([keepSkill(skill, text, agent.state)])
     }
     if (criticalReminder) agent.reminders.add([criticalReminder])
     agent.reminders.flush()

@@ -32,6 +32,11 @@ export function describeTaskEnd({ id, description, outputFile, type }: Task, { s
   return `The background task ${id} (${description}) has ${status === 'stopped' ? 'been stopped' : status}.\n${details}`
 }
 
+export function describeRunningTask({ id, description, outputFile, type }: Task): string {
+  const details = type === 'local_bash' ? `a command, whose output is in ${outputFile}` : 'a subagent'
+  return `- Task ${id} (${description}): ${details}`
+}
+
 /** The background commands and subagents of one query. */
 export class TaskManager {
   readonly #running = new Map<string, RunningTask>()
@@ -43,6 +48,10 @@ export class TaskManager {
 
   get hasSubagents(): boolean {
     return [...this.#running.values()].some(({ task }) => task.type === 'local_agent')
+  }
+
+  listBackground(): Task[] {
+    return [...this.#running.values()].filter(({ isBackground }) => isBackground).map(({ task }) => task)
   }
 
   /** Runs a task in the background. `onEnd` is called in the same tick in which it stops counting as running. */
@@ -146,9 +155,11 @@ export class TaskManager {
   }
 
   #announceBackground(): void {
-    const tasks = [...this.#running.values()]
-      .filter(({ isBackground }) => isBackground)
-      .map(({ task }) => ({ task_id: task.id, task_type: task.type, description: task.description }))
+    const tasks = this.listBackground().map(({ id, type, description }) => ({
+      task_id: id,
+      task_type: type,
+      description,
+    }))
     this.#emit({ type: 'system', subtype: 'background_tasks_changed', tasks })
   }
 }

@@ -45,7 +45,7 @@ export type ProviderFault =
   | 'billing'
   | 'model_not_found'
   | 'too_long' // The history is compacted and sent again.
-  | 'bad_media' // Images and documents are dropped from the history.
+  | 'bad_media' // It is sent again with fewer images and documents.
   | 'stale_thinking' // Thinking is dropped from the history.
   | 'invalid_request'
 

@@ -40,6 +40,15 @@ export interface Agent {
   readonly lifetime: AbortSignal
   /** Starts a subagent for one of its calls. */
   spawn(job: SubagentJob, toolUseId: string, signal: AbortSignal): Promise<SubagentOutput>
+  describeWork(): Promise<OngoingWork>
+}
+
+/** What an agent is in the middle of. A text is empty when there is nothing to say. */
+export interface OngoingWork {
+  /** The latest first. */
+  skills: { name: string; text: string }[]
+  taskList: string
+  running: string
 }
 
 /** What the main agent and its subagents share. */

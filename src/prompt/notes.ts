@@ -19,3 +19,7 @@ export function lostTaskNote(id: string, description: string): string {
 export function savedOutputNote(preview: string, length: number, path: string): string {
   return `The result has ${length} characters and is saved in ${path}\nUse Grep, or Read with offset and limit, to see more than this start:\n\n${preview}`
 }
+
+export function refusedMediaNote(reason: string): string {
+  return `The API refused a request, so some images or documents above are left out. It said:\n${reason}\nDo not load the same set again: take fewer at a time, some pages of a PDF, or its text. Tell the user of any that you needed and could not see.`
+}

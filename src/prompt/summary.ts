@@ -25,12 +25,20 @@ export function summaryMessage(summary: string): string {
   return `The earlier part of this conversation has been replaced by this summary. Go on with the work from here.\n\n${summary}`
 }
 
+export function carriedOver(text: string): string {
+  return `Kept word for word when the summary was made:\n<kept>\n${text}\n</kept>`
+}
+
 /** A conversation too long to be sent, as plain text without its middle. The task is at its start, the state at its end. */
 export function abridged(messages: readonly Message[], maxChars: number): string {
   const text = messages.map(({ role, content }) => `[${role}]\n${quoted(content)}`).join('\n\n')
+  return withoutMiddle(text, maxChars, 'the conversation')
+}
+
+export function withoutMiddle(text: string, maxChars: number, subject = 'this text'): string {
   if (text.length <= maxChars) return text
   const start = Math.floor(maxChars / 3)
-  return `${head(text, start)}\n\n[The middle of the conversation is left out.]\n\n${tail(text, maxChars - start)}`
+  return `${head(text, start)}\n\n[The middle of ${subject} is left out.]\n\n${tail(text, maxChars - start)}`
 }
 
 function quoted(content: string | readonly Block[] | undefined): string {

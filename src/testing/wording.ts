@@ -3,7 +3,7 @@
 import { classifierQuestion } from '../permissions/classifier.js'
 import type { InstructionFile, Skill } from '../ports/project.js'
 import { BUILT_IN_AGENTS } from '../prompt/agents.js'
-import { lostTaskNote, NOTES, savedOutputNote } from '../prompt/notes.js'
+import { lostTaskNote, NOTES, refusedMediaNote, savedOutputNote } from '../prompt/notes.js'
 import {
   aboutAgents,
   aboutDeferredTools,
@@ -15,7 +15,7 @@ import {
   reminder,
   withdrawn,
 } from '../prompt/reminders.js'
-import { summaryMessage, summaryRequest } from '../prompt/summary.js'
+import { carriedOver, summaryMessage, summaryRequest } from '../prompt/summary.js'
 import { buildSubagentPrompt, buildSystemPrompt } from '../prompt/system.js'
 import { READ_PAGE_PROMPT, SEARCH_PROMPT } from '../prompt/web.js'
 import { NO_RESULT } from '../transcript/history.js'
@@ -35,7 +35,14 @@ export function listCurrentWording(): Wording {
   return {
     // First, because other texts are inside it.
     reminder: [reminder('$1')],
-    omitted: [...Object.values(NOTES), NO_RESULT, lostTaskNote('$1', '$2'), ...agentLines],
+    omitted: [
+      ...Object.values(NOTES),
+      NO_RESULT,
+      lostTaskNote('$1', '$2'),
+      refusedMediaNote('$1'),
+      carriedOver('$1'),
+      ...agentLines,
+    ],
     'minimal prompt': buildSystemPrompt(undefined),
     'coding prompt': buildSystemPrompt({ type: 'preset', preset: 'claude_code' }),
     subagent: buildSubagentPrompt(''),

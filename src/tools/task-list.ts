@@ -88,6 +88,18 @@ function formatTask({ id, status, subject, owner, blockedBy }: TaskSummary): str
   return `${id}. [${status}] ${subject}${owner ? ` (owner: ${owner})` : ''}${waiting}`
 }
 
+/** The list as the model is reminded of it. */
+export async function describeTaskList(state: SessionValues): Promise<string> {
+  return (await listCurrentTasks(state)).map(formatTask).join('\n')
+}
+
+/** The tasks, each with only the blockers that are still open. */
+async function listCurrentTasks(state: SessionValues): Promise<TaskSummary[]> {
+  const tasks = await listTasks(state)
+  const open = new Set(tasks.filter(({ status }) => status !== 'completed').map(({ id }) => id))
+  return tasks.map((task) => ({ ...task, blockedBy: task.blockedBy.filter((id) => open.has(id)) }))
+}
+
 function buildSpec(name: string, description: string, properties: object, required: string[]): ToolSpec {
   return { name, description, input_schema: { type: 'object', properties, required } }
 }
@@ -148,11 +160,7 @@ const taskGet = defineTool<{ taskId: string }, { task: FullView | null }>({
 const taskList = defineTool<object, { tasks: TaskSummary[] }>({
   ...shared,
   spec: buildSpec('TaskList', 'List your tasks and their status.', {}, []),
-  async run(_input, { state }) {
-    const tasks = await listTasks(state)
-    const open = new Set(tasks.filter(({ status }) => status !== 'completed').map(({ id }) => id))
-    return { tasks: tasks.map((task) => ({ ...task, blockedBy: task.blockedBy.filter((id) => open.has(id)) })) }
-  },
+  run: async (_input, { state }) => ({ tasks: await listCurrentTasks(state) }),
   present: ({ tasks }) => tasks.map(formatTask).join('\n') || 'There are no tasks.',
 })
 

@@ -1,4 +1,4 @@
-import { defineTool, type Tool } from '../ports/tool.js'
+import { defineTool, type SessionValues, type Tool } from '../ports/tool.js'
 
 interface TodoItem {
   content: string
@@ -7,6 +7,12 @@ interface TodoItem {
 }
 
 const STATE_KEY = 'todos'
+
+/** The list as the model is reminded of it. */
+export function describeTodos(state: SessionValues): string {
+  const todos = state.get<TodoItem[]>(STATE_KEY) ?? []
+  return todos.map(({ status, content }) => `- [${status}] ${content}`).join('\n')
+}
 
 export const todoWrite: Tool = defineTool<{ todos: TodoItem[] }, { oldTodos: TodoItem[]; newTodos: TodoItem[] }>({
   spec: {

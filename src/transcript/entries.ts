@@ -53,8 +53,8 @@ export type Mark =
       system: readonly string[]
       tools: readonly ToolSpec[]
     }
-  /** The API refused an image or a document, so all before this point are left out. */
-  | { type: 'agent_kernel_media_dropped' }
+  /** The API refused an image or a document, so those of these entries are left out, or else all before this point. */
+  | { type: 'agent_kernel_media_dropped'; uuids?: string[] }
   /** These prompts were too long for the model, and are left out. */
   | { type: 'agent_kernel_withdrawn'; uuids: string[] }
   /** The calls that have no result yet wait for an answer, and have not started. */
@@ -105,4 +105,8 @@ export function toBlocks(content: string | Block[]): Block[] {
 export function isPrompt(entry: TreeEntry): entry is UserEntry {
   if (entry.type !== 'user' || entry.isMeta || entry.isCompactSummary) return false
   return toBlocks(entry.message.content).every(({ type }) => type !== 'tool_result')
+}
+
+export function isReply(entry: TreeEntry): entry is AssistantEntry {
+  return entry.type === 'assistant' && !entry.isApiErrorMessage
 }

@@ -35,8 +35,17 @@ export function collectWithdrawn(chain: readonly TreeEntry[]): Set<string> {
   return new Set(marks.flatMap((mark) => (mark?.type === 'agent_kernel_withdrawn' ? mark.uuids : [])))
 }
 
-function isMark(entry: TreeEntry, type: Mark['type']): boolean {
-  return entry.type === 'attachment' && entry.attachment?.type === type
+/** Gives a test of whether the images and documents of an entry of this chain are left out. */
+export function createMediaFilter(chain: readonly TreeEntry[]): (entry: TreeEntry, index: number) => boolean {
+  const dropped = new Set<string>()
+  let allBefore = 0
+  for (const [index, entry] of chain.entries()) {
+    if (entry.type !== 'attachment' || entry.attachment?.type !== 'agent_kernel_media_dropped') continue
+    const { uuids } = entry.attachment
+    if (!Array.isArray(uuids)) allBefore = index
+    else for (const uuid of uuids) dropped.add(uuid)
+  }
+  return (entry, index) => index < allBefore || dropped.has(entry.uuid)
 }
 
 function isThinking(block: Block | undefined): boolean {
@@ -87,11 +96,11 @@ export class History {
   /** Pauses after each entry. */
   *#fold(chain: readonly TreeEntry[]): Generator<void> {
     const lastBarrier = chain.findLastIndex(isBarrier)
-    const lastMediaDrop = chain.findLastIndex((entry) => isMark(entry, 'agent_kernel_media_dropped'))
+    const isMediaDropped = createMediaFilter(chain)
     const withdrawn = collectWithdrawn(chain)
     for (const [index, entry] of chain.entries()) {
       if (withdrawn.has(entry.uuid)) this.#userBlocks.push(WITHDRAWN)
-      else this.add(entry, { bindings: index < lastBarrier, media: index < lastMediaDrop })
+      else this.add(entry, { bindings: index < lastBarrier, media: isMediaDropped(entry, index) })
       yield
     }
     if (this.prefix && this.countedTokens === 0) {

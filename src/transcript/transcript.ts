@@ -114,7 +114,7 @@ export class Transcript {
 
   /** Starts a new root, holding a summary and then the `kept` entries. Earlier entries are dropped from memory. */
   restart(
-    summary: UserEntry['message'],
+    summary: Pick<UserEntry, 'message' | 'topics'>,
     kept: readonly TreeEntry[],
     metadata: BoundaryEntry['compactMetadata'],
   ): { boundary: string; summary: string } {
@@ -126,7 +126,7 @@ export class Transcript {
 
     const compactMetadata = { ...metadata, preservedMessages }
     const boundary = this.add({ type: 'system', subtype: 'compact_boundary', logicalParentUuid, compactMetadata })
-    this.add({ type: 'user', uuid: anchorUuid, message: summary, isCompactSummary: true })
+    this.add({ type: 'user', uuid: anchorUuid, ...summary, isCompactSummary: true })
     this.#chain = this.#chain.concat(kept)
     return { boundary, summary: anchorUuid }
   }

@@ -159,7 +159,8 @@ describe('/compact', () => {
     expect(result).toMatchObject({ subtype: 'success', num_turns: 0, result: '' })
     expect(lastWords(chat.model.requests[1])).toContain('keep\nthe SQL')
     await chat.turn('next')
-    expect(chat.model.requests[2].text).not.toMatch(/FIRST|\/compact/)
+    expect(chat.model.requests[2].text).toMatch(/THE GIST.*FIRST.*next/s)
+    expect(chat.model.requests[2].text).not.toContain('/compact')
   })
 
   test('says so if there is nothing to compact', async () => {

@@ -3,19 +3,33 @@ import type { SDKCompactBoundaryMessage } from '../../api/index.js'
 import type { ModelSpec } from '../../api/provider.js'
 import type { Block, Message } from '../../api/wire.js'
 import { abridged, extractSummary, summaryMessage, summaryRequest } from '../../prompt/summary.js'
-import { type AssistantEntry, isPrompt, type TreeEntry, toBlocks, type UserEntry } from '../../transcript/entries.js'
+import {
+  type AssistantEntry,
+  isPrompt,
+  isReply,
+  type TreeEntry,
+  toBlocks,
+  type UserEntry,
+} from '../../transcript/entries.js'
 import { collectWithdrawn } from '../../transcript/history.js'
+import { isWithheld } from '../../transcript/progress.js'
 import { CHARS_PER_TOKEN, estimateContentTokens, estimateTextTokens } from '../../transcript/tokens.js'
 import type { Agent, AgentScope } from '../agent.js'
 import { parentToolUseId } from '../record.js'
+import type { Turn } from '../turn.js'
 import { keepUserTexts } from '../user-texts.js'
+import { collectCarryOver } from './carry-over.js'
+import { fallBack, isModelFault, shouldFallBack } from './fallback.js'
 import { buildRequest, recordPrefix } from './prefix.js'
+import { mayBeAboutMedia } from './refused-media.js'
 import { type PreparedRequest, replyText, sendSideRequest } from './request.js'
 
 /** Left free for the summary request and its reply. A small window leaves a quarter. */
 const HEADROOM_TOKENS = 33_000
 const SUMMARY_TOKENS = 20_000
 const KEPT_TOKENS = 25_000
+/** For each kind of text that is passed on beside the summary. */
+const CARRIED_TOKENS = 15_000
 const SHORTER_TRIES = 3
 
 type CompactionTrigger = 'auto' | 'manual'
@@ -33,11 +47,11 @@ export function isFull(agent: Agent, model: ModelSpec): boolean {
 
 /** Replaces the history with a summary and the latest round. Returns why it could not, with the history as it was. */
 export async function compact(
-  scope: AgentScope,
+  turn: Turn,
   trigger: CompactionTrigger,
   instructions?: string,
 ): Promise<string | undefined> {
-  const { agent, signal } = scope
+  const { agent, signal } = turn
   if (!agent.transcript.chain.some(isReply)) return 'There is nothing to summarise yet.'
   const preTokens = agent.transcript.history.tokens
 
@@ -50,7 +64,7 @@ export async function compact(
       signal,
     )
     if (blocked) return reportFailure(agent, blocked)
-    summary = await summarise(scope, summaryRequest([instructions, ...context].filter(Boolean).join('\n')))
+    summary = await summariseWithFallback(turn, summaryRequest([instructions, ...context].filter(Boolean).join('\n')))
     if (!summary) return reportFailure(agent, 'The model gave no summary.')
   } catch (error) {
     if (error instanceof ProviderError) return reportFailure(agent, error.message)
@@ -58,7 +72,7 @@ export async function compact(
     throw error
   }
 
-  replaceHistory(scope, summary, trigger, preTokens)
+  await replaceHistory(turn, summary, trigger, preTokens)
   await agent.reminders.loadInstructions('compact')
   await agent.hooks.fire('PostCompact', { trigger, compact_summary: summary }, signal)
   if (!agent.subagent) {
@@ -73,8 +87,25 @@ function reportFailure(agent: Agent, reason: string): string {
   return reason
 }
 
-/** Asks within the conversation, so that the cache is read. If that is too long, asks about less and less of it. */
-async function summarise({ agent, model, signal }: AgentScope, instruction: string): Promise<string> {
+async function summariseWithFallback(turn: Turn, instruction: string): Promise<string> {
+  for (;;) {
+    try {
+      const summary = await summarise(turn, instruction)
+      if (summary !== undefined) return summary
+      if (!(await fallBack(turn, 'refusal'))) return ''
+    } catch (error) {
+      const hasFallenBack = error instanceof ProviderError && isModelFault(error) && (await fallBack(turn, error.fault))
+      if (!hasFallenBack) throw error
+    }
+  }
+}
+
+/**
+ * Asks within the conversation, so that the cache is read. If that is too long, asks about less and less of it.
+ * `undefined` if the reply is withheld.
+ */
+async function summarise(turn: Turn, instruction: string): Promise<string | undefined> {
+  const { agent, model, signal } = turn
   const whole = buildRequest(agent, model, signal)
   const maxTokens = Math.min(SUMMARY_TOKENS, Math.floor(model.contextWindow / 6))
   const size = { ...whole.size, fresh: whole.size.fresh + estimateTextTokens(instruction) }
@@ -83,13 +114,15 @@ async function summarise({ agent, model, signal }: AgentScope, instruction: stri
 
   for (let tries = 0; ; tries++) {
     try {
-      const summary = extractSummary(replyText(await sendSideRequest(agent, request)))
-      // A model that calls a tool instead is asked once more, with none on offer.
+      const reply = await sendSideRequest(agent, request, shouldFallBack(turn))
+      if (isWithheld(reply.stop_reason) && tries > 0) return undefined
+      const summary = isWithheld(reply.stop_reason) ? '' : extractSummary(replyText(reply))
+      // A model that calls a tool or declines is asked once more, with none on offer.
       if (summary || tries > 0) return summary
     } catch (error) {
-      const canShorten =
-        error instanceof ProviderError && ['too_long', 'bad_media', 'stale_thinking'].includes(error.fault)
-      if (!canShorten || tries === SHORTER_TRIES) throw error
+      if (!(error instanceof ProviderError) || tries === SHORTER_TRIES) throw error
+      const mayBeMedia = tries === 0 && !isModelFault(error) && mayBeAboutMedia(turn, error)
+      if (!mayBeMedia && !['too_long', 'stale_thinking'].includes(error.fault)) throw error
     }
     maxChars = Math.floor(maxChars / 2)
     const text = `${abridged(whole.messages, maxChars)}\n\n${instruction}`
@@ -110,16 +143,23 @@ function appendUserText(messages: readonly Message[], text: string): Message[] {
   return [...messages.slice(0, -1), { role: 'user', content: [...last.content, block] }]
 }
 
-function replaceHistory(
+async function replaceHistory(
   { agent, model }: AgentScope,
   summary: string,
   trigger: CompactionTrigger,
   preTokens: number,
-): void {
+): Promise<void> {
   const message = { role: 'user' as const, content: summaryMessage(summary) }
-  const kept = latestRound(agent.transcript.chain, Math.min(KEPT_TOKENS, compactionThreshold(agent, model) / 4))
+  const threshold = compactionThreshold(agent, model)
+  const kept = latestRound(agent.transcript.chain, Math.min(KEPT_TOKENS, threshold / 4))
+  const maxChars = Math.floor(Math.min(CARRIED_TOKENS, threshold / 10) * CHARS_PER_TOKEN)
+  const carried = await collectCarryOver(agent, kept, maxChars)
   keepUserTexts(agent)
-  const uuids = agent.transcript.restart(message, kept, { trigger, preTokens })
+
+  // One entry, so that no crash can leave the summary without the rest.
+  const content = [message.content, ...carried.values()].map((text): Block => ({ type: 'text', text }))
+  const start = { message: { ...message, content }, topics: ['the summary', ...carried.keys()] }
+  const uuids = agent.transcript.restart(start, kept, { trigger, preTokens })
   recordPrefix(agent, model)
 
   const compact_metadata: SDKCompactBoundaryMessage['compact_metadata'] = {
@@ -165,8 +205,4 @@ export function withdrawOversizedPrompts({ agent: { transcript }, model }: Agent
     .filter((entry) => isPrompt(entry) && estimateContentTokens(entry.message.content) > model.contextWindow / 8)
     .map(({ uuid }) => uuid)
   if (uuids.length > 0) transcript.mark({ type: 'agent_kernel_withdrawn', uuids })
-}
-
-function isReply(entry: TreeEntry): entry is AssistantEntry {
-  return entry.type === 'assistant' && !entry.isApiErrorMessage
 }

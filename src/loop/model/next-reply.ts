@@ -1,6 +1,5 @@
 // Gets one usable reply, by retrying, compacting or falling back to another model where that helps.
 import { ProviderError } from '../../api/errors.js'
-import type { ModelSpec } from '../../api/provider.js'
 import type { StreamEvent } from '../../api/wire.js'
 import { NOTES } from '../../prompt/notes.js'
 import { isWithheld } from '../../transcript/progress.js'
@@ -11,18 +10,18 @@ import { parentToolUseId, recordBlock, recordNote, recordUnrunCalls } from '../r
 import type { Turn } from '../turn.js'
 import { ReplyAssembler } from './assembler.js'
 import { compact, isFull } from './compaction.js'
+import { fallBack, isModelFault, shouldFallBack } from './fallback.js'
 import { buildRequest, prepareLongHistory, recordPrefix } from './prefix.js'
+import { mayBeAboutMedia, sendWithLessMedia } from './refused-media.js'
 import { ERROR_NAMES, send, withRetries } from './request.js'
-import { announceModelSwitch } from './switch.js'
 import { addUsage } from './usage.js'
 
-const OVERLOADS_BEFORE_FALLBACK = 3
 const LONG_CHAIN_ENTRIES = 10_000
 const MAX_FAILED_COMPACTIONS = 3
 const THINKING_REPORT_TOKENS = 250
 
 /** The problems from which the loop recovers once for each reply. */
-type RecoverableProblem = 'too_long' | 'bad_media' | 'stale_thinking' | 'withheld'
+type RecoverableProblem = 'too_long' | 'stale_thinking' | 'withheld'
 
 /** Compacts first if the context is full. An error of the provider that nothing cures comes back as a failure. */
 export async function requestReply(turn: Turn): Promise<ReplyAssembler | TurnFailure> {
@@ -32,21 +31,32 @@ export async function requestReply(turn: Turn): Promise<ReplyAssembler | TurnFai
   if (agent.transcript.chain.length > LONG_CHAIN_ENTRIES) await prepareLongHistory(agent, turn.model)
   if (needsRoom) await compactIfAllowed(turn)
 
-  function shouldFallBack({ fault }: ProviderError, failures: number): boolean {
-    return fault === 'overloaded' && failures >= OVERLOADS_BEFORE_FALLBACK && nextFallback(turn) !== undefined
-  }
+  const ask = (): Promise<ReplyAssembler> => withRetries(agent, signal, () => streamReply(turn), shouldFallBack(turn))
+  // A server's error has been retried in full by the time that attachments are suspected.
+  const probe = (): Promise<ReplyAssembler> =>
+    withRetries(
+      agent,
+      signal,
+      () => streamReply(turn),
+      ({ fault }) => fault === 'server',
+    )
+  let mediaRefusal: ProviderError | undefined
 
   for (;;) {
     agent.reminders.flush()
     try {
-      const reply = await withRetries(agent, signal, () => streamReply(turn), shouldFallBack)
+      const reply = await (mediaRefusal ? sendWithLessMedia(turn, mediaRefusal, probe) : ask())
+      mediaRefusal = undefined
       if (!isWithheld(reply.head?.stop_reason)) return reply
       if (tried.has('withheld')) return reportRefusal(turn, reply)
       tried.add('withheld')
       if (!(await fallBack(turn, 'refusal'))) recordNote(agent, NOTES.refused)
     } catch (error) {
       if (!(error instanceof ProviderError)) throw error
-      if (!(await recover(turn, error, tried))) return toTurnFailure(error)
+      if (error === mediaRefusal) return toTurnFailure(error)
+      if (await recover(turn, error, tried)) mediaRefusal = undefined
+      else if (mayBeAboutMedia(turn, error)) mediaRefusal = error
+      else return toTurnFailure(error)
     }
   }
 }
@@ -126,13 +136,13 @@ function createThinkingCounter(agent: Agent): (text?: string) => void {
 }
 
 /** Removes the cause of an error, if it can. Returns whether the request is worth sending again. */
-async function recover(turn: Turn, { fault }: ProviderError, tried: Set<RecoverableProblem>): Promise<boolean> {
-  if (fault === 'overloaded' || fault === 'model_not_found') return fallBack(turn, fault)
-  if (fault !== 'too_long' && fault !== 'bad_media' && fault !== 'stale_thinking') return false
+async function recover(turn: Turn, error: ProviderError, tried: Set<RecoverableProblem>): Promise<boolean> {
+  const { fault } = error
+  if (isModelFault(error)) return fallBack(turn, fault)
+  if (fault !== 'too_long' && fault !== 'stale_thinking') return false
   if (tried.has(fault)) return false
   tried.add(fault)
   if (fault === 'too_long') return compactIfAllowed(turn)
-  if (fault === 'bad_media') turn.agent.transcript.mark({ type: 'agent_kernel_media_dropped' })
   recordPrefix(turn.agent, turn.model)
   return true
 }
@@ -148,33 +158,6 @@ async function compactIfAllowed(turn: Turn): Promise<boolean> {
   if (failure || isFull(agent, turn.model)) retryCounts.failedCompaction++
   else retryCounts.failedCompaction = 0
   return failure === undefined
-}
-
-function nextFallback({ agent, fallback }: Turn): ModelSpec | undefined {
-  const others = agent.run.requestOptions.fallbackModels.filter(({ id }) => id !== agent.model.id)
-  return others[fallback ? others.indexOf(fallback) + 1 : 0]
-}
-
-async function fallBack(turn: Turn, trigger: string): Promise<boolean> {
-  const from = turn.model
-  const to = nextFallback(turn)
-  if (!to) return false
-  turn.fallback = to
-  const change = { type: 'system', original_model: from.id, fallback_model: to.id } as const
-  turn.agent.emit({ ...change, subtype: 'model_fallback', trigger })
-  if (trigger === 'refusal') {
-    const content = `${from.id} declined to answer, so ${to.id} is asked.`
-    turn.agent.emit({
-      ...change,
-      subtype: 'model_refusal_fallback',
-      trigger,
-      direction: 'retry',
-      content,
-      request_id: null,
-    })
-  }
-  await announceModelSwitch(turn.agent, from, to, 'auto')
-  return true
 }
 
 function toTurnFailure({ fault, message, status }: ProviderError): TurnFailure {

@@ -36,6 +36,7 @@ export const ERROR_NAMES: Record<ProviderFault, SDKAssistantMessageError> = {
 
 export type PreparedRequest = Omit<ModelRequest, 'maxTokens' | 'betas'> & { size: PromptSize; maxTokens?: number }
 
+type RetryLimit = (error: ProviderError, failures: number) => boolean
 type StreamListener = (event: StreamEvent) => void
 
 /** One attempt. `onEvent` sees each event after the assembler has. */
@@ -86,7 +87,7 @@ export async function withRetries<Value>(
   agent: Agent,
   signal: AbortSignal,
   attempt: () => Promise<Value>,
-  shouldGiveUp?: (error: ProviderError, failures: number) => boolean,
+  shouldGiveUp?: RetryLimit,
 ): Promise<Value> {
   const { maxRetries } = agent.run.requestOptions
   for (let failures = 1; ; failures++) {
@@ -115,8 +116,8 @@ export async function withRetries<Value>(
 }
 
 /** A request beside the conversation, of which the caller sees nothing. */
-export function sendSideRequest(agent: Agent, request: PreparedRequest): Promise<Reply> {
-  return withRetries(agent, request.signal, () => send(agent, request, new ReplyAssembler()))
+export function sendSideRequest(agent: Agent, request: PreparedRequest, shouldGiveUp?: RetryLimit): Promise<Reply> {
+  return withRetries(agent, request.signal, () => send(agent, request, new ReplyAssembler()), shouldGiveUp)
 }
 
 /** A question of its own to the model, with no history, tools or thinking. */
