@@ -2,7 +2,7 @@
 import { AgentKernelError } from '../api/errors.js'
 import type { AgentDefinition, Options } from '../api/index.js'
 import type { ModelSpec } from '../api/provider.js'
-import { type Config, chooseModelName, resolveModel } from '../config/index.js'
+import { type Config, chooseModelName, lookUpModel, resolveModel } from '../config/index.js'
 import type { CostLedger } from '../loop/model/cost-ledger.js'
 import type { Caller } from '../ports/caller.js'
 import { buildSystemPrompt } from '../prompt/system.js'
@@ -162,7 +162,8 @@ function chooseMainModel(config: Config, definition: AgentDefinition | undefined
   const { provider } = config
   const lastReply = past.chain.findLast((entry) => entry.type === 'assistant' && !entry.isApiErrorMessage)
   const earlier = lastReply?.type === 'assistant' ? lastReply.message.model : undefined
-  const canGoOn = typeof earlier === 'string' && provider.model(earlier).price && isClaude(provider.model().id)
+  const canGoOn =
+    typeof earlier === 'string' && lookUpModel(provider, earlier).price && isClaude(lookUpModel(provider).id)
   return resolveModel(config, chooseModelName(config, definition) ?? (canGoOn ? earlier : undefined))
 }
 

@@ -68,6 +68,8 @@ export interface ModelRequest {
   readonly betas?: readonly string[]
   /** Tokens that the model should plan to spend on the whole task. */
   readonly taskBudget?: number
+  /** Tool search is on, so this request or a later one may have `defer_loading` tools. */
+  readonly defersTools?: boolean
   /** Offers the `web_search` server tool. */
   readonly webSearch?: { readonly allowedDomains?: string[]; readonly blockedDomains?: string[] }
   /** False for a request whose prompt will not be sent again. */

@@ -3,6 +3,7 @@ export { type ConfigDeps, loadConfig, reloadConfig } from './load.js'
 export {
   chooseModelName,
   chooseSubagentModel,
+  lookUpModel,
   resolveEffort,
   resolveModel,
   resolveThinking,

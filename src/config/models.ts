@@ -1,6 +1,6 @@
 import { AgentKernelError } from '../api/errors.js'
 import type { AgentDefinition, EffortLevel, ModelPriceSettings, ThinkingConfig } from '../api/index.js'
-import type { ModelPrice, ModelSpec, TokenRates } from '../api/provider.js'
+import type { ModelPrice, ModelSpec, Provider, TokenRates } from '../api/provider.js'
 import type { RequestOptions } from '../ports/request-options.js'
 import type { Config } from './config.js'
 import { isModelDenied } from './settings/denied-models.js'
@@ -18,15 +18,28 @@ export function chooseModelName(
   return options.model ?? ofDefinition ?? (ofEnv || settings.effective.model)
 }
 
+/** Asks the provider, which may be a program's own and written without types. */
+export function lookUpModel(provider: Provider, name?: string): ModelSpec {
+  const model = provider.model(name)
+  if (typeof model?.id === 'string') return model
+  // If it is a promise that rejects, nothing else would handle that, and the process would end.
+  Promise.resolve(model).catch(() => {})
+  const got = model instanceof Promise ? 'a promise' : 'no id'
+  throw new AgentKernelError(
+    'provider_failed',
+    `model() of the provider "${provider.name}" returned ${got}. It must return { id, contextWindow, maxOutputTokens } at once, and cannot be async.`,
+  )
+}
+
 /** A model as the provider knows it, with the user's prices and restrictions applied. */
 export function resolveModel(
   { provider, settings }: Pick<Config, 'provider' | 'settings'>,
   name: string | undefined,
 ): ModelSpec {
-  const model = provider.model(name === 'default' ? undefined : name || undefined)
+  const model = lookUpModel(provider, name === 'default' ? undefined : name || undefined)
   const { availableModels, availableModelsMatch, deniedModels, modelPricing } = settings.effective
   const namesModel = (entry: string): boolean =>
-    provider.model(entry).id === model.id || (availableModelsMatch !== 'exact' && model.id.includes(entry))
+    lookUpModel(provider, entry).id === model.id || (availableModelsMatch !== 'exact' && model.id.includes(entry))
   const isAvailable = availableModels?.some(namesModel) ?? true
   if (!isAvailable || isModelDenied(model.id, deniedModels)) {
     throw new AgentKernelError('invalid_option', `The settings do not allow the model ${model.id}. Choose another.`)

@@ -1,13 +1,14 @@
 import { ProviderError } from '../api/errors.js'
-import type { ModelRequest, Provider } from '../api/provider.js'
+import type { Provider } from '../api/provider.js'
 import { catalog, type ModelOptions } from './catalog.js'
 import type { Service } from './failures.js'
 import { post } from './http.js'
 import type { Dialect } from './messages/dialects.js'
-import { messageEvents } from './messages/events.js'
+import { messageEvents, type OnEvent } from './messages/events.js'
+import { learnFromRefusals } from './messages/refusals.js'
 import { repairEvents } from './messages/repair.js'
 import { encodeRequest, versionHeaders } from './messages/request.js'
-import { isClaude } from './models.js'
+import { type ClaudeRequest, claudeModel, isClaude } from './models.js'
 import { EventReader } from './sse.js'
 import {
   collectSecrets,
@@ -60,7 +61,7 @@ export function anthropicProvider(options: AnthropicOptions, context: ProviderCo
     secrets,
   }
 
-  const stream: Provider['stream'] = async (request: ModelRequest, onEvent) => {
+  async function send(request: ClaudeRequest, onEvent: OnEvent): Promise<void> {
     const { model, owner, signal, messages } = request
     const dialect = isPlain(model.id) ? 'plain' : 'claude'
     if (dialect === 'claude' && !mayBeSignedIn) throw new ProviderError('authentication', NO_KEY)
@@ -75,6 +76,12 @@ export function anthropicProvider(options: AnthropicOptions, context: ProviderCo
       { url, headers, body, model: model.id, owner, signal, service, transport },
       new EventReader(service, handle),
     )
+  }
+
+  const sendToClaude = learnFromRefusals(send)
+  const stream: Provider['stream'] = (request, onEvent) => {
+    const { id } = request.model
+    return isPlain(id) ? send({ ...request, traits: claudeModel(id) }, onEvent) : sendToClaude(request, onEvent)
   }
 
   return {

@@ -2,7 +2,7 @@ import { AgentKernelError } from '../api/errors.js'
 import type { ModelInfo } from '../api/models.js'
 import type { ModelSpec, Provider } from '../api/provider.js'
 import type { Variables } from '../config/index.js'
-import { ALIASES, type Alias, claudeModel, DEFAULT_ALIAS, LONG_WINDOW, rates } from './models.js'
+import { ALIASES, type Alias, claudeModel, DEFAULT_ALIAS, isAnthropicId, LONG_WINDOW, rates } from './models.js'
 
 /** What a provider is told about its models. */
 export interface ModelOptions {
@@ -41,8 +41,12 @@ export interface ModelNaming {
 }
 
 const SMALLEST_WINDOW = 8000
-const PLAIN_LIMITS = { contextWindow: 128_000, maxOutputTokens: 8192, price: undefined }
-const ANTHROPIC_ID = /^claude-[a-z]+[\d-]+$/
+const PLAIN_LIMITS = {
+  contextWindow: 128_000,
+  maxOutputTokens: 8192,
+  outputLimit: Number.POSITIVE_INFINITY,
+  price: undefined,
+}
 const LONG_SUFFIX = /\[1m\]$/i
 
 const PURPOSES: Record<Alias, string> = {
@@ -79,11 +83,12 @@ export function catalog(options: ModelOptions, naming: ModelNaming, mainModel?: 
     const asked = [name, options.model].find((each) => each?.trim() && each !== 'default')?.trim() ?? DEFAULT_ALIAS
     const resolved = resolveAlias(asked.replace(LONG_SUFFIX, ''))
     const bare = resolved.replace(LONG_SUFFIX, '')
-    const id = (ANTHROPIC_ID.test(bare) && naming.localId?.(bare)) || bare
+    const id = (isAnthropicId(bare) && naming.localId?.(bare)) || bare
     const listed = naming.isPlain(id) ? PLAIN_LIMITS : claudeModel(id)
     const isLong = bare !== resolved || LONG_SUFFIX.test(asked)
     const contextWindow = options.contextWindow ?? (isLong ? LONG_WINDOW : listed.contextWindow)
-    const maxOutputTokens = options.maxOutputTokens ?? Math.min(listed.maxOutputTokens, Math.floor(contextWindow / 4))
+    const wanted = options.maxOutputTokens ?? Math.min(listed.maxOutputTokens, Math.floor(contextWindow / 4))
+    const maxOutputTokens = Math.min(wanted, listed.outputLimit)
     const given = isOwn(bare) ? options.price : undefined
     const price = listed.price ?? (given && rates(given.input, given.output, given.cacheRead ?? given.input))
     return { id, contextWindow, maxOutputTokens, price }

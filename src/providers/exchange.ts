@@ -1,7 +1,7 @@
 import { ProviderError } from '../api/errors.js'
 import { onAbort } from '../util/abort.js'
 import { errorCode, errorMessage } from '../util/text.js'
-import { type ErrorResponse, redactSecrets, type Service, toProviderError } from './failures.js'
+import { type ErrorResponse, redactSecrets, type Service, toProviderError, withRequestId } from './failures.js'
 import { type Body, parsedIfJson } from './json.js'
 import type { ModelTransport } from './transport.js'
 
@@ -155,7 +155,7 @@ export class HttpExchange {
 
   #reject(error: unknown): void {
     if (this.isOver) return
-    this.#close()?.reject(error)
+    this.#close()?.reject(error instanceof ProviderError ? withRequestId(error, this.#head ?? {}) : error)
     this.cancel?.()
   }
 

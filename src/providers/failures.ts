@@ -23,6 +23,7 @@ export interface ErrorResponse {
 }
 
 const LONGEST_QUOTE = 2000
+const LONGEST_REQUEST_ID = 200
 /** A shorter key is a placeholder such as "none", and hiding it would garble the message. */
 const SHORTEST_SECRET = 8
 
@@ -34,6 +35,9 @@ const TOO_LONG =
   /(prompt|input) is too long|exceeds?.{0,40}context|context[ _](length|size|window)[ _](has been )?exceeded|maximum context length|maximum model length|request_too_large/i
 const NO_SUCH_MODEL =
   /model_not_found|model identifier is invalid|invalid model|model.{0,100}(not found|does not exist)/i
+/** A 403 that is about one model, and not about the credentials. A wrong signature's report quotes the model's path. */
+const MODEL_DENIED = /^(?!.*signature).*(\bmodels?\b|InvokeModel)/is
+const REQUEST_ID_HEADERS = ['request-id', 'x-amzn-requestid', 'x-request-id', 'apim-request-id']
 
 /** The status that an error in mid-stream would have had before the stream began. */
 const STATUS_BY_TYPE: Readonly<Record<string, number>> = {
@@ -60,11 +64,20 @@ export function toProviderError(
   const quote = head(redactSecrets(words, service), LONGEST_QUOTE).replace(/\.?$/, '.')
   const remedy = suggestRemedy(fault, likeStatus, service, model)
   const told = headers['x-should-retry']
-  return new ProviderError(fault, `${service.title} ${cause}${words ? `: ${quote}` : '.'} ${remedy}`.trimEnd(), {
+  const error = new ProviderError(fault, `${service.title} ${cause}${words ? `: ${quote}` : '.'} ${remedy}`.trimEnd(), {
     status,
     retryAfterMs: parseRetryAfter(headers),
     retryable: told && fault !== 'billing' ? told === 'true' : undefined,
   })
+  return withRequestId(error, { headers, body })
+}
+
+/** Adds the id that a service's support asks for, unless the message has it. */
+export function withRequestId(error: ProviderError, { headers, body }: Partial<ErrorResponse>): ProviderError {
+  const inHeaders = REQUEST_ID_HEADERS.map((name) => headers?.[name]).find(Boolean)
+  const id = head(asText(inHeaders ?? (isRecord(body) ? body.request_id : undefined)), LONGEST_REQUEST_ID)
+  if (error.message.includes(id)) return error
+  return new ProviderError(error.fault, `${error.message} (Request id: ${id})`, error)
 }
 
 export function redactSecrets(text: string, { secrets }: Pick<Service, 'secrets'>): string {
@@ -89,6 +102,7 @@ function parseErrorBody(body: unknown): { words: string; type: string; code: str
 
 function classifyFault(status: number, report: string): ProviderFault {
   if (status === 402 || SPEND_CAP.test(report)) return 'billing'
+  if (status === 403 && MODEL_DENIED.test(report)) return 'model_not_found'
   if (status === 401 || status === 403) return 'authentication'
   if (status === 404) return 'model_not_found'
   if (status === 429) return 'rate_limit'
@@ -109,6 +123,7 @@ function suggestRemedy(fault: ProviderFault, status: number, service: Service, m
     case 'billing':
       return "Add credit to the account, or raise the account's spending limit."
     case 'model_not_found':
+      if (status === 403) return `Ask for access to "${model}", choose another model, or set fallbackModel.`
       return `Check that the base URL is right, and that it offers you a model named "${model}".`
     case 'rate_limit':
       return 'Wait, run fewer agents at once, or ask for a higher rate limit.'

@@ -1,20 +1,31 @@
 // The one table of Claude models. Prices are list prices in dollars per million tokens.
 import type { EffortLevel } from '../api/models.js'
-import type { ModelPrice, TokenRates } from '../api/provider.js'
+import type { ModelPrice, ModelRequest, TokenRates } from '../api/provider.js'
 
 export interface ClaudeModel {
   readonly contextWindow: number
   /** The `max_tokens` of a request, which for older models is less than the most that they take. */
   readonly maxOutputTokens: number
+  /** The most that it takes. */
+  readonly outputLimit: number
   readonly price?: ModelPrice
-  /** Absent when unknown: then the request says of thinking only what the user did. */
+  /** Absent if it cannot think. */
   readonly thinking?: 'adaptive' | 'budget'
+  /** What it says between tool calls comes in thinking blocks, which are empty unless `display` asks for it. */
+  readonly hasUpdates?: boolean
   /** The type of `thinking` that turns it off, if there is one. */
   readonly thinkingOff?: 'disabled' | 'between_tools'
   /** It refuses to turn thinking off at an effort above `high`. */
   readonly thinksAtTopEfforts?: boolean
   readonly efforts: readonly EffortLevel[]
   readonly defaultEffort?: EffortLevel
+  /** All of this is a guess, which a refusal may correct. */
+  readonly isUnlisted?: boolean
+}
+
+/** A request, with what is known of its model. */
+export interface ClaudeRequest extends ModelRequest {
+  readonly traits: ClaudeModel
 }
 
 export const ALIASES = {
@@ -36,6 +47,7 @@ export function rates(input: number, output: number, cacheRead: number): TokenRa
 const BUDGETED: ClaudeModel = {
   contextWindow: 200_000,
   maxOutputTokens: 32_000,
+  outputLimit: 64_000,
   thinking: 'budget',
   thinkingOff: 'disabled',
   efforts: [],
@@ -43,6 +55,7 @@ const BUDGETED: ClaudeModel = {
 
 const FIRST_ADAPTIVE: ClaudeModel = {
   ...BUDGETED,
+  outputLimit: 128_000,
   thinking: 'adaptive',
   efforts: ['low', 'medium', 'high', 'max'],
   defaultEffort: 'high',
@@ -58,12 +71,15 @@ const ADAPTIVE: ClaudeModel = {
 const ALWAYS_THINKING: ClaudeModel = {
   ...ADAPTIVE,
   maxOutputTokens: 128_000,
+  hasUpdates: true,
   thinkingOff: undefined,
   thinksAtTopEfforts: true,
   defaultEffort: 'medium',
 }
 
 const FABLE: ClaudeModel = { ...ALWAYS_THINKING, defaultEffort: 'high' }
+const SONNET_4: ClaudeModel = { ...BUDGETED, price: rates(3, 15, 0.3) }
+const OPUS_4: ClaudeModel = { ...BUDGETED, outputLimit: 32_000, price: rates(15, 75, 1.5) }
 const OPUS_RATES = rates(5, 25, 0.5)
 
 const MODELS: Readonly<Record<string, ClaudeModel>> = {
@@ -73,11 +89,16 @@ const MODELS: Readonly<Record<string, ClaudeModel>> = {
     thinkingOff: 'disabled',
     price: { ...rates(0.1, 0.5, 0.01), longPrompt: { ...rates(0.5, 2.5, 0.05), abovePromptTokens: 100_000 } },
   },
-  'claude-sonnet-4-5': { ...BUDGETED, price: rates(3, 15, 0.3) },
+  'claude-sonnet-4': SONNET_4,
+  'claude-sonnet-4-0': SONNET_4,
+  'claude-sonnet-4-5': SONNET_4,
   'claude-sonnet-4-6': { ...FIRST_ADAPTIVE, price: rates(3, 15, 0.3) },
   'claude-sonnet-5': { ...ADAPTIVE, price: rates(2, 10, 0.2) },
   'claude-sonnet-5-5': { ...ALWAYS_THINKING, thinkingOff: 'between_tools', price: rates(2, 10, 0.1) },
   'claude-sonnet-5-6': { ...ALWAYS_THINKING, price: rates(2, 10, 0.1) },
+  'claude-opus-4': OPUS_4,
+  'claude-opus-4-0': OPUS_4,
+  'claude-opus-4-1': OPUS_4,
   'claude-opus-4-5': { ...BUDGETED, efforts: ['low', 'medium', 'high'], defaultEffort: 'high', price: OPUS_RATES },
   'claude-opus-4-6': { ...FIRST_ADAPTIVE, maxOutputTokens: 64_000, price: OPUS_RATES },
   'claude-opus-4-7': { ...ADAPTIVE, defaultEffort: 'xhigh', price: OPUS_RATES },
@@ -93,16 +114,24 @@ const MODELS: Readonly<Record<string, ClaudeModel>> = {
   'claude-mythos-5-2': FABLE,
 }
 
-/** A model newer than this table, or one under a name of the user's own. */
+/** A model newer than this table, or one under a name of the user's own. It is taken for one of the newest. */
 const UNLISTED: ClaudeModel = {
   contextWindow: LONG_WINDOW,
   maxOutputTokens: 32_000,
-  thinkingOff: 'disabled',
+  outputLimit: Number.POSITIVE_INFINITY,
+  thinking: 'adaptive',
+  hasUpdates: true,
   efforts: ADAPTIVE.efforts,
+  isUnlisted: true,
 }
 
 /** Finds the name inside a cloud's or a gateway's id, and leaves out a date. */
 const CLAUDE_NAME = /claude-(?:opus|sonnet|haiku|fable|mythos)-\d+(?:[-.]\d{1,2}(?!\d))?/i
+
+/** As Anthropic's own API names a model, with nothing of a cloud's added. */
+export function isAnthropicId(id: string): boolean {
+  return /^claude-[a-z]+[\d-]+$/.test(id)
+}
 
 export function isClaude(id: string): boolean {
   return CLAUDE_NAME.test(id)

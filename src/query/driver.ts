@@ -96,7 +96,10 @@ export class QueryDriver {
         failure = new AgentKernelError('run_failed', 'errors' in result ? result.errors.join(' ') : result.result)
       }
     } catch (error) {
-      if (error instanceof AgentKernelError && error.code === 'session_not_found') {
+      if (
+        error instanceof AgentKernelError &&
+        (error.code === 'session_not_found' || error.code === 'provider_failed')
+      ) {
         channel.emit(createStartFailure(error.message))
       }
       failure = error

@@ -5,6 +5,7 @@ import { catalog } from '../providers/catalog.js'
 import { type Service, toProviderError } from '../providers/failures.js'
 import { concatBody } from '../providers/json.js'
 import { encodeRequest } from '../providers/messages/request.js'
+import { claudeModel } from '../providers/models.js'
 import { type ModelServer, serve } from './model-server.js'
 import type { ScriptedReply } from './replies.js'
 import { collectToolResults, mergeTurns, type ScriptedRequest, type ScriptedToolResult } from './requests.js'
@@ -60,7 +61,10 @@ function createProvider(script: Script): Provider {
     async stream(request, onEvent) {
       const { model, signal } = request
       signal.throwIfAborted()
-      const json = concatBody(encodeRequest(request, 'claude', { model: model.id, stream: true })).toString()
+      const traits = claudeModel(model.id)
+      const json = concatBody(
+        encodeRequest({ ...request, traits }, 'claude', { model: model.id, stream: true }),
+      ).toString()
       const answer = await script.answer(json, {}, signal)
       // As over a network, timers and I/O get their turn before each reply.
       await nextTick(undefined, { signal })

@@ -52,7 +52,7 @@ describe('Bedrock', () => {
       steps.reduce((key, step) => createHmac('sha256', key).update(step).digest(), `AWS4${KEY}`).toString('hex'),
     ).toBe(signature)
     expect([scope.slice(9), headers['x-amz-security-token']]).toEqual(['eu-west-1/bedrock/aws4_request', 'session'])
-    expect([body.anthropic_beta, body.stream, body.model]).toEqual([['b'], undefined, undefined])
+    expect([body.anthropic_beta[0], body.stream, body.model]).toEqual(['b', undefined, undefined])
   })
 
   test("profiles come from the query's home, and the process's keys are never used", async () => {

@@ -22,11 +22,12 @@ const marked = ({ messages }) => messages.flatMap(({ content }) => content).filt
 
 describe('thinking and effort', () => {
   const [off, adaptive] = [{ type: 'disabled' }, { type: 'adaptive' }]
+  const updates = { ...adaptive, display: 'updates' }
   const budget = (budget_tokens) => ({ type: 'enabled', budget_tokens })
   test.each([
-    ['claude-opus-5-6', {}, adaptive, 'medium'],
+    ['claude-opus-5-6', {}, updates, 'medium'],
     ['claude-opus-5-6', { thinking: off }, undefined, 'low'],
-    ['claude-opus-5-6', { thinking: { type: 'enabled', budgetTokens: 5000 }, effort: 'max' }, adaptive, 'max'],
+    ['claude-opus-5-6', { thinking: { type: 'enabled', budgetTokens: 5000 }, effort: 'max' }, updates, 'max'],
     ['claude-sonnet-5-5', { thinking: off }, { type: 'between_tools' }, 'medium'],
     ['claude-haiku-5-5', { thinking: off }, off, 'medium'],
     ['claude-haiku-5-5', { thinking: off, effort: 'max' }, undefined, 'max'],
@@ -36,11 +37,11 @@ describe('thinking and effort', () => {
     [
       'claude-haiku-4-5',
       { thinking: { type: 'enabled', budgetTokens: 9000 }, maxTokens: 2000 },
-      budget(1999),
+      budget(1024),
       undefined,
     ],
     ['claude-haiku-4-5', { maxTokens: 1024 }, off, undefined],
-    ['claude-opus-9', {}, undefined, undefined],
+    ['claude-opus-9', {}, updates, undefined],
     ['qwen3', { thinking: adaptive, effort: 'high' }, undefined, undefined],
   ])('%s with %j', async (model, request, thinking, effort) => {
     const sent = await sender()({ model, ...request })

@@ -6,7 +6,10 @@ import { attempt, failureOf } from './run.js'
 import { answer, KEY, SSE, server, sse } from './servers.js'
 
 const LOCAL = { ANTHROPIC_BASE_URL: 'http://127.0.0.1:1' }
-const [BEDROCK, VERTEX] = [{ CLAUDE_CODE_USE_BEDROCK: '1' }, { CLAUDE_CODE_USE_VERTEX: 'true' }]
+const [BEDROCK, VERTEX] = [
+  { CLAUDE_CODE_USE_BEDROCK: '1', AWS_REGION: 'us-east-1' },
+  { CLAUDE_CODE_USE_VERTEX: 'true' },
+]
 
 test.each([
   [{}, undefined, 'claude-opus-5-6', 1_000_000, 4],
@@ -19,9 +22,10 @@ test.each([
   [LOCAL, 'anthropic/claude-sonnet-4.6', 'anthropic/claude-sonnet-4.6', 200_000, 3],
   [LOCAL, 'qwen3', 'qwen3', 128_000, undefined],
   [{ ...LOCAL, AGENT_KERNEL_CONTEXT_WINDOW: '8000', AGENT_KERNEL_PRICE: '0, 0' }, 'qwen3', 'qwen3', 8000, 0],
-  [BEDROCK, 'sonnet', 'global.anthropic.claude-sonnet-5-6', 1_000_000, 2],
-  [BEDROCK, 'claude-haiku-4-5', 'global.anthropic.claude-haiku-4-5-20251001-v1:0', 200_000, 1],
+  [BEDROCK, 'sonnet', 'us.anthropic.claude-sonnet-5-6', 1_000_000, 2],
+  [BEDROCK, 'claude-haiku-4-5', 'us.anthropic.claude-haiku-4-5-20251001-v1:0', 200_000, 1],
   [BEDROCK, 'eu.anthropic.claude-sonnet-4-6', 'eu.anthropic.claude-sonnet-4-6', 200_000, 3],
+  [BEDROCK, 'claude-sonnet-4-20250514', 'us.anthropic.claude-sonnet-4-20250514-v1:0', 200_000, 3],
   [VERTEX, 'claude-haiku-4-5-20251001', 'claude-haiku-4-5@20251001', 200_000, 1],
 ])('with %j, %s is %s', (env, name, id, contextWindow, inputRate) => {
   const model = providerFromEnv(env).model(name)

@@ -1,5 +1,5 @@
 import { defineEntries } from '../entry.js'
-import { text, toggle } from './schemas.js'
+import { choice, text, toggle } from './schemas.js'
 
 export const BEDROCK_VARIABLES = defineEntries(
   { reader: 'providers', setBy: 'user' },
@@ -8,7 +8,12 @@ export const BEDROCK_VARIABLES = defineEntries(
     ANTHROPIC_BEDROCK_BASE_URL: { schema: text, description: 'Another address for it.' },
     CLAUDE_CODE_SKIP_BEDROCK_AUTH: { schema: toggle, description: 'A gateway signs in.' },
     AWS_REGION: { schema: text, description: 'Default: `AWS_DEFAULT_REGION`.' },
-    AWS_DEFAULT_REGION: { schema: text, description: 'Default: `us-east-1`.' },
+    AWS_DEFAULT_REGION: { schema: text, description: "Default: the profile's region, or `us-east-1`." },
+    ANTHROPIC_BEDROCK_REGION_PREFIX: {
+      schema: choice(['us', 'us-gov', 'eu', 'jp', 'au', 'apac', 'global']),
+      strict: true,
+      description: "The inference profiles that aliases stand for. Default: those of the region's geography.",
+    },
     AWS_BEARER_TOKEN_BEDROCK: { schema: text, secret: true, description: 'A Bedrock API key.' },
     AWS_ACCESS_KEY_ID: { schema: text, secret: 'CLAUDE_CODE_USE_BEDROCK', description: 'Access keys.' },
     AWS_SECRET_ACCESS_KEY: { schema: text, secret: 'CLAUDE_CODE_USE_BEDROCK', description: 'Access keys.' },
@@ -73,6 +78,11 @@ export const FOUNDRY_VARIABLES = defineEntries(
       schema: text,
       secret: 'CLAUDE_CODE_USE_FOUNDRY',
       description: 'What it signs in with.',
+    },
+    AZURE_TOKEN_CREDENTIALS: {
+      schema: text,
+      description:
+        '`dev` or `AzureCliCredential` skips the managed identity; `prod` or `ManagedIdentityCredential` skips `az login`.',
     },
     AZURE_AUTHORITY_HOST: { schema: text, description: 'Another address for Entra ID.' },
   },

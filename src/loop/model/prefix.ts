@@ -15,7 +15,9 @@ export function buildRequest(agent: Agent, model: ModelSpec, signal: AbortSignal
   const { system, thinking, effort } = agent
   const size = { cached: history.countedTokens, fresh: history.addedTokens }
   const { taskBudget } = agent.run.requestOptions
-  return { model, system, tools, messages: history.seal(), thinking, effort, taskBudget, cache: true, size, signal }
+  const defersTools = agent.run.provider.features.deferredTools && agent.tools.deferred().length > 0
+  const messages = history.seal()
+  return { model, system, tools, defersTools, messages, thinking, effort, taskBudget, cache: true, size, signal }
 }
 
 /** A new prefix has the whole history computed anew. For a very long one, this does so without holding the event loop. */

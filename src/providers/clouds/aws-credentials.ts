@@ -1,9 +1,9 @@
 // The order of the AWS default chain, but read from the query's environment: the chain itself reads the process's.
 
-import { join } from 'node:path'
 import type { Variables } from '../../config/index.js'
 import { findHome } from '../../config/variables/folders.js'
 import type { Service } from '../failures.js'
+import { locateProfile, readProfile } from './aws-profile.js'
 import type { CredentialSource } from './credentials.js'
 
 export interface AwsCredentials {
@@ -44,18 +44,17 @@ function readStaticKeys(variables: Variables): AwsCredentials | undefined {
 
 async function lookUp(aws: CredentialLibrary, variables: Variables, region: string): Promise<AwsCredentials> {
   const clientConfig = { region, endpoint: variables.AWS_ENDPOINT_URL_STS ?? variables.AWS_ENDPOINT_URL }
-  const profile = variables.AWS_PROFILE
   try {
+    // The profile's clients share one configuration, and Identity Center has a region and an address of its own.
+    const endpoint = (await readProfile(variables)).usesSso ? variables.AWS_ENDPOINT_URL : clientConfig.endpoint
     return await aws.fromIni({
-      profile: profile ?? 'default',
-      filepath: variables.AWS_SHARED_CREDENTIALS_FILE || join(findHome(variables), '.aws', 'credentials'),
-      configFilepath: variables.AWS_CONFIG_FILE || join(findHome(variables), '.aws', 'config'),
-      ignoreCache: true,
-      clientConfig,
+      ...locateProfile(variables),
+      clientConfig: { endpoint },
+      parentClientConfig: { region },
     })()
   } catch (error) {
     // A profile that was asked for by name is never replaced by the machine's role.
-    if (profile || !(error as { tryNextLink?: boolean }).tryNextLink) throw error
+    if (variables.AWS_PROFILE || !(error as { tryNextLink?: boolean }).tryNextLink) throw error
   }
   if (variables.AWS_WEB_IDENTITY_TOKEN_FILE) {
     return aws.fromTokenFile({

@@ -1,28 +1,34 @@
 import { createHash, createHmac, type Hash, type Hmac } from 'node:crypto'
 import type { SignatureV4 } from '@smithy/signature-v4'
-import type { ModelRequest } from '../../api/provider.js'
 import { loadPeer, type Peer } from '../../util/peer.js'
 import type { Service } from '../failures.js'
 import { post } from '../http.js'
 import { concatBody } from '../json.js'
 import { messageEvents, type OnEvent } from '../messages/events.js'
 import { encodeRequest, requiredBetas } from '../messages/request.js'
+import type { ClaudeRequest } from '../models.js'
 import { collectSecrets, type ModelTransport, urlUnder } from '../transport.js'
 import { type AwsCredentials, awsCredentialSource } from './aws-credentials.js'
 import { FrameReader } from './aws-frames.js'
+import { readProfile } from './aws-profile.js'
 import { hostLabel, pathSegment, signInFailure, withCredentials } from './credentials.js'
+import { toBedrockId } from './model-ids.js'
 
 const PEERS = '@aws-sdk/credential-providers @smithy/signature-v4 @smithy/eventstream-codec'
 const TITLE = 'Amazon Bedrock'
 const ADVICE =
   'Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_PROFILE or AWS_BEARER_TOKEN_BEDROCK, and that the account may use this model in AWS_REGION.'
 
-export async function stream(request: ModelRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> {
+/** Read once for each provider, so that a conversation stays in one region. */
+const profileRegions = new WeakMap<ModelTransport, string>()
+
+export async function stream(request: ClaudeRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> {
   const { variables } = transport
   const { model, owner, signal } = request
-  const region = hostLabel('AWS_REGION', variables.AWS_REGION ?? variables.AWS_DEFAULT_REGION ?? 'us-east-1')
+  const region = await findRegion(transport)
+  const modelId = toBedrockId(transport.modelId(model), region, variables)
   const base = variables.ANTHROPIC_BEDROCK_BASE_URL ?? `https://bedrock-runtime.${region}.amazonaws.com`
-  const url = urlUnder(base, `/model/${pathSegment(transport.modelId(model))}/invoke-with-response-stream`)
+  const url = urlUnder(base, `/model/${pathSegment(modelId)}/invoke-with-response-stream`)
   const betas = requiredBetas(request, transport)
   const envelope = { anthropic_version: 'bedrock-2023-05-31', anthropic_beta: betas.length > 0 ? betas : undefined }
   const body = encodeRequest(request, 'claude', envelope)
@@ -37,7 +43,7 @@ export async function stream(request: ModelRequest, onEvent: OnEvent, transport:
   const { EventStreamCodec } = await peer('@smithy/eventstream-codec', () => import('@smithy/eventstream-codec'))
   const send = (headers: Record<string, string>, service: Service): Promise<void> => {
     const reader = new FrameReader(EventStreamCodec, service, messageEvents(service, model.id, onEvent))
-    return post({ url, headers, body, model: model.id, owner, signal, service, transport }, reader)
+    return post({ url, headers, body, model: modelId, owner, signal, service, transport }, reader)
   }
 
   const isGateway = variables.CLAUDE_CODE_SKIP_BEDROCK_AUTH
@@ -53,6 +59,15 @@ export async function stream(request: ModelRequest, onEvent: OnEvent, transport:
     const service = serviceWith(credentials.secretAccessKey, credentials.sessionToken)
     return send(await signedHeaders(signer, url, concatBody(body)), service)
   })
+}
+
+async function findRegion(transport: ModelTransport): Promise<string> {
+  const { variables } = transport
+  const named = variables.AWS_REGION ?? variables.AWS_DEFAULT_REGION
+  if (named) return hostLabel('AWS_REGION', named)
+  const region = profileRegions.get(transport) ?? (await readProfile(variables)).region ?? 'us-east-1'
+  profileRegions.set(transport, region)
+  return hostLabel("The AWS profile's region", region)
 }
 
 async function signedHeaders(signer: SignatureV4, url: URL, body: Buffer): Promise<Record<string, string>> {

@@ -1,12 +1,12 @@
 import type { TokenCredential } from '@azure/identity'
 import { ProviderError } from '../../api/errors.js'
-import type { ModelRequest } from '../../api/provider.js'
 import type { Variables } from '../../config/index.js'
 import { loadPeer } from '../../util/peer.js'
 import type { Service } from '../failures.js'
 import { post } from '../http.js'
 import { messageEvents, type OnEvent } from '../messages/events.js'
 import { encodeRequest, versionHeaders } from '../messages/request.js'
+import type { ClaudeRequest } from '../models.js'
 import { EventReader } from '../sse.js'
 import { collectSecrets, type ModelTransport, urlUnder } from '../transport.js'
 import { type CredentialSource, hostLabel, withCredentials } from './credentials.js'
@@ -20,7 +20,7 @@ const FOUNDRY: Service = {
   secrets: [],
 }
 
-export async function stream(request: ModelRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> {
+export async function stream(request: ClaudeRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> {
   const { variables } = transport
   const { model, owner, signal } = request
   const url = buildUrl(variables)
@@ -64,15 +64,20 @@ function entraCredentialSource(variables: Variables): CredentialSource<string> {
   }
 }
 
-/** The order of DefaultAzureCredential, which itself would read the process's environment, not the query's. */
+/** DefaultAzureCredential would read the process's environment, not the query's. */
 async function createCredential(variables: Variables): Promise<TokenCredential> {
   const purpose = 'Without ANTHROPIC_FOUNDRY_API_KEY, Microsoft Foundry'
   const azure = await loadPeer('@azure/identity', purpose, () => import('@azure/identity'))
   const [tenantId, clientId] = [variables.AZURE_TENANT_ID, variables.AZURE_CLIENT_ID]
   const [secret, tokenFilePath] = [variables.AZURE_CLIENT_SECRET, variables.AZURE_FEDERATED_TOKEN_FILE]
   if (!secret && !tokenFilePath) {
+    const choice = variables.AZURE_TOKEN_CREDENTIALS?.toLowerCase()
+    const cli = new azure.AzureCliCredential({ tenantId })
+    if (choice === 'dev' || choice === 'azureclicredential') return cli
     const managed = new azure.ManagedIdentityCredential({ clientId })
-    return new azure.ChainedTokenCredential(managed, new azure.AzureCliCredential({ tenantId }))
+    if (choice === 'prod' || choice === 'managedidentitycredential') return managed
+    // Outside Azure a managed identity takes minutes to fail, while a missing `az` fails at once.
+    return new azure.ChainedTokenCredential(cli, managed)
   }
   if (!tenantId || !clientId) throw new Error('AZURE_TENANT_ID or AZURE_CLIENT_ID is not set')
   const authorityHost = variables.AZURE_AUTHORITY_HOST

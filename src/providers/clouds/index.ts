@@ -2,22 +2,23 @@ import type { ModelRequest, Provider, ProviderFeatures } from '../../api/provide
 import type { Variables } from '../../config/index.js'
 import { catalog, readModelOptions } from '../catalog.js'
 import type { OnEvent } from '../messages/events.js'
+import { learnFromRefusals } from '../messages/refusals.js'
+import type { ClaudeRequest } from '../models.js'
 import { createLink, type ModelTransport, type ProviderContext } from '../transport.js'
+import { toBedrockId, toVertexId } from './model-ids.js'
 
 export type CloudName = 'bedrock' | 'vertex' | 'foundry'
 
 interface Cloud {
   features(variables: Variables): ProviderFeatures
+  /** What is still a beta on this cloud. */
+  betas: { toolSearch: string; webSearch?: string }
   localId(id: string, variables: Variables): string
-  load(): Promise<{ stream(request: ModelRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> }>
+  load(): Promise<{ stream(request: ClaudeRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> }>
 }
 
-/** Bedrock and Vertex know the older models only with their dates. */
-const DATES: Readonly<Record<string, string>> = {
-  'claude-haiku-4-5': '20251001',
-  'claude-sonnet-4-5': '20250929',
-  'claude-opus-4-5': '20251101',
-}
+const TOOL_SEARCH_BETA = 'tool-search-tool-2025-10-19'
+const WEB_SEARCH_BETA = 'web-search-2025-03-05'
 
 const CLOUDS: Record<CloudName, Cloud> = {
   bedrock: {
@@ -26,19 +27,18 @@ const CLOUDS: Record<CloudName, Cloud> = {
       toolSearchByDefault: !variables.ANTHROPIC_BEDROCK_BASE_URL,
       webSearch: false,
     }),
+    betas: { toolSearch: TOOL_SEARCH_BETA },
     localId(id, variables) {
-      const [name, date] = dated(id)
-      const profile = (variables.AWS_REGION || variables.AWS_DEFAULT_REGION)?.startsWith('us-gov-')
-        ? 'us-gov'
-        : 'global'
-      const version = date ? `-${date}-v1:0` : ''
-      return `${profile}.anthropic.${name}${name === 'claude-opus-4-6' ? '-v1' : version}`
+      // A region from the AWS profile is known only once a request has read that file.
+      const region = variables.AWS_REGION ?? variables.AWS_DEFAULT_REGION
+      return region ? toBedrockId(id, region, variables) : id
     },
     load: () => import('./bedrock.js'),
   },
   vertex: {
     features: () => ({ deferredTools: true, toolSearchByDefault: false, webSearch: true }),
-    localId: (id) => dated(id).join('@'),
+    betas: { toolSearch: TOOL_SEARCH_BETA, webSearch: WEB_SEARCH_BETA },
+    localId: toVertexId,
     load: () => import('./vertex.js'),
   },
   foundry: {
@@ -47,6 +47,7 @@ const CLOUDS: Record<CloudName, Cloud> = {
       toolSearchByDefault: !variables.ANTHROPIC_FOUNDRY_BASE_URL,
       webSearch: true,
     }),
+    betas: { toolSearch: 'advanced-tool-use-2025-11-20', webSearch: WEB_SEARCH_BETA },
     localId: (id) => id,
     load: () => import('./foundry.js'),
   },
@@ -61,12 +62,16 @@ export function cloudProvider(name: CloudName, context: ProviderContext): Provid
     name,
     features: cloud.features(variables),
     ...catalog(readModelOptions(variables), { isPlain: () => false, localId: (id) => cloud.localId(id, variables) }),
-    stream: async (request, onEvent) => (await cloud.load()).stream(request, onEvent, transport),
+    stream: learnFromRefusals(async (request, onEvent) => {
+      const { stream } = await cloud.load()
+      return stream({ ...request, betas: listBetas(request, cloud) }, onEvent, transport)
+    }),
   }
 }
 
-function dated(id: string): [name: string, date?: string] {
-  const name = id.replace(/-\d{8}$/, '')
-  const date = name === id ? DATES[id] : id.slice(-8)
-  return date ? [name, date] : [name]
+function listBetas(request: ModelRequest, cloud: Cloud): string[] {
+  const betas = [...(request.betas ?? [])]
+  if (request.defersTools) betas.push(cloud.betas.toolSearch)
+  if (request.webSearch && cloud.betas.webSearch) betas.push(cloud.betas.webSearch)
+  return betas
 }

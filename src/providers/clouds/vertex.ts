@@ -2,7 +2,6 @@ import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { AuthClient } from 'google-auth-library'
 import { ProviderError } from '../../api/errors.js'
-import type { ModelRequest } from '../../api/provider.js'
 import type { Variables } from '../../config/index.js'
 import { findHome } from '../../config/variables/folders.js'
 import { isRecord } from '../../util/objects.js'
@@ -13,6 +12,7 @@ import { post } from '../http.js'
 import { parsedIfJson } from '../json.js'
 import { messageEvents, type OnEvent } from '../messages/events.js'
 import { betaHeader, encodeRequest } from '../messages/request.js'
+import type { ClaudeRequest } from '../models.js'
 import { EventReader } from '../sse.js'
 import { collectSecrets, type ModelTransport, urlUnder } from '../transport.js'
 import { type CredentialSource, hostLabel, pathSegment, withCredentials } from './credentials.js'
@@ -26,7 +26,7 @@ const VERTEX: Service = {
   secrets: [],
 }
 
-export async function stream(request: ModelRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> {
+export async function stream(request: ClaudeRequest, onEvent: OnEvent, transport: ModelTransport): Promise<void> {
   const { variables } = transport
   const { model, owner, signal } = request
   const url = buildUrl(transport.modelId(model), variables)

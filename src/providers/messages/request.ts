@@ -1,7 +1,7 @@
 import type { ModelRequest } from '../../api/provider.js'
 import type { ToolSpec } from '../../api/wire.js'
 import { type Body, encodedOnce, joinWithCommas, toJson } from '../json.js'
-import { claudeModel, LONG_WINDOW } from '../models.js'
+import { type ClaudeRequest, LONG_WINDOW } from '../models.js'
 import { textBlock } from '../plain-content.js'
 import type { ModelTransport } from '../transport.js'
 import type { Dialect } from './dialects.js'
@@ -9,6 +9,14 @@ import { CACHE_MARK, encodeHistory } from './history.js'
 import { budgeted, resolveReasoning } from './thinking.js'
 
 const MOST_SEARCHES = 8
+
+/** The API adds to the prompt once any tool is deferred. With one there from the start, the first search changes nothing. */
+const DEFERRED_PLACEHOLDER: ToolSpec = {
+  name: 'DeferredPlaceholder',
+  description: 'Does nothing. Never call it.',
+  input_schema: { type: 'object', properties: {} },
+  defer_loading: true,
+}
 
 const toolJson = encodedOnce(({ name, description, input_schema, defer_loading }: ToolSpec) =>
   toJson({ name, description, input_schema, defer_loading: defer_loading || undefined }),
@@ -22,15 +30,12 @@ const unmarkedSystemJson = encodedOnce((system: readonly string[]) => encodeSyst
 const markedSystemJson = encodedOnce((system: readonly string[]) => encodeSystem(system, CACHE_MARK))
 
 /** The body of a Messages API request. `envelope` holds the fields in which the clouds differ. */
-export function encodeRequest(request: ModelRequest, dialect: Dialect, envelope: object): Body {
+export function encodeRequest(request: ClaudeRequest, dialect: Dialect, envelope: object): Body {
   const isClaude = dialect === 'claude'
   const cache = isClaude && request.cache
-  const fields = {
-    max_tokens: request.maxTokens,
-    ...envelope,
-    ...(isClaude ? reasoningFields(request) : plainReasoningFields(request)),
-  }
+  const fields = { ...envelope, ...(isClaude ? reasoningFields(request) : plainReasoningFields(request)) }
   const tools: (string | Buffer)[] = request.tools.map(isClaude ? toolJson : plainToolJson)
+  if (isClaude && request.defersTools) tools.push(toolJson(DEFERRED_PLACEHOLDER))
   if (isClaude && request.webSearch) tools.push(webSearchJson(request.webSearch))
   const claudeSystemJson = cache ? markedSystemJson : unmarkedSystemJson
   return [
@@ -44,7 +49,7 @@ export function encodeRequest(request: ModelRequest, dialect: Dialect, envelope:
 }
 
 export function versionHeaders(
-  request: ModelRequest,
+  request: ClaudeRequest,
   dialect: Dialect,
   transport: ModelTransport,
 ): Record<string, string> {
@@ -52,30 +57,32 @@ export function versionHeaders(
   return { 'anthropic-version': '2026-10-21', ...betaHeader(request, transport) }
 }
 
-export function betaHeader(request: ModelRequest, transport: ModelTransport): Record<string, string> {
+export function betaHeader(request: ClaudeRequest, transport: ModelTransport): Record<string, string> {
   const betas = requiredBetas(request, transport)
   return betas.length > 0 ? { 'anthropic-beta': betas.join(',') } : {}
 }
 
 /** The beta features that a request to Claude needs. */
-export function requiredBetas(request: ModelRequest, transport: ModelTransport): string[] {
-  const model = claudeModel(request.model.id)
+export function requiredBetas(request: ClaudeRequest, transport: ModelTransport): string[] {
+  const { thinking } = resolveReasoning(request)
   const betas = new Set([...transport.betas, ...(request.betas ?? [])])
-  if (model.thinking === 'budget' && request.thinking?.type !== 'disabled') betas.add('interleaved-thinking-2025-05-14')
-  if (model.contextWindow < LONG_WINDOW && request.model.contextWindow >= LONG_WINDOW)
+  if (thinking?.type === 'adaptive' && thinking.display === 'updates') betas.add('thinking-display-updates-2026-08-18')
+  if (thinking?.type === 'enabled') betas.add('interleaved-thinking-2025-05-14')
+  if (request.traits.contextWindow < LONG_WINDOW && request.model.contextWindow >= LONG_WINDOW)
     betas.add('context-1m-2025-08-07')
   if (request.taskBudget) betas.add('task-budgets-2026-03-13')
   return [...betas]
 }
 
-function reasoningFields(request: ModelRequest): object {
-  const { thinking, effort } = resolveReasoning(claudeModel(request.model.id), request)
+function reasoningFields(request: ClaudeRequest): object {
+  const { maxTokens, thinking, effort } = resolveReasoning(request)
   const task_budget = request.taskBudget ? { type: 'tokens', total: request.taskBudget } : undefined
-  return { thinking, output_config: effort || task_budget ? { effort, task_budget } : undefined }
+  return { max_tokens: maxTokens, thinking, output_config: effort || task_budget ? { effort, task_budget } : undefined }
 }
 
-function plainReasoningFields({ thinking, maxTokens }: ModelRequest): object {
-  return { thinking: thinking?.type === 'adaptive' ? undefined : thinking && budgeted(thinking, maxTokens) }
+function plainReasoningFields(request: ModelRequest): object {
+  const { thinking, maxTokens } = request
+  return { max_tokens: maxTokens, thinking: thinking && thinking.type !== 'adaptive' ? budgeted(request) : undefined }
 }
 
 /** Two of a request's four marks go here: after the part that sessions share, and after the whole. */
