@@ -6,7 +6,7 @@ import { askUserQuestion } from '../tools/ask-user-question.js'
 import { exitPlanMode } from '../tools/exit-plan-mode.js'
 import { edit, notebookEdit, read, write } from '../tools/files/index.js'
 import { glob, grep } from '../tools/search/index.js'
-import { bashTool, taskStop } from '../tools/shell/index.js'
+import { bashTool, taskOutput, taskStop } from '../tools/shell/index.js'
 import { skillTool } from '../tools/skill.js'
 import { taskTools } from '../tools/task-list.js'
 import { todoWrite } from '../tools/todo-write.js'
@@ -42,6 +42,7 @@ export function createBuiltInTools(deps: BuiltInToolDeps): Tool[] {
     glob,
     grep,
     bashTool(variables, workspace.sandbox?.allowsOptOut),
+    taskOutput,
     taskStop,
     webFetch,
     (provider.features.webSearch || isRequested('WebSearch')) && webSearch(provider.features.webSearch),

@@ -44,6 +44,8 @@ export class Conversation {
   #abortTurn: (() => void) | undefined
   #isInterruptedEarly = false
   #repliesSincePrompt = 0
+  /** The last turn ended with the model's answer, and not with an error, an interrupt or a deferred call. */
+  #hasAnswered = false
 
   constructor(session: ActiveSession, deps: ConversationDeps) {
     this.#session = session
@@ -68,6 +70,7 @@ export class Conversation {
           await this.#takeTurn()
           continue
         }
+        if (this.#warnOfRunningCommands()) continue
         if (!tasks.hasSubagents) {
           caller.reportState('idle')
           if (!input.isOpen) return
@@ -89,6 +92,13 @@ export class Conversation {
     await this.agent.hooks.fire('Interrupt', { source: 'user', reason: 'stop', via: 'client' })
   }
 
+  /** The input may end after the turn in which the model chose to wait for a command. */
+  #warnOfRunningCommands(): boolean {
+    const text = this.#hasAnswered ? this.agent.tasks.takeEndWarning() : undefined
+    if (text) this.agent.session.reports.push({ kind: 'ended', taskId: '', text })
+    return text !== undefined
+  }
+
   async #takeTurn(): Promise<void> {
     const { caller, tasks } = this.#deps
     const { prompts, command } = this.#takePrompts()
@@ -103,6 +113,7 @@ export class Conversation {
 
     try {
       const outcome = await this.#runTurn(turn, prompts, command)
+      this.#hasAnswered = outcome.kind === 'done'
       this.#repliesSincePrompt = turn.earlierReplies + turn.replies
       await tasks.waitForStoppedSubagents()
       const last = prompts.at(-1)

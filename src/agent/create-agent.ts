@@ -9,7 +9,7 @@ import { matchesHookCondition } from '../loop/tool-call/hook-condition.js'
 import type { AgentPermissions } from '../loop/tool-call/permission-manager.js'
 import type { ToolSet } from '../loop/tool-set.js'
 import type { McpServers } from '../mcp/servers.js'
-import type { Caller } from '../ports/caller.js'
+import type { Caller, PendingInput } from '../ports/caller.js'
 import type { MessageDraft } from '../ports/emit.js'
 import type { Hooks } from '../ports/hooks.js'
 import type { Journal } from '../ports/journal.js'
@@ -26,12 +26,13 @@ import {
 import { describeTaskList } from '../tools/task-list.js'
 import { describeTodos } from '../tools/todo-write.js'
 import type { Transcript } from '../transcript/transcript.js'
+import { BackgroundCommands } from './background-commands.js'
 import type { ExtensionRegistry } from './extensions.js'
 import type { LiveConfig } from './live-config.js'
 import type { McpServerManager } from './servers.js'
 import { listSkillsInUse, listSkillsWithHooks } from './skills.js'
 import type { TaskReport } from './task-reports.js'
-import { describeRunningTask, describeTaskEnd, type TaskManager } from './tasks.js'
+import { describeRunningTask, type TaskManager } from './tasks.js'
 import { createToolSet } from './tool-registry.js'
 
 /** What is the same for every agent of a query. */
@@ -43,6 +44,7 @@ interface AgentDeps {
   extensions: ExtensionRegistry
   servers: McpServerManager
   caller: Caller
+  input: PendingInput
 }
 
 /** What sets one agent apart from the others. */
@@ -114,10 +116,9 @@ class ConfiguredAgent implements SessionAgent {
   readonly tools: ToolSet
   readonly hooks: Hooks
   readonly reminders: SystemReminders
-  readonly tasks: Tasks
+  readonly tasks: BackgroundCommands
   readonly #deps: AgentDeps
   readonly #options: AgentOptions
-  readonly #startedTasks = new Set<string>()
 
   constructor(deps: AgentDeps, options: AgentOptions) {
     const { subagent, definitions, transcript } = options
@@ -153,7 +154,7 @@ class ConfiguredAgent implements SessionAgent {
       instructions: definition?.omitClaudeMd ? undefined : deps.extensions.instructions,
       topics: () => this.#describeSurroundings(),
     })
-    this.tasks = this.#bindTasks()
+    this.tasks = this.#createBackgroundCommands()
   }
 
   emit(message: MessageDraft): void {
@@ -173,7 +174,7 @@ class ConfiguredAgent implements SessionAgent {
   async describeWork(): Promise<OngoingWork> {
     const lists = [await describeTaskList(this.state), describeTodos(this.state)]
     // A subagent is not told of the work of others.
-    const tasks = this.#deps.tasks.listBackground().filter(({ id }) => !this.subagent || this.#startedTasks.has(id))
+    const tasks = this.#deps.tasks.listBackground().filter(({ id }) => !this.subagent || this.tasks.has(id))
     return {
       skills: listSkillsInUse(this.state),
       taskList: lists.join('\n').trim(),
@@ -206,17 +207,21 @@ class ConfiguredAgent implements SessionAgent {
     })
   }
 
-  /** The agent is reminded of the end of each command that it starts. */
-  #bindTasks(): Tasks {
-    const { tasks } = this.#deps
-    const { signal } = this.#options
-    return {
-      start: (task, work) => {
-        tasks.start(task, {}, work, (end) => this.reminders.add([describeTaskEnd(task, end)]), signal)
-        this.#startedTasks.add(task.id)
+  /** The end of a command starts a turn of the main agent, as a subagent's report does. */
+  #createBackgroundCommands(): BackgroundCommands {
+    const { tasks, input } = this.#deps
+    return new BackgroundCommands({
+      tasks,
+      lifetime: this.#options.signal,
+      report: ({ id }, { status }, text) => {
+        if (this.subagent || status === 'stopped') return this.reminders.add([text])
+        this.session.reports.push({ kind: 'ended', taskId: id, text })
+        input.changed.notify()
       },
-      stop: (id) => tasks.stop(id),
-    }
+      isQueued: (text) => this.reminders.isQueued(text),
+      isLastTurn: () =>
+        this.subagent !== undefined || !(input.isOpen || input.waiting.length > 0 || tasks.hasSubagents),
+    })
   }
 
   #baseHookInput(): BaseHookInput {

@@ -3,10 +3,15 @@ import { posix } from 'node:path'
 import type { Host } from '../api/host.js'
 import type { PermissionManager } from '../loop/tool-call/permission-manager.js'
 import { deniedPaths, withScratch } from '../permissions/index.js'
+import type { Caller } from '../ports/caller.js'
 import type { Sandbox } from '../ports/sandbox.js'
-import type { Workspace } from '../ports/tool.js'
+import type { KeptShells, ShellStartup, Workspace } from '../ports/tool.js'
 import type { Checkpoints } from '../sessions/checkpoints.js'
+import { errorMessage } from '../util/text.js'
 import type { LiveConfig } from './live-config.js'
+
+/** It reaches a shell as one argument, of which Linux takes 128 KiB. */
+const MAX_ENV_FILE_BYTES = 120_000
 
 /** The folders, environment and sandbox that the tools of one query work in. */
 export class QueryWorkspace implements Workspace {
@@ -14,26 +19,62 @@ export class QueryWorkspace implements Workspace {
   readonly root: string
   readonly home: string
   readonly atEnd: Workspace['atEnd']
+  readonly warn: Workspace['warn']
   sandbox: Sandbox | undefined
   checkpoints: Checkpoints | undefined
   readonly #config: LiveConfig
   readonly #permissions: PermissionManager
+  readonly #caller: Caller
+  readonly #hookScripts = new Map<string, string>()
+  #keptShells: Promise<KeptShells> | undefined
   #sessionSpills: string | undefined
   #spills: Promise<string> | undefined
 
-  constructor(config: LiveConfig, permissions: PermissionManager, atEnd: Workspace['atEnd']) {
+  constructor(config: LiveConfig, permissions: PermissionManager, caller: Caller) {
     const { paths } = config.current
     this.host = paths.host
     this.root = paths.cwd
     this.home = paths.hostHome
-    this.atEnd = atEnd
+    this.atEnd = caller.atEnd
+    this.warn = caller.warn
+    this.#caller = caller
     this.#config = config
     this.#permissions = permissions
   }
 
   get environment(): Workspace['environment'] {
     const { commandEnv, settings } = this.#config.current
-    return { inherited: commandEnv, env: settings.env, owner: this.#config.owner }
+    const env = { ...settings.env, CLAUDE_CODE_SESSION_ID: this.#caller.sessionId }
+    return { inherited: commandEnv, env, owner: this.#config.owner }
+  }
+
+  /** A host of the user's own is given every command, even if it passes them on to this machine. */
+  get keptShells(): Promise<KeptShells> | undefined {
+    if (this.host !== this.#config.current.paths.local) return undefined
+    this.#keptShells ??= import('../hosts/kept-shell/index.js').then(
+      ({ KeptShellPool }) => new KeptShellPool(this.atEnd),
+    )
+    return this.#keptShells
+  }
+
+  get shellStartup(): ShellStartup {
+    const { paths, variables } = this.#config.current
+    const hookScripts = [...this.#hookScripts.values()].filter((script) => script.trim() !== '')
+    return { readsBashrc: paths.sources.includes('user'), envFile: variables.CLAUDE_ENV_FILE, hookScripts }
+  }
+
+  async withEnvFile<Value>(hookId: string, runHook: (path: string) => Promise<Value>): Promise<Value> {
+    const path = posix.join(this.#config.current.hostInfo.tmp, `agent-kernel-${randomUUID()}.sh`)
+    // Hooks run together. This keeps their scripts in the order in which they are listed.
+    this.#hookScripts.set(hookId, this.#hookScripts.get(hookId) ?? '')
+    const report = (error: unknown): void => this.warn(`CLAUDE_ENV_FILE has no effect: ${errorMessage(error)}`)
+    await this.host.writeFile(path, new Uint8Array(), { private: true }).catch(report)
+    try {
+      return await runHook(path)
+    } finally {
+      await this.#readEnvFile(hookId, path).catch(report)
+      await this.host.remove(path).catch(() => {})
+    }
   }
 
   directories(): readonly string[] {
@@ -81,6 +122,12 @@ export class QueryWorkspace implements Workspace {
     })
     this.sandbox = sandbox
     this.atEnd(() => sandbox.close())
+  }
+
+  async #readEnvFile(hookId: string, path: string): Promise<void> {
+    const bytes = await this.host.readFile(path, { length: MAX_ENV_FILE_BYTES + 1 })
+    if (bytes.length > MAX_ENV_FILE_BYTES) throw new Error(`a hook wrote over ${MAX_ENV_FILE_BYTES} bytes to it.`)
+    if (bytes.length > 0) this.#hookScripts.set(hookId, new TextDecoder().decode(bytes).replaceAll('\r\n', '\n'))
   }
 
   async #makeSpillFolder(): Promise<string> {

@@ -60,6 +60,7 @@ export const BUILTIN_TOOL_NAMES = [
   'TaskCreate',
   'TaskGet',
   'TaskList',
+  'TaskOutput',
   'TaskStop',
   'TaskUpdate',
   'TodoWrite',

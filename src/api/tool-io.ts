@@ -61,6 +61,18 @@ export type BashOutput = {
   dangerouslyDisableSandbox?: boolean
 }
 
+/** The input of TaskOutput. Unless `block` is false, it waits for the command's end, for up to `timeout` ms. */
+export type TaskOutputInput = { task_id: string; block?: boolean; timeout?: number }
+
+/** The output of TaskOutput. */
+export type TaskOutputOutput = {
+  task_id: string
+  status: 'running' | 'completed' | 'failed' | 'stopped'
+  summary: string
+  /** What the command has printed since the last call. */
+  output: string
+}
+
 /** The input of TaskStop. `shell_id` is the older name of `task_id`. */
 export type TaskStopInput = { task_id?: string; shell_id?: string }
 
@@ -241,6 +253,7 @@ export type ToolInputSchemas =
   | GlobInput
   | GrepInput
   | BashInput
+  | TaskOutputInput
   | TaskStopInput
   | WebFetchInput
   | WebSearchInput
@@ -267,6 +280,7 @@ export type ToolOutputSchemas =
   | GlobOutput
   | GrepOutput
   | BashOutput
+  | TaskOutputOutput
   | TaskStopOutput
   | WebFetchOutput
   | WebSearchOutput

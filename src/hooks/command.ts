@@ -33,7 +33,15 @@ export interface CommandResult extends HookStreams {
   code: number | null
 }
 
-export async function runCommand(
+/** What a SessionStart hook writes to the file named by `CLAUDE_ENV_FILE` sets up the shell of later commands. */
+export const runCommand: typeof spawnHook = (hook, input, workspace, ...rest) => {
+  if (input.hook_event_name !== 'SessionStart') return spawnHook(hook, input, workspace, ...rest)
+  return workspace.withEnvFile(JSON.stringify([hook.command, hook.args, hook.env]), (path) =>
+    spawnHook({ ...hook, env: { ...hook.env, CLAUDE_ENV_FILE: path } }, input, workspace, ...rest),
+  )
+}
+
+async function spawnHook(
   hook: CommandHook & { env?: Record<string, string> },
   input: HookInput,
   workspace: Workspace,

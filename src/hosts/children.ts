@@ -19,11 +19,15 @@ export interface LocalProcess extends HostProcess {
   slot: Slot
   /** Whether the process and its pipes keep the event loop alive, as they do at first. */
   keepAlive(keep: boolean): void
+  /** Watches a process group that it has forked, as if that were a child of ours. */
+  trackGroup(pid: number): ProcessTree
 }
 
 export interface LocalCommand extends HostCommand {
   /** How long a lasting program may wait for a slot. By default it is refused at once. */
   waitMs?: number
+  /** The signal ends only the wait for a slot, and not the program. */
+  outlivesSignal?: boolean
 }
 
 /** All the children of this process. Each holds two or three descriptors, so their number follows `ulimit -n`. */
@@ -52,7 +56,12 @@ export class ChildProcesses {
         throw error
       }
       child.once('exit', slot.release)
-      return adopt(child, new ProcessTree(child.pid, mark, this.#watchdog), slot, abort)
+      return adopt(
+        child,
+        new ProcessTree(child.pid, mark, this.#watchdog),
+        slot,
+        command.outlivesSignal ? undefined : abort,
+      )
     } catch (error) {
       slot.release()
       throw error
@@ -94,6 +103,7 @@ function adopt(child: ChildProcess, tree: ProcessTree, slot: Slot, abort?: Abort
     kill,
     treeMark: tree.mark,
     slot,
+    trackGroup: (pid) => tree.branch(pid),
     keepAlive(keep) {
       for (const handle of [child, stdin, stdout, stderr]) setKeepAlive(handle, keep)
     },

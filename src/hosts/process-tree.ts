@@ -1,3 +1,4 @@
+import { newTreeMark } from './end-trees.js'
 import { signal, type Watchdog } from './watchdog.js'
 
 const LINGER_CHECK_MS = 1000
@@ -21,6 +22,11 @@ export class ProcessTree {
     this.#pid = pid
     this.#watchdog = watchdog
     watchdog.watch(pid, mark)
+  }
+
+  /** A tree for one of its descendants, which can be killed alone and may outlive this one. */
+  branch(pid: number): ProcessTree {
+    return new ProcessTree(pid, newTreeMark(), this.#watchdog)
   }
 
   leaderEnded(): void {

@@ -41,6 +41,10 @@ export class SystemReminders {
     this.#queued.push(...texts)
   }
 
+  isQueued(text: string): boolean {
+    return this.#queued.includes(text)
+  }
+
   /** Records the topics that have changed, and the queued texts. */
   flush(): void {
     const topics: Topics = { ...this.#deps.topics(), 'the project instructions': this.#instructions }

@@ -92,7 +92,7 @@ async function runSteps(turn: Turn, input: TurnInput): Promise<TurnOutcome> {
         next = await runTools(turn, next.calls, next.inputErrors)
         break
       case 'run_stop_hooks':
-        next = await runStopHooks(turn, next.answer)
+        next = checkBackgroundCommands(turn) ?? (await runStopHooks(turn, next.answer))
         break
       default:
         return next
@@ -177,6 +177,12 @@ async function runTools(
 export function acceptStructuredOutput(turn: Turn, structured: unknown): FirstStep {
   turn.stopReason = 'end_turn'
   return { kind: 'run_stop_hooks', answer: { kind: 'done', text: JSON.stringify(structured), structured } }
+}
+
+/** A model may end its reply in order to wait for a command, which ending the agent would kill. */
+function checkBackgroundCommands(turn: Turn): NextStep | undefined {
+  const warning = turn.agent.tasks.takeEndWarning()
+  return warning ? retryWithNote(turn, warning) : undefined
 }
 
 /** A Stop hook may send the model back to work. */

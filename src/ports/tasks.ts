@@ -15,6 +15,10 @@ export interface Tasks {
   start(task: Task, work: (signal: AbortSignal) => Promise<TaskEnd>): void
   /** Stops a running task and waits for its end. `undefined` if none has this id. */
   stop(id: string): Promise<Task | undefined>
+  /** Waits up to `ms` for one of this agent's commands. `end` is absent if it still runs. */
+  wait(id: string, ms: number, signal: AbortSignal): Promise<{ task: Task; end?: TaskEnd } | undefined>
+  /** What to tell an agent that is about to end, and so to kill commands of its own. Each is named only once. */
+  takeEndWarning(): string | undefined
 }
 
 export interface Task {

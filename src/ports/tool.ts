@@ -1,4 +1,4 @@
-import type { Host, HostCommand } from '../api/host.js'
+import type { Host, HostCommand, HostProcess } from '../api/host.js'
 import type { ModelRequest } from '../api/provider.js'
 import type { Reply, ToolContent, ToolSpec } from '../api/wire.js'
 import type { Fact } from './facts.js'
@@ -83,6 +83,13 @@ export interface Workspace {
   /** For children: the query's variables less the provider's secrets, those of `settings.env`, and its id. */
   readonly environment: Required<Pick<HostCommand, 'env' | 'inherited'>> & Pick<HostCommand, 'owner'>
   readonly sandbox?: Sandbox
+  /** Only on the local host. Reading it loads their code. */
+  readonly keptShells: Promise<KeptShells> | undefined
+  readonly shellStartup: ShellStartup
+  /** Gives a SessionStart hook a file on the host to write shell code to. That replaces what the same hook wrote before. */
+  withEnvFile<Value>(hookId: string, runHook: (path: string) => Promise<Value>): Promise<Value>
+  /** Tells the program of a fault that does not stop the query. */
+  warn(text: string): void
   /** `root` and the additional directories, as they are now. */
   directories(): readonly string[]
   /** A path on the host, in a folder that exists and that Read may open unasked, for output too big for the model. */
@@ -91,6 +98,28 @@ export interface Workspace {
   checkpoint(realPath: string): Promise<void>
   /** Has `cleanUp` run when the query ends. The function returned cancels that. */
   atEnd(cleanUp: () => void | Promise<void>): () => void
+}
+
+/** Where commands get variables, functions and aliases from, in this order. */
+export interface ShellStartup {
+  readsBashrc: boolean
+  envFile: string | undefined
+  hookScripts: readonly string[]
+}
+
+/** Forking a shell that is running already costs far less than starting one from Node. */
+export interface KeptShells {
+  /**
+   * Runs a script in a subshell. Both its streams come on `stdout`, and its descriptor 117 on `stderr`.
+   * Resolves to `undefined` if nothing was run.
+   */
+  run(job: ShellJob, signal: AbortSignal): Promise<HostProcess | undefined>
+}
+
+export interface ShellJob extends Omit<HostCommand, 'argv'> {
+  /** Run once in each kept shell. */
+  setup: string
+  script: string
 }
 
 /** What one agent, the main one or a subagent, has of its own. */

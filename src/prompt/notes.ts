@@ -9,11 +9,17 @@ export const NOTES = {
   callSkipped: 'Not run: the turn ended first.',
   callInterrupted: 'The user interrupted this call. It may have taken effect in part.',
   callOverBudget: 'Not run: the budget is used up.',
+  commandEnded:
+    'A background command ended while you were writing. Check its outcome, then give your whole answer again.',
   noOutput: '(no output)',
 } as const
 
 export function lostTaskNote(id: string, description: string): string {
   return `The background task ${id} (${description}) was lost when the session stopped, and will not report. It may have done part of its work. Check that, and start it again if it is still needed.`
+}
+
+export function runningCommandsNote(commands: string): string {
+  return `These background commands are still running, and will be killed when you end your next reply: ${commands}. You will not hear of them again. If you need the outcome of one, wait for it now, with TaskOutput or else with a Bash command. Otherwise give your whole answer again, and say what was left unfinished.`
 }
 
 export function savedOutputNote(preview: string, length: number, path: string): string {

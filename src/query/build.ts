@@ -65,7 +65,7 @@ export async function buildQuery(caller: QueryChannel, given: BuildOptions): Pro
   const permissions = createPermissionManager(config.current, servers, caller)
 
   // Where it works, and what the user's files add.
-  const workspace = new QueryWorkspace(config, permissions, caller.atEnd)
+  const workspace = new QueryWorkspace(config, permissions, caller)
   const includeHookEvents = options.includeHookEvents ?? false
   const hooks = new HookRegistry({ workspace, includeHookEvents, lifetime: signal, emit, warn })
   const extensions = new ExtensionRegistry(config.current, {
@@ -93,7 +93,7 @@ export async function buildQuery(caller: QueryChannel, given: BuildOptions): Pro
     warn,
   }
   const tasks = new TaskManager(emit)
-  const createAgent = createAgentFactory({ config, caller, run, hooks, tasks, extensions, servers })
+  const createAgent = createAgentFactory({ config, caller, input, run, hooks, tasks, extensions, servers })
   const onBackgroundEnd = (): void => input.changed.notify()
   const spawn = createSpawner({ config, caller, tasks, extensions, servers, createAgent, onBackgroundEnd })
 

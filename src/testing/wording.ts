@@ -3,7 +3,7 @@
 import { classifierQuestion } from '../permissions/classifier.js'
 import type { InstructionFile, Skill } from '../ports/project.js'
 import { BUILT_IN_AGENTS } from '../prompt/agents.js'
-import { lostTaskNote, NOTES, refusedMediaNote, savedOutputNote } from '../prompt/notes.js'
+import { lostTaskNote, NOTES, refusedMediaNote, runningCommandsNote, savedOutputNote } from '../prompt/notes.js'
 import {
   aboutAgents,
   aboutDeferredTools,
@@ -40,6 +40,7 @@ export function listCurrentWording(): Wording {
       NO_RESULT,
       lostTaskNote('$1', '$2'),
       refusedMediaNote('$1'),
+      runningCommandsNote('$1'),
       carriedOver('$1'),
       ...agentLines,
     ],

@@ -111,6 +111,11 @@ export const PROGRAM_VARIABLES = defineEntries(
       schema: toggle,
       description: "Set by a client of the command line that wants the session's state for itself.",
     },
+    CLAUDE_ENV_FILE: {
+      schema: text,
+      reader: 'agent',
+      description: 'A script on the host whose variables, functions and aliases Bash gets.',
+    },
     AGENT_KERNEL_DATABASE_URL: { schema: text, description: 'The database of `agent-kernel worker`.' },
   },
 )
@@ -134,7 +139,6 @@ export const UNSUPPORTED_VARIABLES = defineUnread('unsupported', 'anyone', [
   ],
   [['CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR'], "The shell's folder carries over from one command to the next."],
   [['CLAUDE_CODE_SHELL', 'CLAUDE_CODE_SHELL_PREFIX'], 'Commands run in bash. To wrap them, use the `host` option.'],
-  [['CLAUDE_ENV_FILE'], 'Give commands their variables in the setting `env`.'],
   [['CLAUDE_CODE_DISABLE_CLAUDE_MDS'], 'Use `claudeMdExcludes` or `settingSources`.'],
   [['CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD'], 'Instructions are not loaded from additional directories.'],
   [

@@ -9,3 +9,9 @@ export async function shellFacts(command: string, context: ShellContext): Promis
   analyser ??= import('./analyse.js')
   return [await (await analyser).analyse(command, context)]
 }
+
+/** Whether the check judges a command of this name by what the usual program does. */
+export async function isKnownProgram(name: string): Promise<boolean> {
+  const [{ PROGRAMS }, { WRAPPERS }] = await Promise.all([import('./programs.js'), import('./wrappers.js')])
+  return PROGRAMS.has(name) || WRAPPERS.has(name)
+}

@@ -2,7 +2,7 @@ import { type FlagTable, flags, parseArgs } from './flags.js'
 import { type Arg, programName, UNKNOWN_ARG } from './words.js'
 
 /** Programs that run their operands as a command, with their flags. */
-const WRAPPERS: ReadonlyMap<string, FlagTable> = new Map([
+export const WRAPPERS: ReadonlyMap<string, FlagTable> = new Map([
   ...['builtin', 'nohup', 'busybox', 'unbuffer'].map((name): [string, FlagTable] => [name, flags('')]),
   ['command', flags('-pvV')],
   ['setsid', flags('-cfw')],

@@ -1,13 +1,19 @@
 import type { BashInput, BashOutput } from '../../api/tool-io.js'
 import { readVariables } from '../../config/index.js'
-import type { TaskEnd } from '../../ports/tasks.js'
+import type { Task, TaskEnd } from '../../ports/tasks.js'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
 import { LONGEST_TIMER_MS } from '../../util/deadline.js'
 import { head } from '../../util/text.js'
 import { canRunInBackground, MAX_BACKGROUND_SHELLS, trackBackgroundShell } from './background-limit.js'
-import { startShell, watchShell } from './command.js'
+import { watchShell } from './command.js'
 import { describeFailure } from './exit-status.js'
+import { startShell } from './launch.js'
 import { OutputCollector } from './output.js'
+
+const MAX_NEW_OUTPUT_BYTES = 30_000
+
+/** How much of each command's output TaskOutput has given. */
+const bytesRead = new WeakMap<Task, number>()
 
 export async function runInBackground(input: BashInput, confined: boolean, context: ToolContext): Promise<BashOutput> {
   const { workspace, tasks, toolUseId } = context
@@ -42,6 +48,18 @@ export async function runInBackground(input: BashInput, confined: boolean, conte
     backgroundTaskId: id,
     persistedOutputPath: outputFile,
   }
+}
+
+/** What a command has printed since the last such call. Of a long text it gives the end, where the outcome is. */
+export async function readNewOutput(task: Task, { workspace: { host }, maxResultChars }: ToolContext): Promise<string> {
+  const file = await host.stat(task.outputFile)
+  if (!file) return `(${task.outputFile} has been removed)`
+  const from = Math.min(bytesRead.get(task) ?? 0, file.size)
+  const offset = Math.max(from, file.size - Math.min(MAX_NEW_OUTPUT_BYTES, Math.floor(maxResultChars / 2)))
+  const bytes = await host.readFile(task.outputFile, { offset, length: file.size - offset })
+  bytesRead.set(task, offset + bytes.length)
+  const text = Buffer.from(bytes).toString().trimEnd()
+  return offset > from ? `[${offset - from} bytes before this are in ${task.outputFile}]\n${text}` : text
 }
 
 export function newId(): string {

@@ -1,37 +1,27 @@
-import type { HostProcess } from '../../api/host.js'
 import type { BashInput, BashOutput } from '../../api/tool-io.js'
 import type { ToolSpec } from '../../api/wire.js'
 import type { Variables } from '../../config/index.js'
 import { shellFacts } from '../../permissions/shell/index.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
 import { LONGEST_TIMER_MS } from '../../util/deadline.js'
-import { isWithin } from '../../util/paths.js'
-import { formatSize } from '../files/paths.js'
-import { newId, runInBackground } from './background.js'
-import { canRunInBackground, MAX_BACKGROUND_SHELLS, trackBackgroundShell } from './background-limit.js'
-import { startShell, watchShell } from './command.js'
-import { describeFailure, foundNothing } from './exit-status.js'
-import { OutputCollector } from './output.js'
+import { present } from './present.js'
 
 const DEFAULT_TIMEOUT_MS = 120_000
 const MAX_TIMEOUT_MS = 600_000
-const MAX_INLINE_BYTES = 30_000
-const NOTICE_CHARS = 500
 /** Words and quotes only: nothing that could run a second command. */
 const ONE_PLAIN_COMMAND = /^[^;&|<>()`$\n]*$/
-const BLOCKED =
-  /read-only|permission denied|not permitted|no such file|busy|unreachable|resolve|connect|EROFS|EAI_AGAIN/i
-const SANDBOX_HINT =
-  '(It ran in a sandbox, which limits the files and network that it can reach. ' +
-  'Outside the working directories, only $TMPDIR keeps files from one command to the next.)'
 
 const DESCRIPTION =
   'Run a command in bash, and get its output (stdout and stderr together) and any non-zero exit code. ' +
   'Each call is a new shell with no stdin or terminal: only the current directory carries over, so set variables in ' +
   'the command that needs them, and pass flags that avoid prompts and editors. Long output is cut to its start and ' +
   'end, and saved whole in a file that you can Read or Grep. To read, find, search or change files, use Read, Glob, ' +
-  'Grep, Edit and Write if you have them. Start servers and long jobs with run_in_background, not "&"; you are told ' +
-  'when one ends, so do not poll or sleep. Everything that you start is ended with the session.'
+  'Grep, Edit and Write if you have them. Start servers and long jobs with run_in_background, not "&". If you need ' +
+  'the outcome of one, wait for it (with TaskOutput, if you have that) before you answer: the session may end with ' +
+  'your answer, and everything that you started is then killed.'
+
+/** Kept because `import()` consults the module loader each time. */
+let runner: Promise<typeof import('./run.js')> | undefined
 
 interface Timeouts {
   defaultMs: number
@@ -92,10 +82,12 @@ function createBash(timeouts: Timeouts, canLeaveSandbox: boolean): Tool {
       }
       return shellFacts(input.command, shellContext)
     },
-    run(input, context) {
+    async run(input, context) {
+      runner ??= import('./run.js')
+      const { runInBackground, runInForeground } = await runner
       const confined = isConfined(input, context)
       if (input.run_in_background) return runInBackground(input, confined, context)
-      return run(input, confined, Math.min(input.timeout || timeouts.defaultMs, timeouts.maxMs), context)
+      return runInForeground(input, confined, Math.min(input.timeout || timeouts.defaultMs, timeouts.maxMs), context)
     },
     present,
   })
@@ -110,52 +102,4 @@ function isConfined(
   const isExcluded =
     ONE_PLAIN_COMMAND.test(line) && sandbox.excluded.some((start) => `${line} `.startsWith(`${start} `))
   return !isExcluded
-}
-
-async function run(input: BashInput, confined: boolean, timeoutMs: number, context: ToolContext): Promise<BashOutput> {
-  const { workspace, signal } = context
-  const maxInline = Math.min(MAX_INLINE_BYTES, Math.max(context.maxResultChars - NOTICE_CHARS, NOTICE_CHARS))
-  const output = new OutputCollector(workspace.host, maxInline, () => workspace.spillPath(`${newId()}.output`))
-  const shell = await startShell({ command: input.command, confined, background: false }, context)
-  const end = await watchShell(shell, output, timeoutMs, signal)
-  const { text, file } = await output.finish()
-  signal.throwIfAborted()
-  if (end.leftChildren && !end.stopped) keepOrEnd(shell, context)
-  if (end.cwd !== undefined && end.cwd !== context.agent.cwd) await moveTo(end.cwd, context)
-
-  const result: BashOutput = { stdout: text, stderr: '', interrupted: false, isImage: false }
-  if (file) Object.assign(result, { persistedOutputPath: file.path, persistedOutputSize: file.size })
-  if (foundNothing(input.command, end, text)) return { ...result, returnCodeInterpretation: 'No matches found' }
-  const fault = describeFailure(end, timeoutMs)
-  if (!fault) return result
-  const hint = confined && BLOCKED.test(text) ? `\n${SANDBOX_HINT}` : ''
-  throw new ToolError(`${fault}\n${present(result)}${hint}`)
-}
-
-function keepOrEnd(shell: HostProcess, context: ToolContext): void {
-  if (canRunInBackground(context.workspace)) {
-    trackBackgroundShell(shell, context.workspace)
-  } else {
-    shell.kill()
-    context.note(
-      `What that command left running was ended, because ${MAX_BACKGROUND_SHELLS} others are running already.`,
-    )
-  }
-}
-
-async function moveTo(reported: string, context: ToolContext): Promise<void> {
-  const { workspace, agent } = context
-  // The command can write any report it likes, and later permission checks start from this directory.
-  const cwd = reported.startsWith('/') ? await workspace.host.realPath(reported).catch(() => '') : ''
-  const isInside = workspace.directories().some((folder) => isWithin(cwd, folder))
-  agent.cwd = isInside ? cwd : workspace.root
-  if (!isInside) context.note(`The shell left the working directories, so its next command starts in ${agent.cwd}.`)
-}
-
-function present(output: BashOutput): string {
-  const { backgroundTaskId: id, persistedOutputPath: path, persistedOutputSize: size = 0 } = output
-  if (id) return `Running in the background as task ${id}. Its output is going to ${path} (Read it for progress).`
-  const text = [output.stdout, output.stderr].filter((part) => part.trim() !== '').join('\n')
-  if (path) return `All ${formatSize(size)} of the output is in ${path} (Read or Grep it). Its start and end:\n${text}`
-  return text || `(${output.returnCodeInterpretation ?? 'No output'})`
 }

@@ -1,33 +1,11 @@
-import type { HostCommand, HostProcess } from '../../api/host.js'
-import { type ToolContext, ToolError } from '../../ports/tool.js'
+import type { HostProcess } from '../../api/host.js'
 import { onAbort } from '../../util/abort.js'
-import { quoteForShell } from '../../util/shell-words.js'
-import { errorCode } from '../../util/text.js'
 import { MAX_OUTPUT_BYTES, type OutputCollector } from './output.js'
 import { ended } from './program.js'
 
 /** How long to wait for the last output of a shell that has ended, if a child of it still holds the pipe. */
 const LAST_OUTPUT_MS = 100
 const MAX_REPORT_CHARS = 16_384
-const VARIABLES = { CLAUDECODE: '1', GIT_EDITOR: 'true' }
-
-/**
- * Both streams go to stdout, to keep their order. That frees stderr to report the last directory, through a
- * descriptor that scripts are unlikely to use for something else.
- */
-const PROLOGUE = `exec 117>&2 2>&1; unset CDPATH; trap '{ printf "\\0"; builtin pwd -P; } 2>/dev/null >&117' EXIT;`
-/**
- * Node connects a child's output to sockets, which Linux cannot open by a name such as /dev/stderr. A command that uses
- * such a name gets a pipe.
- */
-const NAMES_A_STREAM = /\/dev\/(std(out|err)|fd\/[12])\b/
-const THROUGH_A_PIPE = 'exec > >(exec cat) 2>&1;'
-
-export interface LaunchOptions {
-  command: string
-  confined: boolean
-  background: boolean
-}
 
 export interface ShellEnd {
   /** Why it was ended, if it did not end by itself. */
@@ -38,40 +16,6 @@ export interface ShellEnd {
   cwd?: string
   /** Something that it started is still running. */
   leftChildren: boolean
-}
-
-export async function startShell(launch: LaunchOptions, context: ToolContext): Promise<HostProcess> {
-  const { workspace, agent, signal } = context
-  const pipe = NAMES_A_STREAM.test(launch.command) ? THROUGH_A_PIPE : ''
-  const plain: HostCommand = {
-    argv: ['bash', '--norc', '-c', `${PROLOGUE}${pipe} eval -- ${quoteForShell(launch.command)}`],
-    cwd: agent.cwd,
-    // The permission check took `~` to be this folder, and `cd` to ignore CDPATH.
-    env: { ...VARIABLES, ...workspace.environment.env, HOME: workspace.home },
-    inherited: workspace.environment.inherited,
-    owner: workspace.environment.owner,
-    lasting: launch.background,
-  }
-  let shell: HostProcess
-  try {
-    const command = (launch.confined && (await workspace.sandbox?.confine(plain))) || plain
-    shell = await workspace.host.spawn(command, launch.background ? undefined : signal)
-  } catch (error) {
-    throw await explain(error, context)
-  }
-  workspace.atEnd(shell.kill.bind(shell))
-  return shell
-}
-
-async function explain(error: unknown, { workspace, agent }: ToolContext): Promise<unknown> {
-  const code = errorCode(error)
-  if (code === 'E2BIG') return new ToolError('The command is too long to run. Write it to a file, and run that.')
-  if (code !== 'ENOENT' && code !== 'ENOTDIR') return error
-  const lost = agent.cwd
-  if ((await workspace.host.stat(lost))?.kind === 'folder')
-    return new ToolError('bash is not installed, or not on PATH.')
-  agent.cwd = workspace.root
-  return new ToolError(`Nothing was run, because ${lost} no longer exists. The current directory is now ${agent.cwd}.`)
 }
 
 /** Feeds `output` until the shell ends. What its children print after that is thrown away. */

@@ -1,5 +1,6 @@
 import type { Host } from '../../api/host.js'
 import { errorMessage } from '../../util/text.js'
+import { EscapeFilter } from './colours.js'
 
 export const MAX_OUTPUT_BYTES = 100 * 2 ** 20
 /** With this much not yet written, the command is made to wait. */
@@ -19,6 +20,8 @@ export class OutputCollector {
   readonly #maxInline: number
   readonly #previewBytes: number
   readonly #makeFile: () => Promise<string>
+  readonly #escapes = new EscapeFilter()
+  #received = 0
   #size = 0
   #backlog: Buffer[] = []
   #backlogBytes = 0
@@ -37,12 +40,18 @@ export class OutputCollector {
   }
 
   get isOverLimit(): boolean {
-    return this.#size > MAX_OUTPUT_BYTES
+    return this.#received > MAX_OUTPUT_BYTES
   }
 
   /** Returns a promise if no more should be added until it has resolved. */
   add(chunk: Buffer): Promise<void> | undefined {
     if (this.isOverLimit) return undefined
+    this.#received += chunk.length
+    return this.#keep(this.#escapes.filter(chunk))
+  }
+
+  #keep(chunk: Buffer): Promise<void> | undefined {
+    if (chunk.length === 0) return undefined
     this.#size += chunk.length
     this.#backlog.push(chunk)
     this.#backlogBytes += chunk.length
@@ -51,6 +60,7 @@ export class OutputCollector {
   }
 
   async finish(): Promise<CollectedOutput> {
+    void this.#keep(this.#escapes.flush())
     if (this.#size <= this.#maxInline) return { text: Buffer.concat(this.#backlog).toString().replace(/\n$/, '') }
     await this.#writing
     // A character that the cut split is dropped.
