@@ -13,7 +13,7 @@ import type { Caller, PendingInput } from '../ports/caller.js'
 import type { MessageDraft } from '../ports/emit.js'
 import type { Hooks } from '../ports/hooks.js'
 import type { Journal } from '../ports/journal.js'
-import type { SubagentJob, SubagentOutput, Tasks } from '../ports/tasks.js'
+import type { SubagentJob, SubagentOutput } from '../ports/tasks.js'
 import type { AgentFileState, SessionValues } from '../ports/tool.js'
 import {
   aboutAgents,

@@ -3,6 +3,7 @@ import { dirname } from 'node:path'
 import { BUILTIN_TOOL_NAMES } from '../api/constants.js'
 import { AgentKernelError, ProviderError } from '../api/errors.js'
 import type { Provider } from '../api/provider.js'
+import type { Block, Reply, StreamEvent } from '../api/wire.js'
 import { providerFromEnv } from '../providers/from-env.js'
 import { parsedIfJson } from '../providers/json.js'
 import { toEnvironment } from '../util/objects.js'
@@ -18,6 +19,8 @@ import {
   sharedLength,
 } from './cassette.js'
 import { FIRST_BUILT_IN_TOOLS } from './former-wording.js'
+import { findAnswerToRepeat } from './repeated-answer.js'
+import { toStreamEvents } from './replies.js'
 import { RequestNormalizer } from './request-normalizer.js'
 import { untilAborted } from './script.js'
 
@@ -114,6 +117,8 @@ export async function replayModel(file: string, options: CassetteOptions = {}): 
       (each) => each.parts.length === parts.length && sharedLength(each.parts, parts) === parts.length,
     )
     if (index < 0) {
+      const repeated = findAnswerToRepeat(request.messages)
+      if (repeated) return toFreeReply(repeated, request.model.id).forEach(onEvent)
       const complaint = `A request is not in the recording ${file}. ${differenceFrom(waiting, parts)}`
       complaints.push(complaint)
       throw new ProviderError('invalid_request', complaint)
@@ -137,6 +142,21 @@ export async function replayModel(file: string, options: CassetteOptions = {}): 
       if (complaints.length + unused.length > 0) throw new Error([...complaints, ...unused].join('\n'))
     },
   }
+}
+
+function toFreeReply(content: Block[], model: string): StreamEvent[] {
+  const usage = { input_tokens: 0, output_tokens: 0, cache_read_input_tokens: 0, cache_creation_input_tokens: 0 }
+  const id = `msg_${crypto.randomUUID()}`
+  return toStreamEvents({
+    id,
+    type: 'message',
+    role: 'assistant',
+    model,
+    content,
+    stop_reason: 'end_turn',
+    stop_sequence: null,
+    usage,
+  } as Reply)
 }
 
 type ExpandedExchange = Omit<RecordedExchange, 'parts'> & { parts: string[] }

@@ -4,6 +4,7 @@ import { sleep, unlessAborted } from '../util/abort.js'
 import { LONGEST_TIMER_MS } from '../util/deadline.js'
 import { errorMessage, head, plural } from '../util/text.js'
 import { bindingFault, signThinking, validateRequest } from './api-rules.js'
+import { findAnswerToRepeat } from './repeated-answer.js'
 import {
   normalizeReply,
   type ScriptedBlock,
@@ -63,6 +64,8 @@ export class Script {
       if (refusal) return this.#refuse(`${label} is one that the API would refuse: ${refusal}`)
       const queue = this.#queues.find(({ replies, when }) => replies.length > 0 && when(request))
       if (!queue) {
+        const repeated = findAnswerToRepeat(request.body.messages)
+        if (repeated) return toStreamResponse({ content: repeated }, request.body, Math.ceil(json.length / 4))
         const lastWords = head(JSON.stringify(request.body.messages.at(-1)), 300)
         this.#complaints.push(`${label} came with no reply left for it. It ends with ${lastWords}`)
         return failure({ status: 400, message: `${label} came with no reply left for it in the script.` })

@@ -1,5 +1,5 @@
-import { writeFileSync } from 'node:fs'
-import { calls, says } from 'agent-kernel/testing'
+import { readFileSync, writeFileSync } from 'node:fs'
+import { calls, recordModel, replayModel, says, scriptedModel } from 'agent-kernel/testing'
 import { expect, test } from 'vitest'
 import { systemMessages, until } from '../support/index.js'
 import { AWAIT_TICKS, bash, hasStoppedTicking, projectsOn, TICKER } from './suites/setting.js'
@@ -158,4 +158,22 @@ test('a model that ends its reply to wait is told that this would kill the comma
   const { messages } = await p.use([bash(WAITS, { run_in_background: true }), says('I will wait.'), wait], WITH_OUTPUT)
   expect(systemMessages(messages, 'task_notification')).toMatchObject([{ status: 'failed' }])
   expect(messages.filter(({ type }) => type === 'result')).toHaveLength(1)
+})
+
+test('a script or a recording with no reply for that warning repeats its answer', async () => {
+  const p = project()
+  const file = p.path('~/recording.json')
+  const allowed = { tools: ['Bash'], allowedTools: ['Bash'] }
+  const masks = { ignore: [/\bb[0-9a-f]{8}\b/g] }
+  const script = scriptedModel([bash('sleep 600', { run_in_background: true }), says('It runs.')])
+  const recording = recordModel(file, { ...script.options, ...masks })
+  expect((await p.run([], { ...allowed, ...recording.options })).result.result).toBe('It runs.')
+  await recording.save()
+
+  const cassette = JSON.parse(readFileSync(file, 'utf8'))
+  expect(cassette.exchanges.splice(2)).toHaveLength(1)
+  writeFileSync(file, JSON.stringify(cassette))
+  const replay = await replayModel(file, masks)
+  expect((await p.run([], { ...allowed, ...replay.options })).result.result).toBe('It runs.')
+  replay.expectScriptUsedUp()
 })

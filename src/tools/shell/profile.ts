@@ -114,7 +114,8 @@ async function readDump(command: HostCommand, setup: string, { workspace }: Tool
       text += chunk
       if (text.endsWith('\0end\0\0\0')) resolve(text)
     })
-    for (const event of ['end', 'close', 'error']) shell.stdout.on(event, () => reject(new Error('it is out of reach, or ends the shell.')))
+    for (const event of ['end', 'close', 'error'])
+      shell.stdout.on(event, () => reject(new Error('it is out of reach, or ends the shell.')))
   })
   const limit = { ms: TIMEOUT_MS, message: `it did not finish in ${TIMEOUT_MS / 1000} seconds.`, signals: [] }
   return withDeadline(limit, (signal) => unlessAborted(dump, signal)).catch((error: unknown) => {
