@@ -21,6 +21,8 @@ export interface HttpCall {
 /** Takes the bytes of a successful response. What it throws ends the exchange. */
 export interface StreamReader {
   read(chunk: Uint8Array): void
+  /** The response has ended, and was not broken off. */
+  end(): void
   /** `complete` once the last event has come, after which trouble with the connection no longer matters. */
   readonly progress: 'empty' | 'begun' | 'complete'
   /** How many events have added to the reply, which pings and empty deltas do not. */
@@ -92,6 +94,13 @@ export class HttpExchange {
   }
 
   end(): void {
+    if (this.isOver) return
+    try {
+      if (!this.#errorBody && !this.#isComplete()) this.#reader.end()
+    } catch (error) {
+      this.#reject(error)
+      return
+    }
     const { service, model } = this.#call
     const type = String(this.#head?.headers['content-type'] ?? 'no content type')
     if (this.#errorBody) {

@@ -117,6 +117,7 @@ function classifyFault(status: number, report: string): ProviderFault {
 
 function suggestRemedy(fault: ProviderFault, status: number, service: Service, model: string): string {
   if (status >= 300 && status < 400) return 'Redirects are not followed: set the base URL to the new address.'
+  if (status === 407) return "The proxy wants a user and password: put them in HTTPS_PROXY's or HTTP_PROXY's address."
   switch (fault) {
     case 'authentication':
       return service.credentialsAdvice

@@ -1,5 +1,6 @@
 // Requests go over node:http, which reaches a first reply several times sooner than fetch and sends shared buffers as they are.
 import { Agent, type ClientRequest, request } from 'node:http'
+import type { Readable } from 'node:stream'
 import { onPacedData, paceChunks } from '../util/paced-reading.js'
 import { loadProxyAgent } from '../util/proxy.js'
 import { trackIdleSockets, withSocket } from '../util/sockets.js'
@@ -66,9 +67,12 @@ function send(call: HttpCall, exchange: HttpExchange, agent: Agent, mayRepeat: b
   outgoing.on('response', (response) => {
     isAnswered = true
     exchange.begin(response.statusCode as number, response.headers)
-    onPacedData(response, (chunk) => exchange.receive(chunk))
-    response.on('end', () => exchange.end())
-    response.on('error', (error) => exchange.fail(error))
+    const fail = (error: unknown): void => exchange.fail(error)
+    response.on('error', fail)
+    if (!response.headers['content-encoding']) return readBody(response, exchange)
+    import('../util/decompress.js')
+      .then(({ decompressBody }) => readBody(decompressBody(response).on('error', fail), exchange))
+      .catch(fail)
   })
   outgoing.on('error', (error) => {
     if (exchange.isOver) return
@@ -81,6 +85,11 @@ function send(call: HttpCall, exchange: HttpExchange, agent: Agent, mayRepeat: b
   })
   for (const part of call.body) outgoing.write(part)
   outgoing.end()
+}
+
+function readBody(body: Readable, exchange: HttpExchange): void {
+  onPacedData(body, (chunk) => exchange.receive(chunk))
+  body.on('end', () => exchange.end())
 }
 
 /** The server closed a kept-alive connection just as we took it up. */

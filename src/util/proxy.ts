@@ -7,19 +7,24 @@ type ProxyVariables = { readonly [Name in ProxyVariable | Lowercase<ProxyVariabl
 const LOOPBACK = /(^|\/\/|@)(localhost|127(\.\d+){3}|\[::1\])(:\d+)?\/?$/
 const MOST_POOLS = 64
 
-/** The process's pools of tunnels, by protocol and proxy. */
+/** The process's pools of connections, by protocol and proxy. */
 const pools = new Map<string, Agent>()
 
 /** The agent for node:http(s) that goes through the environment's proxy, if this address needs one. */
 export async function loadProxyAgent(url: URL, variables: ProxyVariables): Promise<Agent | undefined> {
   const proxy = selectProxy(url, variables)
   if (!proxy) return undefined
-  const { HttpsProxyAgent } = await import('https-proxy-agent')
-  const route = `${url.protocol} ${proxy}`
+  // Most proxies open tunnels only to port 443, so a plain request is handed to them whole. Not so one whose path
+  // starts with two slashes, which the library would take for another host.
+  const isTunnel = url.protocol === 'https:' || url.pathname.startsWith('//')
+  const ProxyAgent = isTunnel
+    ? (await import('https-proxy-agent')).HttpsProxyAgent
+    : (await import('http-proxy-agent')).HttpProxyAgent
+  const route = `${url.protocol} ${isTunnel} ${proxy}`
   const known = pools.get(route)
   if (known) return known
   const keepAlive = pools.size < MOST_POOLS
-  const agent = new HttpsProxyAgent(proxy, { keepAlive })
+  const agent = new ProxyAgent(proxy, { keepAlive })
   // Without this, the agent guesses the protocol from a stack trace.
   agent.protocol = url.protocol
   if (keepAlive) pools.set(route, trackIdleSockets(agent))

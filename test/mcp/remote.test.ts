@@ -2,7 +2,7 @@ import { createMcpHandler, McpServer } from '@modelcontextprotocol/server'
 import { calls } from 'agent-kernel/testing'
 import { describe, expect, test } from 'vitest'
 import { project, until } from '../support/index.js'
-import { tunnelTo } from '../support/listen.js'
+import { forwardTo } from '../support/listen.js'
 import { callIn, httpServer, mcpToolsOf, mounted, remote, serve, sseServer, text } from './support.js'
 
 describe.each([
@@ -59,10 +59,10 @@ test('a session that the server forgot is opened again, and the last is closed w
 test("the query's proxy is used", async () => {
   const { play, env } = project()
   const { url, port } = await httpServer()
-  const proxy = await tunnelTo(port)
+  const proxy = await forwardTo(port)
   const options = { ...mounted({ s: remote('http', url) }), env: { ...env, HTTP_PROXY: proxy.url } }
   expect((await play([calls('mcp__s__echo')], options)).failed).toEqual([false])
-  expect(proxy.tunnels).toContain(`127.0.0.1:${port}`)
+  expect(proxy.requests[0].url).toBe(url)
 })
 
 test('a server that speaks only the protocol of 2026-07-28 works', async () => {

@@ -130,7 +130,8 @@ describe("AWS's frames", () => {
 
   function read(pieces) {
     const events = []
-    const reader = new FrameReader(EventStreamCodec, SERVICE, (data) => events.push(JSON.parse(data)) && 'content')
+    const take = (data) => events.push(JSON.parse(data)) && 'content'
+    const reader = new FrameReader(EventStreamCodec, SERVICE, { take })
     try {
       for (const piece of pieces) reader.read(piece)
     } catch (error) {

@@ -139,7 +139,8 @@ async function readAll(format, unit, size) {
     if (format === 'frames') {
       const frame = awsFrame(delta({ type: 'text_delta', text: unit }))
       const bytes = Buffer.concat([...opening.map(awsFrame), Buffer.alloc(size, frame)])
-      new FrameReader(EventStreamCodec, SERVICE, (data) => reply.add(JSON.parse(data)) ?? 'content').read(bytes)
+      const take = (data) => reply.add(JSON.parse(data)) ?? 'content'
+      new FrameReader(EventStreamCodec, SERVICE, { take }).read(bytes)
     } else {
       const pieces = [Buffer.from(sse(opening)), Buffer.alloc(size, unit)]
       for (const event of await attempt(streaming(format, pieces))) reply.add(event)

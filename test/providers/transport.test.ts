@@ -1,14 +1,13 @@
 import { execFile } from 'node:child_process'
-import { createServer } from 'node:http'
-import { connect } from 'node:net'
 import { promisify } from 'node:util'
 import { anthropic } from 'agent-kernel/providers'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { selectProxy } from '../../src/util/proxy.js'
 import { project } from '../support/index.js'
+import { forwardTo, tunnelTo } from '../support/listen.js'
 import { attempt, failureOf, runOn } from './run.js'
-import { answer, KEY, listening, SSE, server, sse } from './servers.js'
+import { answer, KEY, SSE, server, sse } from './servers.js'
 
 const whole = sse(answer('héllo 🙂'))
 
@@ -148,20 +147,24 @@ test.each([
 describe('proxies', () => {
   test("requests go through the query's proxy, unless NO_PROXY excepts them", async () => {
     const target = await server((_, response) => response.writeHead(200, SSE).end(whole))
-    const tunnels = []
-    const proxy = createServer().on('connect', (request, client) => {
-      tunnels.push(request.url)
-      const onward = connect(Number(new URL(target.url).port), '127.0.0.1')
-      client.write('HTTP/1.1 200 OK\r\n\r\n')
-      client.pipe(onward).pipe(client)
-      for (const socket of [client, onward]) socket.on('error', () => {})
-    })
-    const env = { ANTHROPIC_BASE_URL: target.url, ANTHROPIC_API_KEY: KEY, HTTP_PROXY: await listening(proxy) }
+    const proxy = await forwardTo(new URL(target.url).port)
+    const HTTP_PROXY = proxy.url.replace('//', '//me:p%40ss@')
+    const env = { ANTHROPIC_BASE_URL: target.url, ANTHROPIC_API_KEY: KEY, HTTP_PROXY }
 
     await runOn(project(), { ...env, NO_PROXY: '127.0.0.1' })
-    expect(tunnels).toEqual([])
+    expect(proxy.requests).toEqual([])
     for (const _ of [1, 2]) expect((await runOn(project(), env)).result.result).toBe('héllo 🙂')
-    expect(tunnels).toEqual([new URL(target.url).host])
+    const [first, second] = proxy.requests
+    expect([first.url, second.url]).toEqual(Array(2).fill(`${target.url}/v1/messages`))
+    expect(second.headers['proxy-authorization']).toBe(`Basic ${btoa('me:p@ss')}`)
+    expect(second.socket).toBe(first.socket)
+  })
+
+  test('a path that starts with two slashes stays on its host', async () => {
+    const target = await server((_, response) => response.writeHead(200, SSE).end(whole))
+    const proxy = await tunnelTo(new URL(target.url).port)
+    await runOn(project(), { ANTHROPIC_BASE_URL: `${target.url}//a`, ANTHROPIC_API_KEY: KEY, HTTP_PROXY: proxy.url })
+    expect([proxy.tunnels, target.seen[0].path]).toEqual([[new URL(target.url).host], '//a/v1/messages'])
   })
 
   test.each([

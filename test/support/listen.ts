@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { createServer } from 'node:http'
+import { createServer, request } from 'node:http'
 import { connect } from 'node:net'
 import { onTestFinished } from 'vitest'
 
@@ -27,4 +27,19 @@ export async function tunnelTo(port) {
     for (const end of [socket, target]) end.on('error', () => {})
   })
   return { url: `http://127.0.0.1:${await listen(proxy)}`, tunnels }
+}
+
+/** A proxy that opens no tunnels, and passes plain requests on to one port on loopback. */
+export async function forwardTo(port) {
+  const requests = []
+  const proxy = createServer((incoming, response) => {
+    const { url, method, headers } = incoming
+    requests.push({ url, headers, socket: incoming.socket })
+    const { pathname, search } = new URL(url)
+    const onward = request({ host: '127.0.0.1', port, path: pathname + search, method, headers }, (answer) =>
+      answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+    )
+    incoming.pipe(onward).on('error', () => response.destroy())
+  })
+  return { url: `http://127.0.0.1:${await listen(proxy)}`, requests }
 }

@@ -6,7 +6,7 @@ import { type Service, toProviderError } from '../failures.js'
 import { post } from '../http.js'
 import { asCount, bodySize } from '../json.js'
 import type { OnEvent } from '../messages/events.js'
-import { type EventHandler, EventReader, parseEvent } from '../sse.js'
+import { type EventHandler, type EventKind, EventReader, isDoneMark, notAReply, parseEvent } from '../sse.js'
 import { BlockSequencer, type CallDelta } from './blocks.js'
 import { encodeChat, ensureChat } from './request.js'
 
@@ -38,14 +38,12 @@ export async function stream(
 ): Promise<void> {
   const body = encodeChat(request, endpoint.url)
   const completion = new Completion(request, endpoint.service, onEvent, bodySize(body))
-  const reader = new EventReader(endpoint.service, (data) => completion.take(data))
+  const reader = new EventReader(endpoint.service, completion)
   await post({ ...endpoint, body, model: request.model.id, owner: request.owner, signal: request.signal }, reader)
-  // Not every server says [DONE].
-  if (reader.progress !== 'complete' && completion.hasFinishReason) completion.finish()
 }
 
 /** Turns the chunks of one chat completion into the events of the Messages API. */
-class Completion {
+class Completion implements EventHandler {
   readonly #request: ModelRequest
   readonly #service: Service
   readonly #emit: (event: object) => void
@@ -64,16 +62,28 @@ class Completion {
     this.#sentBytes = sentBytes
   }
 
-  get hasFinishReason(): boolean {
-    return this.#finishReason !== undefined
+  take(data: string): EventKind {
+    if (!isDoneMark(data)) return this.#takeChunk(parseEvent(data, this.#service))
+    if (this.#isStarted) this.finish()
+    return 'last'
   }
 
-  take(data: string): ReturnType<EventHandler> {
-    if (data.trim() === '[DONE]') {
-      if (this.#isStarted) this.finish()
-      return 'last'
-    }
-    const event = parseEvent(data, this.#service)
+  takeWhole(body: Record<string, unknown>): void {
+    const choice = Array.isArray(body.choices) ? body.choices[0] : undefined
+    const message = choice?.message
+    if (!isRecord(message) && !body.error && body.object !== 'error') throw notAReply(this.#service, body)
+    const calls: CallDelta[] = Array.isArray(message?.tool_calls) ? message.tool_calls : []
+    const delta = { ...message, tool_calls: calls.map((call, index) => ({ ...call, index })) }
+    this.#takeChunk({ ...body, choices: [{ ...choice, delta }] })
+    this.end()
+  }
+
+  /** Not every server says [DONE]. */
+  end(): void {
+    if (this.#finishReason) this.finish()
+  }
+
+  #takeChunk(event: Record<string, unknown>): EventKind {
     const { choices, usage } = event as Chunk
     const choice = choices?.[0]
     if (event.error || event.object === 'error' || choice?.finish_reason === 'error') {

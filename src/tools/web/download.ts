@@ -2,10 +2,9 @@ import { lookup } from 'node:dns'
 import { once } from 'node:events'
 import type { IncomingMessage } from 'node:http'
 import { get } from 'node:https'
-import { pipeline, type Readable, type Transform } from 'node:stream'
-import { createBrotliDecompress, createUnzip } from 'node:zlib'
 import { forbiddenHostError, guardLookup, isForbidden } from '../../ports/address-guard.js'
 import { ToolError } from '../../ports/tool.js'
+import { decompressBody } from '../../util/decompress.js'
 import type { Environment } from '../../util/objects.js'
 import { DescriptorShare } from '../../util/open-files.js'
 import { loadProxyAgent } from '../../util/proxy.js'
@@ -22,11 +21,6 @@ const HEADERS = {
   accept: 'text/markdown, text/html;q=0.9, */*;q=0.8',
   'accept-encoding': 'gzip, br',
 }
-const DECOMPRESSORS = new Map<string, () => Transform>([
-  ['gzip', createUnzip],
-  ['deflate', createUnzip],
-  ['br', createBrotliDecompress],
-])
 
 // Process-wide. Pages have sockets apart from the model's, so that slow sites hold up no request to it.
 const sockets = new DescriptorShare(1 / 16)
@@ -82,11 +76,9 @@ async function request(url: URL, env: Environment, signal: AbortSignal): Promise
 }
 
 async function readBody(response: IncomingMessage): Promise<Pick<Download, 'body' | 'isCut'>> {
-  const decompressor = DECOMPRESSORS.get(response.headers['content-encoding']?.toLowerCase() ?? '')
-  const stream: Readable = decompressor ? pipeline(response, decompressor(), () => {}) : response
   const chunks: Buffer[] = []
   let size = 0
-  for await (const chunk of stream) {
+  for await (const chunk of decompressBody(response)) {
     chunks.push(chunk)
     size += chunk.length
     if (size > MAX_BYTES) break
