@@ -9,6 +9,7 @@ import { learnFromRefusals } from './messages/refusals.js'
 import { repairEvents } from './messages/repair.js'
 import { encodeRequest, versionHeaders } from './messages/request.js'
 import { type ClaudeRequest, claudeModel, isClaude } from './models.js'
+import { withOverflowBySize } from './overflow.js'
 import { EventReader } from './sse.js'
 import {
   collectSecrets,
@@ -88,6 +89,6 @@ export function anthropicProvider(options: AnthropicOptions, context: ProviderCo
     name: 'anthropic',
     features: { deferredTools: hasClaude, toolSearchByDefault: hasClaude && isFirstParty, webSearch: hasClaude },
     ...models,
-    stream,
+    stream: isFirstParty ? stream : withOverflowBySize(stream),
   }
 }

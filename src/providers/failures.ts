@@ -2,7 +2,8 @@
 import { ProviderError, type ProviderFault } from '../api/errors.js'
 import { isRecord, parseNumber } from '../util/objects.js'
 import { head } from '../util/text.js'
-import { asText } from './json.js'
+import { asText, parsedIfJson } from './json.js'
+import { describesOverflow, OVERFLOW_REMEDY } from './overflow.js'
 
 /** What is needed to tell the user who failed, and what to do about it. */
 export interface Service {
@@ -31,8 +32,6 @@ const SPEND_CAP = /spend_limit_reached|insufficient_quota|billing_error|credit b
 const STALE_THINKING = /invalid `?signature`? in `?thinking|`(redacted_)?thinking` blocks? .{0,80}cannot be modified/i
 const BAD_MEDIA =
   /image_dimensions_too_large|media_(processing|download)_failed|\b(image|pdf)(_url|s)?\b.{0,120}(exceed|too large|not valid|invalid|not support|only supported|does not match)|(process|decode|load|invalid|unsupported|support|maximum of|too many).{0,30}\b(image|pdf)/i
-const TOO_LONG =
-  /(prompt|input) is too long|exceeds?.{0,40}context|context[ _](length|size|window)[ _](has been )?exceeded|maximum context length|maximum model length|request_too_large/i
 const NO_SUCH_MODEL =
   /model_not_found|model identifier is invalid|invalid model|model.{0,100}(not found|does not exist)/i
 /** A 403 that is about one model, and not about the credentials. A wrong signature's report quotes the model's path. */
@@ -45,7 +44,9 @@ const STATUS_BY_TYPE: Readonly<Record<string, number>> = {
   authentication_error: 401,
   permission_error: 403,
   not_found_error: 404,
+  invalid_prompt: 400,
   rate_limit_error: 429,
+  rate_limit_exceeded: 429,
   overloaded_error: 529,
   validationException: 400,
   throttlingException: 429,
@@ -58,7 +59,7 @@ export function toProviderError(
   model: string,
 ): ProviderError {
   const { words, type, code } = parseErrorBody(body)
-  const likeStatus = status ?? STATUS_BY_TYPE[type] ?? (typeof code === 'number' ? code : 500)
+  const likeStatus = status ?? STATUS_BY_TYPE[type] ?? STATUS_BY_TYPE[code] ?? (typeof code === 'number' ? code : 500)
   const fault = classifyFault(likeStatus, `${type} ${code} ${words}`)
   const cause = status ? `answered with HTTP ${status}` : 'reported an error in the middle of its reply'
   const quote = head(redactSecrets(words, service), LONGEST_QUOTE).replace(/\.?$/, '.')
@@ -94,10 +95,24 @@ function parseErrorBody(body: unknown): { words: string; type: string; code: str
   const words = report.message ?? report.Message ?? report.error ?? report.detail ?? report
   const code = (isRecord(report.details) ? report.details.error_code : undefined) ?? report.error_code ?? report.code
   return {
-    words: typeof words === 'string' ? words.trim() : JSON.stringify(words),
+    words: toWords(words) + quoteUpstream(report),
     type: asText(report.type),
     code: typeof code === 'number' ? code : asText(code),
   }
+}
+
+function toWords(value: unknown): string {
+  return typeof value === 'string' ? value.trim() : JSON.stringify(value)
+}
+
+/** A router's own message may say only that there was an error. OpenRouter has the cause in `metadata`, Azure in `innererror`. */
+function quoteUpstream({ metadata, innererror }: Record<string, unknown>): string {
+  const { raw, reasons, provider_name }: Record<string, unknown> = isRecord(metadata) ? metadata : {}
+  const cause = raw ?? reasons ?? innererror
+  if (!cause) return ''
+  // Parsed and written again, to be rid of its indentation and escapes.
+  const words = toWords(typeof cause === 'string' ? parsedIfJson(cause) : cause)
+  return ` (${asText(provider_name) || 'upstream'}: ${words})`
 }
 
 function classifyFault(status: number, report: string): ProviderFault {
@@ -109,7 +124,7 @@ function classifyFault(status: number, report: string): ProviderFault {
   if (status === 529 || status === 503) return 'overloaded'
   // Local servers report these with a 500 as well as with a 400.
   if (STALE_THINKING.test(report)) return 'stale_thinking'
-  if (TOO_LONG.test(report) || status === 413) return 'too_long'
+  if (describesOverflow(report) || status === 413) return 'too_long'
   if (BAD_MEDIA.test(report)) return 'bad_media'
   if (status === 408 || status === 409 || status >= 500) return 'server'
   return NO_SUCH_MODEL.test(report) ? 'model_not_found' : 'invalid_request'
@@ -133,7 +148,7 @@ function suggestRemedy(fault: ProviderFault, status: number, service: Service, m
     case 'server':
       return "Try again later; if the server is your own, read the server's log."
     case 'too_long':
-      return "Send less, or set the provider's context window to what the server really has."
+      return OVERFLOW_REMEDY
     default:
       return ''
   }

@@ -1,6 +1,7 @@
 import { AgentKernelError } from '../../api/errors.js'
 import type { Provider } from '../../api/provider.js'
 import { catalog, isId, type ModelOptions } from '../catalog.js'
+import { withOverflowBySize } from '../overflow.js'
 import {
   collectSecrets,
   createLink,
@@ -38,10 +39,10 @@ export function openAIProvider(options: OpenAICompatibleOptions, context: Provid
     name: 'openai-compatible',
     features: { deferredTools: false, toolSearchByDefault: false, webSearch: false },
     ...catalog(options, { isPlain: () => true }),
-    async stream(request, onEvent) {
+    stream: withOverflowBySize(async (request, onEvent) => {
       const { stream } = await import('./stream.js')
       const model = { ...request.model, id: transport.modelId(request.model) }
       return stream({ ...request, model }, onEvent, { url, headers, service, transport })
-    },
+    }),
   }
 }
