@@ -3,6 +3,7 @@ import type { AgentPermissions, PermissionManager } from '../loop/tool-call/perm
 import type { Tool, Workspace } from '../ports/tool.js'
 import { agentTool } from '../tools/agent.js'
 import { askUserQuestion } from '../tools/ask-user-question.js'
+import { enterPlanMode } from '../tools/enter-plan-mode.js'
 import { exitPlanMode } from '../tools/exit-plan-mode.js'
 import { edit, notebookEdit, read, write } from '../tools/files/index.js'
 import { glob, grep } from '../tools/search/index.js'
@@ -51,6 +52,7 @@ export function createBuiltInTools(deps: BuiltInToolDeps): Tool[] {
     isMain && (usesTodos || isRequested('TodoWrite')) && todoWrite,
     isMain && !usesTodos && taskTools,
     isMain && canAsk && askUserQuestion(options.toolConfig?.askUserQuestion?.previewFormat),
+    isMain && canLeavePlan && createEnterPlanModeTool(permissions),
     isMain && canLeavePlan && createExitPlanModeTool(permissions),
   ]
   return tools.flatMap((tool) => tool || [])
@@ -65,9 +67,13 @@ function createSkillTool(deps: BuiltInToolDeps): Tool {
   })
 }
 
+function createEnterPlanModeTool(permissions: PermissionManager): Tool {
+  return enterPlanMode({ current: () => permissions.policy.mode, enter: () => permissions.enterPlanMode() })
+}
+
 function createExitPlanModeTool(permissions: PermissionManager): Tool {
   return exitPlanMode({
     isPlanning: () => permissions.policy.mode === 'plan',
-    leave: () => permissions.setMode('default'),
+    leave: () => permissions.leavePlanMode(),
   })
 }

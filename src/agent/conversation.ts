@@ -63,7 +63,7 @@ export class Conversation {
     const { caller, input, tasks } = this.#deps
     try {
       await this.#fireSessionStart(this.#session.source)
-      if (this.resumesDeferredCall) await this.#takeTurn()
+      if (this.resumesDeferredCall) await this.#resumeDeferredCall()
       for (;;) {
         caller.signal.throwIfAborted()
         if (input.waiting.length > 0 || this.agent.session.reports.some(needsAnswer)) {
@@ -97,6 +97,13 @@ export class Conversation {
     const text = this.#hasAnswered ? this.agent.tasks.takeEndWarning() : undefined
     if (text) this.agent.session.reports.push({ kind: 'ended', taskId: '', text })
     return text !== undefined
+  }
+
+  #resumeDeferredCall(): Promise<void> {
+    const { transcript, run } = this.agent
+    // The model may have entered plan mode by itself, and must not leave it just because the query is a new one.
+    if (transcript.history.openCalls[0]?.name === 'ExitPlanMode') run.permissions.enterPlanMode()
+    return this.#takeTurn()
   }
 
   async #takeTurn(): Promise<void> {

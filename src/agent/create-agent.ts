@@ -135,7 +135,7 @@ class ConfiguredAgent implements SessionAgent {
     this.model = options.model
     this.thinking = subagent ? subagent.root.thinking : resolveThinking(config)
     this.effort = resolveEffort(config, ownEffort ?? subagent?.root.effort)
-    this.maxTurns = options.maxTurns
+    this.maxTurns = options.maxTurns || undefined
     this.system = options.system
     this.transcript = transcript
     this.state = options.state

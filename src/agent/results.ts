@@ -1,10 +1,9 @@
 // The `result` message, which ends each turn.
 import type { SDKResultError, SDKResultMessage, SDKResultSuccess } from '../api/index.js'
 import { emptyUsage } from '../loop/model/usage.js'
-import type { TurnOutcome } from '../loop/outcome.js'
+import { describeFailure, type TurnOutcome } from '../loop/outcome.js'
 import type { Turn } from '../loop/turn.js'
 import type { MessageDraft } from '../ports/emit.js'
-import { plural } from '../util/text.js'
 
 type OutcomeFields = Pick<SDKResultMessage, 'is_error' | 'terminal_reason'> &
   (
@@ -55,7 +54,7 @@ function describeOutcome({ agent, lastText }: Turn, outcome: TurnOutcome): Outco
         ...success,
         is_error: true,
         terminal_reason: outcome.reason,
-        result: outcome.message,
+        result: describeFailure(outcome),
         api_error_status: outcome.status ?? null,
       }
     case 'interrupted':
@@ -64,13 +63,13 @@ function describeOutcome({ agent, lastText }: Turn, outcome: TurnOutcome): Outco
       return failure(
         'error_max_turns',
         'max_turns',
-        `The limit of ${plural(agent.maxTurns ?? 0, 'turn')} was reached. Raise maxTurns, or resume the session.`,
+        `Reached maximum number of turns (${agent.maxTurns}). Raise maxTurns, or resume the session.`,
       )
     case 'over_budget':
       return failure(
         'error_max_budget_usd',
         'budget_exhausted',
-        `The budget of $${agent.run.ledger.budgetUsd} was reached. Raise maxBudgetUsd, or resume the session.`,
+        `Reached maximum budget ($${agent.run.ledger.budgetUsd}). Raise maxBudgetUsd, or resume the session.`,
       )
     case 'schema_failures':
       return failure(

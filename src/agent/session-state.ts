@@ -47,7 +47,7 @@ export async function restoreChain(
   if (!chain) {
     throw new AgentKernelError(
       'session_not_found',
-      `No message found with the uuid ${at}, which resumeSessionAt names.`,
+      `No message found with message.uuid of: ${at}. Check resumeSessionAt.`,
     )
   }
   if (!at || !resumeDropsTurn) return chain

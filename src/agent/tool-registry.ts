@@ -14,6 +14,14 @@ import type { McpServerManager } from './servers.js'
 
 const NO_TOOLS: readonly Tool[] = []
 
+/** Tools that the reference has or once had. Whoever forbids one already has what they want. */
+const ABSENT_TOOLS = `AgentOutputTool Artifact BashOutput BashOutputTool Brief ClaudeDesign Config CronCreate CronDelete
+  CronList EndConversation EnterWorktree ExitWorktree ListAgents ListPeers LS LSP MCPSearch Monitor MultiEdit NotebookRead
+  OfferChromeSetup PowerShell Projects propose_skills ProposeGoal PushNotification ReadMcpResourceDir
+  ReadMcpResourceDirTool ReadNotifications RemoteTrigger REPL ReportFindings ScheduleWakeup SendFeedback SendMessage
+  SendUserFile SendUserMessage SetGoal ShareOnboardingGuide ShowOnboardingRolePicker SlashCommand SubagentHandback
+  TaskOutput TeamCreate TeamDelete TodoRead WaitForMcpServers Workflow`.split(/\s+/)
+
 interface ToolRegistryDeps extends BuiltInToolDeps {
   /** The agent's own definition and those of its ancestors, each of which can take tools away. */
   definitions: readonly AgentDefinition[]
@@ -83,7 +91,13 @@ class ToolRegistry {
   #isOffered(name: string): boolean {
     const { config, permissions, definitions } = this.#deps
     if (name === config.options.permissionPromptToolName || isRemoved(permissions.policy, name)) return false
+    // Without the way out, the model would be stuck in plan mode.
+    if (name === 'EnterPlanMode' && !this.#canLeavePlan()) return false
     return definitions.every((definition) => definitionAllows(definition, name))
+  }
+
+  #canLeavePlan(): boolean {
+    return this.#builtIn.some(({ spec }) => spec.name === 'ExitPlanMode') && this.#isOffered('ExitPlanMode')
   }
 }
 
@@ -106,14 +120,15 @@ function isListed(name: string, list: readonly string[]): boolean {
 /** A misspelled name in a list of tools allows or forbids nothing, so the program is told of it. */
 export function warnOfUnknownTools({ run, tools }: Agent, options: Options, servers: McpServerManager): void {
   const listed = Array.isArray(options.tools) ? options.tools : []
-  const listedByAgents = Object.values(options.agents ?? {}).flatMap((agent) => [
-    ...(agent.tools ?? []),
-    ...(agent.disallowedTools ?? []),
-  ])
+  const { policy } = run.permissions
+  const agents = Object.values(options.agents ?? {})
+  const allowed = policy.rules.allow.filter((rule) => !rule.family).map((rule) => rule.toolName)
+  const wanted = [...listed, ...agents.flatMap((agent) => agent.tools ?? []), ...allowed]
+  const others = [...agents.flatMap((agent) => agent.disallowedTools ?? []), ...namedTools(policy)]
   const builtInNames: readonly string[] = [...BUILTIN_TOOL_NAMES, STRUCTURED_OUTPUT]
   const mcpNames = servers.shared?.tools.map(({ spec }) => spec.name) ?? []
 
-  for (const name of new Set([...listed, ...listedByAgents, ...namedTools(run.permissions.policy)])) {
+  for (const name of new Set([...wanted, ...others.filter((other) => !ABSENT_TOOLS.includes(other))])) {
     const isKnown = builtInNames.includes(name) || name in LEGACY_TOOL_NAME_ALIASES || mcpNames.includes(name)
     const isPattern = /[(*]/.test(name)
     if (isKnown || isPattern) continue

@@ -49,6 +49,7 @@ export const BUILTIN_TOOL_NAMES = [
   'AskUserQuestion',
   'Bash',
   'Edit',
+  'EnterPlanMode',
   'ExitPlanMode',
   'Glob',
   'Grep',

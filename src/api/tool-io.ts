@@ -203,6 +203,12 @@ export type AskUserQuestionOutput = {
   response?: string
 }
 
+/** The input of EnterPlanMode. */
+export type EnterPlanModeInput = Record<string, never>
+
+/** The output of EnterPlanMode. */
+export type EnterPlanModeOutput = { message: string }
+
 /** The input of ExitPlanMode. */
 export type ExitPlanModeInput = {
   allowedPrompts?: { tool: 'Bash'; prompt: string }[]
@@ -261,6 +267,7 @@ export type ToolInputSchemas =
   | AgentInput
   | SkillInput
   | AskUserQuestionInput
+  | EnterPlanModeInput
   | ExitPlanModeInput
   | TaskCreateInput
   | TaskGetInput
@@ -288,6 +295,7 @@ export type ToolOutputSchemas =
   | AgentOutput
   | SkillOutput
   | AskUserQuestionOutput
+  | EnterPlanModeOutput
   | ExitPlanModeOutput
   | TaskCreateOutput
   | TaskGetOutput

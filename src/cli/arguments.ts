@@ -18,6 +18,7 @@ const COMMANDS = {
   review: 'review code, and report findings as text, JSON or SARIF',
   sessions: 'list and show past sessions',
   doctor: 'check the model, settings, ripgrep and MCP servers',
+  auth: 'status: say which credentials a query would use',
   worker: 'run jobs from a queue',
 }
 
@@ -41,7 +42,7 @@ Exits with 0 on success, 1 on an error, and 128 plus its number on a signal.`
 export function parseArguments(args: string[]): Invocation | undefined {
   const flags: GivenFlag[] = []
   const program = buildProgram(flags)
-  if (!parse(program, args[0] === 'help' ? ['--help'] : args)) return undefined
+  if (!parse(program, args[0] === 'help' ? ['--help'] : withoutDebugFilter(args))) return undefined
 
   const { print, inputFormat, outputFormat, verbose, sessionMirror, awaitInitialize } = program.opts()
   const [prompt, ...surplus] = program.args
@@ -56,6 +57,15 @@ export function parseArguments(args: string[]): Invocation | undefined {
     throw new Error('--input-format stream-json needs --output-format stream-json.')
   }
   return { prompt, flags, inputFormat, outputFormat: outputFormat ?? 'text', verbose, sessionMirror, awaitInitialize }
+}
+
+/** The log has no categories to filter. A word after `--debug` is the prompt, unless prompts come on stdin. */
+function withoutDebugFilter(args: string[]): string[] {
+  const isProtocol = /--input-format[= ]stream-json/.test(args.join(' '))
+  const isFilter = (arg: string, index: number): boolean => args[index - 1] === '--debug' && !arg.startsWith('-')
+  return args
+    .filter((arg, index) => !(isProtocol && isFilter(arg, index)))
+    .map((arg) => arg.replace(/^--debug=[\w,!-]*$/, '--debug'))
 }
 
 /** The flags that stand for options are added to `given` as they are parsed. */

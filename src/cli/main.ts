@@ -13,6 +13,7 @@ const COMMANDS = new Map<string | undefined, () => Promise<Subcommand>>([
   ['review', () => import('./commands/review.js')],
   ['sessions', () => import('./commands/sessions.js')],
   ['doctor', () => import('./commands/doctor.js')],
+  ['auth', () => import('./commands/auth.js')],
   ['worker', () => import('./commands/worker.js')],
 ])
 

@@ -1,7 +1,7 @@
 import { AgentKernelError } from '../api/errors.js'
 import type { AgentDefinition, EffortLevel, ModelPriceSettings, ThinkingConfig } from '../api/index.js'
 import type { ModelPrice, ModelSpec, Provider, TokenRates } from '../api/provider.js'
-import type { RequestOptions } from '../ports/request-options.js'
+import type { AgentModel, RequestOptions } from '../ports/request-options.js'
 import type { Config } from './config.js'
 import { isModelDenied } from './settings/denied-models.js'
 
@@ -32,7 +32,13 @@ export function lookUpModel(provider: Provider, name?: string): ModelSpec {
 }
 
 /** A model as the provider knows it, with the user's prices and restrictions applied. */
-export function resolveModel(
+export function resolveModel(config: Pick<Config, 'provider' | 'settings'>, name: string | undefined): AgentModel {
+  const [isOpusPlan, suffix = ''] = /^opusplan(\[1m\])?$/i.exec(name?.trim() ?? '') ?? []
+  if (!isOpusPlan) return resolveSingleModel(config, name)
+  return { ...resolveSingleModel(config, `sonnet${suffix}`), planModel: resolveSingleModel(config, `opus${suffix}`) }
+}
+
+function resolveSingleModel(
   { provider, settings }: Pick<Config, 'provider' | 'settings'>,
   name: string | undefined,
 ): ModelSpec {

@@ -4,7 +4,7 @@ import type { ModelRequest, ModelSpec, Provider } from '../api/provider.js'
 import type { Reply, ToolUseBlock } from '../api/wire.js'
 import type { MessageDraft } from '../ports/emit.js'
 import type { Hooks } from '../ports/hooks.js'
-import type { RequestOptions } from '../ports/request-options.js'
+import type { AgentModel, RequestOptions } from '../ports/request-options.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import type { SubagentJob, SubagentOutput, Tasks } from '../ports/tasks.js'
 import type { AgentFileState, SessionValues, Workspace } from '../ports/tool.js'
@@ -21,7 +21,7 @@ export interface Agent {
   readonly run: RunContext
   /** Absent for the main agent. */
   readonly subagent?: { id: string; type: string; toolUseId: string; depth: number; root: Agent }
-  model: ModelSpec
+  model: AgentModel
   thinking: ThinkingConfig | undefined
   effort: EffortLevel | undefined
   readonly maxTurns: number | undefined

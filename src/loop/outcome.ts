@@ -27,6 +27,16 @@ export interface TurnFailure {
   reason: TerminalReason
 }
 
+/** The message for the program, after the words by which programs written for the reference know the fault. */
+export function describeFailure({ error, message, status, reason }: TurnFailure): string {
+  if (reason === 'prompt_too_long') return `Prompt is too long. ${message}`
+  if (reason !== 'api_error') return message
+  if (error === 'billing_error' && /credit balance/i.test(message)) return `Credit balance is too low. ${message}`
+  if (error === 'authentication_failed' && status === 401) return `Invalid API key. ${message}`
+  if (error === 'authentication_failed' && status === undefined) return `Not logged in. ${message}`
+  return status === undefined ? `API Error: ${message}` : `API Error: ${status} ${message}`
+}
+
 /** How one tool call ended. A deferred call has no result yet. */
 export interface ToolCallResult {
   call: ToolUseBlock

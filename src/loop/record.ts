@@ -9,7 +9,7 @@ import { errorResult } from '../transcript/history.js'
 import { cloneJson, isRecord, measureJson } from '../util/objects.js'
 import type { Agent } from './agent.js'
 import { emptyUsage } from './model/usage.js'
-import type { TurnFailure } from './outcome.js'
+import { describeFailure, type TurnFailure } from './outcome.js'
 
 /** Above the most text that a result gives the model. */
 const MAX_STORED_FIELD_CHARS = 128 * 1024
@@ -82,8 +82,9 @@ export function recordPrompt(agent: Agent, content: SDKUserMessage['message']['c
 }
 
 /** Shown to the caller as a reply, and never sent to the model. */
-export function recordFailure(agent: Agent, { error, message: text }: TurnFailure): void {
-  const message = createSyntheticReply(text)
+export function recordFailure(agent: Agent, failure: TurnFailure): void {
+  const { error } = failure
+  const message = createSyntheticReply(describeFailure(failure))
   const uuid = agent.transcript.add({ type: 'assistant', message, isApiErrorMessage: true })
   agent.emit({ type: 'assistant', message, parent_tool_use_id: parentToolUseId(agent), error, uuid })
 }

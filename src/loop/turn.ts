@@ -38,6 +38,8 @@ export class Turn implements AgentScope {
   }
 
   get model(): ModelSpec {
-    return this.fallback ?? this.agent.model
+    const { model, run } = this.agent
+    const planModel = run.permissions.policy.mode === 'plan' ? model.planModel : undefined
+    return this.fallback ?? planModel ?? model
   }
 }

@@ -12,3 +12,8 @@ export interface RequestOptions {
   readonly partialMessages: boolean
   readonly autoCompact: { readonly enabled: boolean; readonly window?: number; readonly percent?: number }
 }
+
+export interface AgentModel extends ModelSpec {
+  /** Answers in its place while the mode is `plan`. */
+  readonly planModel?: ModelSpec
+}

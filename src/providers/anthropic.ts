@@ -39,6 +39,8 @@ const ANTHROPIC = 'https://api.anthropic.com'
 const NO_KEY =
   'There is no API key. Set ANTHROPIC_API_KEY (keys are made at https://platform.claude.com), or choose another provider.'
 
+const OAUTH_UNSUPPORTED = 'CLAUDE_CODE_OAUTH_TOKEN is not supported, since it is a claude.ai login.'
+
 /** The model that the query starts with decides which tools it can be offered. */
 export function anthropicProvider(options: AnthropicOptions, context: ProviderContext): Provider {
   const { mainModel } = context
@@ -65,7 +67,9 @@ export function anthropicProvider(options: AnthropicOptions, context: ProviderCo
   async function send(request: ClaudeRequest, onEvent: OnEvent): Promise<void> {
     const { model, owner, signal, messages } = request
     const dialect = isPlain(model.id) ? 'plain' : 'claude'
-    if (dialect === 'claude' && !mayBeSignedIn) throw new ProviderError('authentication', NO_KEY)
+    if (dialect === 'claude' && !mayBeSignedIn) {
+      throw new ProviderError('authentication', context.hasOAuthToken ? `${OAUTH_UNSUPPORTED} ${NO_KEY}` : NO_KEY)
+    }
     const headers = Object.assign(versionHeaders(request, dialect, transport), credentials)
     const body = encodeRequest(request, dialect, { model: transport.modelId(model), stream: true })
     const handle = messageEvents(

@@ -49,6 +49,12 @@ const PLAIN_LIMITS = {
 }
 const LONG_SUFFIX = /\[1m\]$/i
 
+/** `opusplan` also has a model for `plan` mode, which config/models.ts adds. */
+const SYNONYMS = new Map([
+  ['best', 'opus'],
+  ['opusplan', 'sonnet'],
+])
+
 const PURPOSES: Record<Alias, string> = {
   opus: 'For most work on code',
   sonnet: 'Faster, at half the price',
@@ -65,7 +71,7 @@ export function catalog(options: ModelOptions, naming: ModelNaming, mainModel?: 
   const onlyModel = [options.model, mainModel].find((name) => name && isId(name) && naming.isPlain(name))
 
   function resolveAlias(name: string): string {
-    const alias = name.toLowerCase()
+    const alias = normalizeAlias(name)
     if (!isAlias(alias)) return name
     return options.aliases?.[alias] ?? onlyModel ?? ALIASES[alias]
   }
@@ -118,12 +124,16 @@ export function catalog(options: ModelOptions, naming: ModelNaming, mainModel?: 
   return { model, models }
 }
 
+function normalizeAlias(name: string): string {
+  return SYNONYMS.get(name.toLowerCase()) ?? name.toLowerCase()
+}
+
 function isAlias(name: string): name is Alias {
   return Object.hasOwn(ALIASES, name)
 }
 
 export function isId(name: string): boolean {
-  return name !== 'default' && !isAlias(name.toLowerCase().replace(LONG_SUFFIX, ''))
+  return name !== 'default' && !isAlias(normalizeAlias(name.replace(LONG_SUFFIX, '')))
 }
 
 function checkLimits({ contextWindow, maxOutputTokens, price }: ModelOptions): void {

@@ -24,7 +24,8 @@ export function providerFromConfig(
   const { model, modelOverrides, apiKeyHelper: command } = config.settings.effective
   const ttlMs = variables.CLAUDE_CODE_API_KEY_HELPER_TTL_MS
   const helper = command ? { command, host: paths.local, home: paths.home, env, ttlMs } : undefined
-  return createProvider({ variables, mainModel: options.model ?? model, modelOverrides }, helper)
+  const hasOAuthToken = Boolean(env.CLAUDE_CODE_OAUTH_TOKEN)
+  return createProvider({ variables, mainModel: options.model ?? model, modelOverrides, hasOAuthToken }, helper)
 }
 
 /** The provider that an environment asks for by itself. */

@@ -32,6 +32,8 @@ export interface ModelTransport {
 
 /** What a provider takes from the configuration around it. */
 export interface ProviderContext {
+  /** The environment holds a claude.ai login, which the user may expect to be used. */
+  hasOAuthToken?: boolean
   readonly variables: Variables
   /** The query's model. On a server without Claude it is also what the aliases stand for. */
   readonly mainModel?: string

@@ -80,7 +80,7 @@ export class QueryDriver {
     if (!hasFlags) return buildQuery(this.channel, given)
 
     const { withExtraArgs } = await import('../config/flags/extra-args.js')
-    const options = await withExtraArgs(given.options)
+    const options = withoutAbsent(await withExtraArgs(given.options))
     this.channel.updateOptions(options)
     return buildQuery(this.channel, { ...given, options })
   }

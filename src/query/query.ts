@@ -18,6 +18,7 @@ import { switchModel } from '../loop/model/switch.js'
 import type { McpServers } from '../mcp/servers.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import { Wakeup } from '../util/wakeup.js'
+import { describeAccount } from './account.js'
 import * as controls from './controls.js'
 import { QueryDriver } from './driver.js'
 import type { QueryPrompt } from './input-queue.js'
@@ -177,10 +178,7 @@ class RunningQuery implements Query {
 
   async accountInfo(): Promise<AccountInfo> {
     const { config } = await this.#driver.ready
-    const { provider, apiKeySource } = config.current
-    const cloud = (['bedrock', 'vertex', 'foundry'] as const).find((name) => name === provider.name)
-    const apiProvider = cloud ?? (provider.name === 'anthropic' ? 'firstParty' : 'gateway')
-    return { apiProvider, ...(apiKeySource !== 'none' && { apiKeySource }) }
+    return describeAccount(config.current)
   }
 
   async mcpServerStatus(): Promise<McpServerStatus[]> {

@@ -22,7 +22,10 @@ export async function resolveSessionStart(input: OpenSessionInput, fresh: Sessio
 
   const at = options.resumeSessionAt
   if (at && !past?.entries.some((entry) => entry.uuid === at)) {
-    throw new AgentKernelError('session_not_found', `No message found with the uuid ${at}, given as resumeSessionAt.`)
+    throw new AgentKernelError(
+      'session_not_found',
+      `No message found with message.uuid of: ${at}. Check resumeSessionAt.`,
+    )
   }
   if (past && !options.forkSession) return past
   if (options.sessionId && (await sources.has(fresh))) {

@@ -265,6 +265,7 @@ describe('a subagent has never more permission than its parent', () => {
     const [main, sub] = model.requests.map(({ toolNames }) => toolNames)
     expect(main.filter((name) => !sub.includes(name) && !name.startsWith('Task'))).toEqual([
       'AskUserQuestion',
+      'EnterPlanMode',
       'ExitPlanMode',
       'StructuredOutput',
     ])

@@ -44,7 +44,7 @@ describe('input and output', () => {
     const { run } = await program([calls('Glob', { pattern: '*' }), { status: 400, message: 'REFUSED' }])
     expect(await run(['-p', 'go', '--max-turns', '1'])).toMatchObject({
       code: 1,
-      stdout: expect.stringMatching(/^Error: .*1 turn.*\n$/),
+      stdout: expect.stringMatching(/^Error: Reached maximum number of turns \(1\).*\n$/),
     })
     const failed = await run(['-p', 'go'])
     expect(failed).toEqual({ code: 1, stdout: expect.stringMatching(/^Error: .*REFUSED.*\n$/), stderr: '' })

@@ -8,7 +8,7 @@ import { act, allow, hooksOf, probes, write } from './support.js'
 
 describe('bad options', () => {
   test.for([
-    [{ maxTurns: 0 }, /maxTurns must be a whole number, 1 or more/],
+    [{ maxTurns: -1 }, /maxTurns must be a whole number, 0 or more/],
     [{ maxTurns: '5' }, /maxTurns must be/],
     [{ maxBudgetUsd: Number.NaN }, /maxBudgetUsd must be a number above 0/],
     [{ allowedTools: 'Read' }, /allowedTools must be an array of strings/],

@@ -1,6 +1,6 @@
 // The options of a query whose callbacks are in the client's process.
 import type { CanUseTool, HookCallback, HookCallbackMatcher, OnElicitation, Options } from '../../api/index.js'
-import { withAppendix } from '../../config/flags/flags.js'
+import { withAppendix, withSnapshot } from '../../config/flags/flags.js'
 import { settingsOver } from '../../config/flags/values.js'
 import { withoutAbsent } from '../../config/options/check.js'
 import { errorMessage } from '../../util/text.js'
@@ -57,9 +57,7 @@ function resolveSystemPrompt(ofFlags: Options['systemPrompt'], given: Initialize
   const { systemPrompt, appendSystemPrompt = '', systemPromptSnapshot: snapshot } = given
   const own = [systemPrompt].flat().some(Boolean) ? systemPrompt : undefined
   const prompt = withAppendix(systemPrompt === undefined ? ofFlags : own, appendSystemPrompt)
-  if (snapshot === undefined || prompt === undefined) return prompt
-  const isText = typeof prompt === 'string' || Array.isArray(prompt)
-  return isText ? { type: 'custom', prompt, snapshot } : { ...prompt, snapshot }
+  return snapshot === undefined ? prompt : withSnapshot(prompt, snapshot)
 }
 
 function buildHooks(groupsByEvent: NonNullable<InitializeRequest['hooks']>, client: ProtocolClient): Options['hooks'] {

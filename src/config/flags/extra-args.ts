@@ -27,7 +27,9 @@ function parseExtraArg(key: string, given: string | null): GivenFlag[] {
   const value = inline ?? (given === null ? undefined : String(given))
   const takesValue = flag[0].includes('<')
   if (takesValue && value === undefined) throw refusal(`--${name} needs a value.`)
-  if (!takesValue && value && value !== 'true')
+  // The log has no categories, so the filter that `debug` may bring selects all of it.
+  const mayTakeValue = takesValue || flag[0].includes('[') || name === 'debug'
+  if (!mayTakeValue && value && value !== 'true')
     throw refusal(`--${name} takes no value. Give it null, or leave it out.`)
   return [[flag, value ?? '']]
 }

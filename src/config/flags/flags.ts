@@ -53,6 +53,30 @@ const setManaged: FlagEffect = async (value, options) => ({ managedSettings: awa
 const addPlugin = (fields: object): FlagEffect => adds('plugins', (path) => [{ type: 'local', path, ...fields }])
 const skipPermissions = sets({ permissionMode: 'bypassPermissions', allowDangerouslySkipPermissions: true })
 
+/** The settings files are still read, so that their deny rules hold. */
+const runBare: FlagEffect = async (_, options) => ({
+  settings: await settingsOver({ disableAllHooks: true, claudeMdExcludes: ['**'] }, options),
+  strictMcpConfig: true,
+  skills: options.skills ?? [],
+  tools: Array.isArray(options.tools) ? options.tools : ['Bash', 'Edit', 'Read'],
+})
+
+const setSnapshot: FlagEffect = (value, { systemPrompt: prompt }) => {
+  if (value !== 'on' && value !== 'off') throw new Error('It must be on or off.')
+  return { systemPrompt: withSnapshot(prompt, value === 'on') }
+}
+
+/** Programs pass these for the terminal product, or for what is always so here. */
+const WITHOUT_EFFECT = [
+  '--ax-screen-reader',
+  '--chrome',
+  '--enable-auto-mode',
+  '--exclude-dynamic-system-prompt-sections',
+  '--ide',
+  '--no-chrome',
+  '--prompt-suggestions [value]',
+]
+
 const resume: FlagEffect = (id) => {
   // A script's unset variable must not quietly start a new session.
   if (!id.trim()) throw new Error('The id is empty.')
@@ -86,6 +110,7 @@ export const FLAGS: Readonly<Record<string, readonly Flag[]>> = {
     ['--system-prompt-file <path>', fromFile(replacePrompt), 'the same, from a file'],
     ['--append-system-prompt <text>', appendPrompt, 'add to the system prompt'],
     ['--append-system-prompt-file <path>', fromFile(appendPrompt), 'the same, from a file'],
+    ['--system-prompt-snapshot <on|off>', setSnapshot],
     ['--json-schema <json|path>', setSchema, 'make the answer fit a JSON Schema'],
   ],
   Limits: [
@@ -120,6 +145,7 @@ export const FLAGS: Readonly<Record<string, readonly Flag[]>> = {
     ['--no-trust-project', sets({ trustProject: false }), 'run nothing that the project configures'],
     ['--managed-settings <json|path>', setManaged],
     ['--project-config-root <path>', text('projectConfigRoot')],
+    ['--bare', runBare, 'no hooks, instructions, skills or servers from files'],
   ],
   Sessions: [
     ['-c, --continue', sets({ continue: true }), "go on with this folder's latest session"],
@@ -135,11 +161,12 @@ export const FLAGS: Readonly<Record<string, readonly Flag[]>> = {
     ['--include-partial-messages', sets({ includePartialMessages: true }), 'also stream each reply as it comes'],
     ['--include-hook-events', sets({ includeHookEvents: true }), 'also report hooks as they run'],
     ['--replay-user-messages', (_, { extraArgs }) => ({ extraArgs: { ...extraArgs, 'replay-user-messages': null } })],
-    ['--debug', sets({ debug: true }), 'log the run to stderr'],
+    ['--forward-subagent-text', sets({ forwardSubagentText: true })],
+    ['-d, --debug', sets({ debug: true }), 'log the run to stderr'],
     ['--debug-to-stderr', sets({ debug: true })],
+    ['--mcp-debug', sets({ debug: true })],
     ['--debug-file <path>', (path, { cwd = '.' }) => ({ debugFile: resolve(cwd, path) }), 'log the run to a file'],
-    // Programs pass these for the terminal product, or for what is always so here.
-    ...['--chrome', '--no-chrome', '--exclude-dynamic-system-prompt-sections'].map((name): Flag => [name, sets({})]),
+    ...WITHOUT_EFFECT.map((name): Flag => [name, sets({})]),
   ],
 }
 
@@ -170,6 +197,12 @@ export function withAppendix(prompt: Options['systemPrompt'], appendix: string):
   if (typeof prompt !== 'object' || Array.isArray(prompt)) return [prompt ?? [], appendix].flat()
   if (prompt.type === 'custom') return { ...prompt, prompt: [prompt.prompt, appendix].flat() }
   return { ...prompt, append: prompt.append ? `${prompt.append}\n\n${appendix}` : appendix }
+}
+
+export function withSnapshot(prompt: Options['systemPrompt'], snapshot: boolean): Options['systemPrompt'] {
+  if (prompt === undefined) return undefined
+  const isText = typeof prompt === 'string' || Array.isArray(prompt)
+  return isText ? { type: 'custom', prompt, snapshot } : { ...prompt, snapshot }
 }
 
 function toNumber(value: string): number {

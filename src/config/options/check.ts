@@ -28,7 +28,22 @@ function reportUnknown(kind: string, name: string, known: readonly string[], war
   warn(text)
 }
 
-/** Programs that forward their users' configuration pass `undefined` and `null` for what was left out. */
+/** What a form or a variable that was left blank gives for these options. */
+const BLANK_VALUES: Readonly<Record<string, unknown>> = {
+  maxTurns: 0,
+  agent: '',
+  effort: '',
+  fallbackModel: '',
+  model: '',
+  permissionMode: '',
+  permissionPromptToolName: '',
+  resumeSessionAt: '',
+  sessionId: '',
+}
+
+/** Programs that forward their users' configuration pass `undefined`, `null` or a blank for what was left out. */
 export function withoutAbsent(options: Options): Options {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined && value !== null))
+  const isGiven = ([name, value]: [string, unknown]): boolean =>
+    value !== undefined && value !== null && value !== BLANK_VALUES[name]
+  return Object.fromEntries(Object.entries(options).filter(isGiven))
 }

@@ -24,7 +24,8 @@ const MODEL = defineEntries(
   {
     model: {
       schema: text,
-      description: 'An id, or `opus` (the default), `sonnet`, `haiku` or `fable`. See [providers](providers.md).',
+      description:
+        'An id, or `opus` (the default), `sonnet`, `haiku`, `fable`, `best` or `opusplan`. See [providers](providers.md).',
     },
     provider: {
       schema: withMethods('model', 'stream'),
@@ -70,8 +71,8 @@ const LIMITS = defineEntries(
   { reader: 'agent', setBy: 'program' },
   {
     maxTurns: {
-      schema: expecting('a whole number, 1 or more', v.union([wholeNumber(1), v.literal(Infinity)])),
-      description: 'The most replies for one prompt.',
+      schema: expecting('a whole number, 0 or more', v.union([wholeNumber(0), v.literal(Infinity)])),
+      description: 'The most replies for one prompt. `0` sets no limit.',
     },
     maxBudgetUsd: { schema: positive, description: 'The most to spend. See [budgets](query.md#budgets).' },
     taskBudget: {

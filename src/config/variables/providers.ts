@@ -30,7 +30,7 @@ export const ANTHROPIC_VARIABLES = defineEntries(
       schema: text,
       reader: 'unsupported',
       secret: true,
-      description: 'Sign in with an API key or through a cloud.',
+      description: 'It is a claude.ai login. Sign in with an API key or through a cloud.',
     },
   },
 )

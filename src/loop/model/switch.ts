@@ -6,7 +6,11 @@ import type { Agent } from '../agent.js'
 /** Changes an agent's model from its next request on, unless a hook objects. */
 export async function switchModel(agent: Agent, to: ModelSpec): Promise<void> {
   const from = agent.model
-  if (to.id === from.id) return
+  if (to.id === from.id) {
+    // The two may still differ in their window, or in their model for plans.
+    agent.model = to
+    return
+  }
   agent.run.ledger.checkPrice(to)
   const { blocked, specific } = await agent.hooks.fire('PreModelSwitch', {
     ...describeSwitch(agent, from, to),
@@ -15,7 +19,7 @@ export async function switchModel(agent: Agent, to: ModelSpec): Promise<void> {
   const objection = specific.find(({ permissionDecision }) => permissionDecision === 'deny')
   if (blocked || objection) {
     const reason = blocked ?? objection?.permissionDecisionReason ?? 'no reason was given'
-    throw new AgentKernelError('invalid_argument', `A PreModelSwitch hook refused ${to.id}: ${reason}`)
+    throw new AgentKernelError('invalid_argument', `${to.id} was blocked by a PreModelSwitch hook: ${reason}`)
   }
   agent.model = to
   await announceModelSwitch(agent, from, to, 'sdk')

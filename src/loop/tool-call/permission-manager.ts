@@ -51,6 +51,8 @@ export class PermissionManager {
   readonly #options: PermissionManagerOptions
   readonly #amendments: ((policy: Policy) => Policy)[] = []
   #openQuestions = 0
+  /** Set while the model is in a `plan` mode of its own choosing. */
+  #modeBeforePlan: PermissionMode | undefined
 
   constructor(options: PermissionManagerOptions) {
     this.policy = options.policy
@@ -103,7 +105,19 @@ export class PermissionManager {
     const reason = this.#options.forbiddenModes[mode]
     if (reason) throw new AgentKernelError('invalid_argument', `The mode ${mode} is not available: ${reason}`)
     this.policy = withMode(this.policy, mode)
+    this.#modeBeforePlan = undefined
     this.#options.emit({ type: 'system', subtype: 'status', status: null, permissionMode: mode })
+  }
+
+  enterPlanMode(): void {
+    const { mode } = this.policy
+    if (mode === 'plan') return
+    this.setMode('plan')
+    this.#modeBeforePlan = mode
+  }
+
+  leavePlanMode(): void {
+    this.setMode(this.#modeBeforePlan ?? 'default')
   }
 
   /** A person has already approved the call that these came with, so one that fails is only reported. */
