@@ -13,6 +13,7 @@ import { taskTools } from '../tools/task-list.js'
 import { todoWrite } from '../tools/todo-write.js'
 import { webFetch, webSearch } from '../tools/web/index.js'
 import type { ExtensionRegistry } from './extensions.js'
+import { findSkill } from './skill-names.js'
 import { MAX_SUBAGENT_DEPTH, useSkill } from './skills.js'
 
 export interface BuiltInToolDeps {
@@ -59,9 +60,13 @@ export function createBuiltInTools(deps: BuiltInToolDeps): Tool[] {
 }
 
 function createSkillTool(deps: BuiltInToolDeps): Tool {
-  const { extensions } = deps
+  const { extensions, config } = deps
   return skillTool({
-    find: (name) => extensions.modelSkills.find((skill) => skill.name === name),
+    find(name) {
+      const skill = findSkill(extensions.found.skills, name)
+      return skill && extensions.modelSkills.includes(skill) ? skill : undefined
+    },
+    isApproved: Array.isArray(config.options.skills) && !config.settings.effective.allowManagedPermissionRulesOnly,
     names: () => extensions.modelSkills.map(({ name }) => name),
     use: (skill, args, context) => useSkill(skill, args, context, deps, 'claude'),
   })

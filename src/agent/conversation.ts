@@ -148,7 +148,8 @@ export class Conversation {
     const turn = new Turn(agent, signal)
     if (supervisor && !this.lastResult) turn.replies = supervisor.spent.replies
     if (prompts.length === 0) turn.earlierReplies = this.#repliesSincePrompt
-    // What a skill allows lasts for one turn.
+    // What a skill allows, and its model, last for one turn.
+    agent.skillModel = undefined
     agent.ownPermissions.skillRules = []
     return turn
   }

@@ -1,7 +1,7 @@
 // Builds what the loop works on: the main agent, or a subagent.
 import type { AgentDefinition, BaseHookInput } from '../api/index.js'
 import type { ModelSpec } from '../api/provider.js'
-import { resolveEffort, resolveThinking } from '../config/index.js'
+import { resolveEffort, resolveModel, resolveThinking } from '../config/index.js'
 import type { HookRegistry, ScopedHooks } from '../hooks/registry.js'
 import type { Agent, OngoingWork, RunContext } from '../loop/agent.js'
 import { SystemReminders } from '../loop/reminders.js'
@@ -15,6 +15,7 @@ import type { Hooks } from '../ports/hooks.js'
 import type { Journal } from '../ports/journal.js'
 import type { SubagentJob, SubagentOutput } from '../ports/tasks.js'
 import type { AgentFileState, SessionValues } from '../ports/tool.js'
+import { aboutOutputStyle } from '../prompt/output-styles.js'
 import {
   aboutAgents,
   aboutDeferredTools,
@@ -26,11 +27,12 @@ import {
 import { describeTaskList } from '../tools/task-list.js'
 import { describeTodos } from '../tools/todo-write.js'
 import type { Transcript } from '../transcript/transcript.js'
+import { errorMessage } from '../util/text.js'
 import { BackgroundCommands } from './background-commands.js'
 import type { ExtensionRegistry } from './extensions.js'
 import type { LiveConfig } from './live-config.js'
 import type { McpServerManager } from './servers.js'
-import { listSkillsInUse, listSkillsWithHooks } from './skills.js'
+import { BORROWED_MODEL, listSkillsInUse, listSkillsWithHooks } from './skills.js'
 import type { TaskReport } from './task-reports.js'
 import { describeRunningTask, type TaskManager } from './tasks.js'
 import { createToolSet } from './tool-registry.js'
@@ -105,6 +107,7 @@ class ConfiguredAgent implements SessionAgent {
   readonly subagent: Agent['subagent']
   readonly definitions: readonly AgentDefinition[]
   model: ModelSpec
+  skillModel: ModelSpec | undefined
   thinking: Agent['thinking']
   effort: Agent['effort']
   readonly maxTurns: number | undefined
@@ -182,6 +185,18 @@ class ConfiguredAgent implements SessionAgent {
     }
   }
 
+  useSkillModel(name: string): void {
+    if (name === 'inherit') return
+    try {
+      const model = resolveModel(this.#deps.config.current, name)
+      this.run.ledger.checkPrice(model)
+      this.skillModel = model
+      this.state.set(BORROWED_MODEL, { own: this.model.id, borrowed: model.id })
+    } catch (error) {
+      this.run.warn(`A skill's model ${name} is not used. ${errorMessage(error)}`)
+    }
+  }
+
   scopedHooks(): ScopedHooks {
     const own = this.#deps.extensions.findHookSets(this.definitions.at(-1), () => listSkillsWithHooks(this.state))
     const above = this.#options.parent?.scopedHooks()
@@ -243,6 +258,7 @@ class ConfiguredAgent implements SessionAgent {
     return {
       'your surroundings': aboutEnvironment(policy.directories, hostInfo.platform, new Date()),
       "the user's preferences": aboutPreferences(settings.effective.language, settings.effective.attribution),
+      'the output style': this.subagent ? '' : aboutOutputStyle(extensions.outputStyle.text),
       subagents: tools.has('Agent') ? aboutAgents(extensions.agents) : '',
       skills: tools.has('Skill') ? aboutSkills(extensions.modelSkills) : '',
       'MCP servers': `${servers.shared?.instructions ?? ''}\n${this.#options.ownServers?.instructions ?? ''}`.trim(),

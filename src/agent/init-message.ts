@@ -32,6 +32,6 @@ export function createInitMessage(agent: Agent, deps: InitMessageDeps): MessageD
     ...(pluginErrors.length > 0 && { plugin_errors: pluginErrors }),
     apiKeySource,
     claude_code_version: VERSION,
-    output_style: 'default',
+    output_style: extensions.outputStyle.name,
   }
 }

@@ -23,6 +23,7 @@ import {
   restorePromptLog,
   restoreReadFiles,
 } from './session-state.js'
+import { BORROWED_MODEL } from './skills.js'
 import { findLostTasks } from './task-reports.js'
 import type { QueryWorkspace } from './workspace.js'
 
@@ -131,14 +132,15 @@ export class SessionFactory {
     const config = this.#deps.config.current
     const { id, journal, entries } = opened
     const definition = findMainDefinition(config, extensions.agents)
+    const state = new JournaledValues(journal, id, entries)
     return createAgent({
       session: { id, transcriptPath: journal.path, reports: [], openSubagentJournal: opened.subagent },
       definitions: definition ? [definition] : [],
-      model: chooseMainModel(config, definition, transcript),
+      model: chooseMainModel(config, definition, transcript, state),
       maxTurns: config.options.maxTurns ?? definition?.maxTurns,
       system: chooseSystemPrompt(config.options, definition, transcript),
       transcript,
-      state: new JournaledValues(journal, id, entries),
+      state,
       files: { cwd: workspace.root, seen },
       signal: caller.signal,
       spawn,
@@ -158,10 +160,18 @@ function findMainDefinition(
 }
 
 /** Unless a model is named, a resumed session goes on with the one that it had, if this provider knows it. */
-function chooseMainModel(config: Config, definition: AgentDefinition | undefined, past: Transcript): ModelSpec {
+function chooseMainModel(
+  config: Config,
+  definition: AgentDefinition | undefined,
+  past: Transcript,
+  state: JournaledValues,
+): ModelSpec {
   const { provider } = config
   const lastReply = past.chain.findLast((entry) => entry.type === 'assistant' && !entry.isApiErrorMessage)
-  const earlier = lastReply?.type === 'assistant' ? lastReply.message.model : undefined
+  const last = lastReply?.type === 'assistant' ? lastReply.message.model : undefined
+  const forSkill = state.get<{ own: string; borrowed: string }>(BORROWED_MODEL)
+  // A reply may name its model with a date after the id.
+  const earlier = forSkill && last?.startsWith(forSkill.borrowed) ? forSkill.own : last
   const canGoOn =
     typeof earlier === 'string' && lookUpModel(provider, earlier).price && isClaude(lookUpModel(provider).id)
   return resolveModel(config, chooseModelName(config, definition) ?? (canGoOn ? earlier : undefined))

@@ -15,6 +15,8 @@ const SKILLS_WITH_HOOKS = 'skillsWithHooks'
 /** Stored too: the names, the latest first. Each text has a key of its own, so that a use stores one and not all. */
 const SKILLS_IN_USE = 'skillsInUse'
 const MAX_SKILLS_IN_USE = 10
+/** Stored too, so that a resume does not take a skill's model for the session's own. */
+export const BORROWED_MODEL = 'borrowedModel'
 
 type SkillInvoker = 'user' | 'claude'
 
@@ -37,7 +39,9 @@ export async function useSkill(
   const { ownPermissions } = user
   if (!skill.fork) {
     activateSkill(skill, ownPermissions, context)
-    return keepSkill(skill, await renderSkill(skill, args, context, invoker), context.state)
+    const text = await renderSkill(skill, args, context, invoker)
+    if (skill.model) context.useModel(skill.model)
+    return keepSkill(skill, text, context.state)
   }
 
   const subagent_type = chooseForkAgent(skill, user)
@@ -122,5 +126,7 @@ export function renderSkill(skill: Skill, args: string, context: ToolContext, in
     return context.call('Read', { file_path }).catch(() => undefined)
   }
 
-  return skill.render(args, { shell, read })
+  const { sessionId, effort = 'default' } = context
+  const variables = { CLAUDE_SESSION_ID: sessionId, CLAUDE_CODE_SESSION_ID: sessionId, CLAUDE_EFFORT: effort }
+  return skill.render(args, { variables, shell, read })
 }

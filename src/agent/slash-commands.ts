@@ -3,6 +3,7 @@ import { compact } from '../loop/model/compaction.js'
 import type { TurnOutcome } from '../loop/outcome.js'
 import type { Turn } from '../loop/turn.js'
 import type { ExtensionRegistry } from './extensions.js'
+import { findSkill } from './skill-names.js'
 import { promptText } from './user-message.js'
 
 /** A command that takes the place of a turn. It is not recorded, and no prompt hook sees it. */
@@ -54,8 +55,11 @@ export class SlashCommands {
   parse(message: SDKUserMessage): CommandInvocation | undefined {
     if (this.#isDisabled || message.client_composed) return undefined
     const [, name, args = ''] = /^\/(\S+)(?:\s+([\s\S]*))?$/.exec(promptText(message).trim()) ?? []
-    if (name === undefined || !this.list().some((command) => command.name === name)) return undefined
-    return { name, args, builtIn: BUILT_IN_COMMANDS.find((command) => command.name === name) }
+    if (name === undefined) return undefined
+    const builtIn = BUILT_IN_COMMANDS.find((command) => command.name === name)
+    if (builtIn) return { name, args, builtIn }
+    const skill = findSkill(this.#extensions.skills, name)
+    return skill?.forUser ? { name: skill.name, args, builtIn } : undefined
   }
 }
 

@@ -201,14 +201,14 @@ class SubagentRun {
   async #begin(turn: Turn): Promise<FirstStep> {
     const { agent, signal } = turn
     const { toolUseId } = this.#task
-    const { skills = [], criticalSystemReminder_EXPERIMENTAL: criticalReminder } = this.#definition
+    const { criticalSystemReminder_EXPERIMENTAL: criticalReminder } = this.#definition
     if (this.#job.skill) activateSkill(this.#job.skill, agent.ownPermissions, createToolContext(turn, toolUseId))
     const { context } = await agent.hooks.fire('SubagentStart', {}, signal)
     agent.reminders.add(context)
     await agent.reminders.loadInstructions('session_start')
 
     // Nobody has approved the use of a preloaded skill, so it is rendered without granting its rules.
-    for (const skill of this.#deps.extensions.skills.filter(({ name }) => skills.includes(name))) {
+    for (const skill of this.#deps.extensions.findPreloadedSkills(this.#definition)) {
       const text = await renderSkill(skill, '', createToolContext(turn, toolUseId), 'claude')
       agent.reminders.add([keepSkill(skill, text, agent.state)])
     }

@@ -7,11 +7,13 @@ import type { Caller } from '../ports/caller.js'
 import type { Sandbox } from '../ports/sandbox.js'
 import type { KeptShells, ShellStartup, Workspace } from '../ports/tool.js'
 import type { Checkpoints } from '../sessions/checkpoints.js'
+import type { Environment } from '../util/objects.js'
 import { errorMessage } from '../util/text.js'
 import type { LiveConfig } from './live-config.js'
 
 /** It reaches a shell as one argument, of which Linux takes 128 KiB. */
 const MAX_ENV_FILE_BYTES = 120_000
+const DEFAULT_PATH = '/usr/local/bin:/usr/bin:/bin'
 
 /** The folders, environment and sandbox that the tools of one query work in. */
 export class QueryWorkspace implements Workspace {
@@ -22,6 +24,8 @@ export class QueryWorkspace implements Workspace {
   readonly warn: Workspace['warn']
   sandbox: Sandbox | undefined
   checkpoints: Checkpoints | undefined
+  /** They go at the end of the PATH, so that a plugin's program cannot stand in for one that a rule allows. */
+  programFolders: readonly string[] = []
   readonly #config: LiveConfig
   readonly #permissions: PermissionManager
   readonly #caller: Caller
@@ -44,7 +48,7 @@ export class QueryWorkspace implements Workspace {
 
   get environment(): Workspace['environment'] {
     const { commandEnv, settings } = this.#config.current
-    const env = { ...settings.env, CLAUDE_CODE_SESSION_ID: this.#caller.sessionId }
+    const env = { ...this.#withProgramFolders(settings.env), CLAUDE_CODE_SESSION_ID: this.#caller.sessionId }
     return { inherited: commandEnv, env, owner: this.#config.owner }
   }
 
@@ -128,6 +132,12 @@ export class QueryWorkspace implements Workspace {
     const bytes = await this.host.readFile(path, { length: MAX_ENV_FILE_BYTES + 1 })
     if (bytes.length > MAX_ENV_FILE_BYTES) throw new Error(`a hook wrote over ${MAX_ENV_FILE_BYTES} bytes to it.`)
     if (bytes.length > 0) this.#hookScripts.set(hookId, new TextDecoder().decode(bytes).replaceAll('\r\n', '\n'))
+  }
+
+  #withProgramFolders(env: Environment): Environment {
+    if (this.programFolders.length === 0) return env
+    const path = env.PATH ?? this.#config.current.commandEnv.PATH ?? DEFAULT_PATH
+    return { ...env, PATH: [path, ...this.programFolders].join(':') }
   }
 
   async #makeSpillFolder(): Promise<string> {

@@ -12,7 +12,7 @@ export {
 export { checkOptions, withoutAbsent } from './options/check.js'
 export type { ConfigPaths } from './paths.js'
 export { resolveFolder } from './policy.js'
-export { loadExtensions, loadInstructions } from './project/index.js'
+export { createEmptyExtensions, loadExtensions, loadInstructions } from './project/index.js'
 export { matchDeniedModels } from './settings/denied-models.js'
 export { loadSettings, saveSettings, saveUpdate } from './settings/index.js'
 export { filterEscalatingDefaultMode } from './settings/modes.js'

@@ -5,6 +5,7 @@ import type { HookInput } from '../api/index.js'
 import type { CommandHook } from '../ports/project.js'
 import type { Workspace } from '../ports/tool.js'
 import { unlessAborted } from '../util/abort.js'
+import { fillPlaceholders } from '../util/placeholders.js'
 import { MAX_OUTPUT_CHARS } from './output.js'
 
 const PROGRESS_EVERY_MS = 1000
@@ -52,7 +53,7 @@ async function spawnHook(
   const env = { ...environment.env, CLAUDE_PROJECT_DIR: root, ...hook.env }
   // Without --norc, bash takes a socket on stdin for a remote login, and reads ~/.bashrc.
   const program = hook.args
-    ? [hook.command, ...hook.args].map((word) => withFolders(word, env))
+    ? [hook.command, ...hook.args].map((word) => fillPlaceholders(word, env))
     : ['bash', '--norc', '-c', hook.command]
   const mark = randomUUID()
   const argv = ['bash', '--norc', '-c', LAUNCHER, mark, ...program]
@@ -118,9 +119,4 @@ class MarkedOutput {
       if (this.#marksSeen === 1 && this.text.length <= MAX_OUTPUT_CHARS) this.text += part
     }
   }
-}
-
-/** These arguments do not pass through a shell, so the two variables that locate hook scripts are expanded here. */
-function withFolders(word: string, env: Record<string, string>): string {
-  return word.replace(/\$\{(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT)\}/g, (written, name) => env[name] ?? written)
 }

@@ -22,6 +22,10 @@ export interface Agent {
   /** Absent for the main agent. */
   readonly subagent?: { id: string; type: string; toolUseId: string; depth: number; root: Agent }
   model: AgentModel
+  /** The model that a skill has asked for, until the turn ends. */
+  skillModel: ModelSpec | undefined
+  /** Sets it, or warns that this model cannot be used. */
+  useSkillModel(name: string): void
   thinking: ThinkingConfig | undefined
   effort: EffortLevel | undefined
   readonly maxTurns: number | undefined

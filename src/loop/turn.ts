@@ -38,8 +38,8 @@ export class Turn implements AgentScope {
   }
 
   get model(): ModelSpec {
-    const { model, run } = this.agent
+    const { model, skillModel, run } = this.agent
     const planModel = run.permissions.policy.mode === 'plan' ? model.planModel : undefined
-    return this.fallback ?? planModel ?? model
+    return this.fallback ?? skillModel ?? planModel ?? model
   }
 }

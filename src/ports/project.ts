@@ -29,6 +29,8 @@ export interface Instructions {
 export interface Skill {
   kind: 'skill' | 'command'
   name: string
+  /** Other names that it answers to, unless another has them too: its front matter's, and those without a plugin's prefix. */
+  aliases?: readonly string[]
   description: string
   argumentHint: string
   /** Whether the model is told of it and may use it. */
@@ -39,6 +41,8 @@ export interface Skill {
   allowedTools: readonly string[]
   /** From its front matter. They apply once it has been used. */
   hookSet?: HookSet
+  /** Answers for the rest of the turn that uses it. */
+  model?: string
   /** With `context: fork`: the subagent that is given its text as a task. */
   fork?: { agent?: string; model?: string }
   /** Its text with the arguments put in. */
@@ -50,10 +54,20 @@ export type LoadedAgent = AgentDefinition & { hookSet?: HookSet }
 
 /** How a skill's text reaches the machine: under the same rules and hooks as a call by the model. */
 export interface SkillTools {
+  /** Values for `${CLAUDE_SESSION_ID}` and its like. */
+  variables: Readonly<Record<string, string>>
   /** The output of a `!` command, or why it was not run. */
   shell(command: string): Promise<string>
   /** The text of an `@` file, or `undefined` if it is missing or may not be read. */
   read(path: string): Promise<string | undefined>
+}
+
+/** Instructions on how the main agent writes to the user. */
+export interface OutputStyle {
+  name: string
+  text: string
+  /** A plugin's style that applies whatever the settings choose. */
+  isForced?: boolean
 }
 
 export interface McpServerEntry {
@@ -68,6 +82,9 @@ export interface Extensions {
   agents: Record<string, LoadedAgent>
   skills: Skill[]
   mcpServers: Record<string, McpServerEntry>
+  outputStyles: OutputStyle[]
+  /** The plugins' `bin` folders. */
+  programFolders: string[]
   plugins: { name: string; path: string; version?: string }[]
   pluginErrors: { plugin: string; type: string; message: string; path?: string }[]
   hooks: HookSet[]

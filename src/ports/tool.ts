@@ -45,6 +45,8 @@ export function defineTool<Input, Output>(tool: Tool<Input, Output>): Tool {
 
 export interface ToolContext {
   readonly toolUseId: string
+  readonly sessionId: string
+  readonly effort: string | undefined
   readonly signal: AbortSignal
   readonly workspace: Workspace
   readonly agent: AgentFileState
@@ -63,6 +65,8 @@ export interface ToolContext {
   ask(request: SideRequest): Promise<Reply>
   /** Calls another tool under the same rules and hooks as the model would, and returns the text of its result. */
   call(name: string, input: ToolInput): Promise<string>
+  /** Has another model answer for the rest of the turn. */
+  useModel(name: string): void
   /** Starts a subagent. Resolves when it has ended, or has gone to the background. */
   spawn(job: SubagentJob): Promise<SubagentOutput>
 }

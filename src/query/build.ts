@@ -74,6 +74,7 @@ export async function buildQuery(caller: QueryChannel, given: BuildOptions): Pro
     isHidden: (path) => isHidden(permissions.policy, path),
   })
   await extensions.load(config.current)
+  workspace.programFolders = extensions.found.programFolders
   await workspace.startSandbox()
 
   // What its agents share, and how they are made.
@@ -122,6 +123,7 @@ export async function buildQuery(caller: QueryChannel, given: BuildOptions): Pro
     const next = await reloadConfig(config.current, changes)
     permissions.rebase(next.policy)
     await extensions.load(next)
+    workspace.programFolders = extensions.found.programFolders
     config.current = next
   }
 

@@ -138,7 +138,7 @@ class RunningQuery implements Query {
   }
 
   async initializationResult(): Promise<SDKControlInitializeResponse> {
-    const { conversation } = await this.#driver.ready
+    const { conversation, extensions } = await this.#driver.ready
     const [commands, agents, models, account] = await Promise.all([
       this.supportedCommands(),
       this.supportedAgents(),
@@ -150,8 +150,8 @@ class RunningQuery implements Query {
       agents,
       models,
       account,
-      output_style: 'default',
-      available_output_styles: ['default'],
+      output_style: extensions.outputStyle.name,
+      available_output_styles: extensions.outputStyleNames,
       ...(conversation.resumesDeferredCall && { resumes_deferred_tool: true }),
     }
   }
@@ -260,7 +260,9 @@ class RunningQuery implements Query {
   }
 
   async reloadOutputStyles(): MethodResult<'reloadOutputStyles'> {
-    return { available_output_styles: [] }
+    const { extensions, reload } = await this.#driver.running()
+    await reload()
+    return { available_output_styles: extensions.outputStyleNames }
   }
 
   async usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET(): Promise<never> {

@@ -4,6 +4,7 @@ import { classifierQuestion } from '../permissions/classifier.js'
 import type { InstructionFile, Skill } from '../ports/project.js'
 import { BUILT_IN_AGENTS } from '../prompt/agents.js'
 import { lostTaskNote, NOTES, refusedMediaNote, runningCommandsNote, savedOutputNote } from '../prompt/notes.js'
+import { aboutOutputStyle } from '../prompt/output-styles.js'
 import {
   aboutAgents,
   aboutDeferredTools,
@@ -43,6 +44,7 @@ export function listCurrentWording(): Wording {
       runningCommandsNote('$1'),
       carriedOver('$1'),
       ...agentLines,
+      aboutOutputStyle('$1'),
     ],
     'minimal prompt': buildSystemPrompt(undefined),
     'coding prompt': buildSystemPrompt({ type: 'preset', preset: 'claude_code' }),

@@ -27,7 +27,9 @@ export function agentTool(listTypes: () => string[]): Tool {
       const types = listTypes()
       const findType = (name: string): string | undefined =>
         types.find((each) => each === name || each.toLowerCase() === name)
-      const type = findType(subagent_type) ?? findType(subagent_type.toLowerCase())
+      const ofPlugins = types.filter((each) => each.endsWith(`:${subagent_type}`))
+      const type =
+        findType(subagent_type) ?? findType(subagent_type.toLowerCase()) ?? (ofPlugins.length === 1 && ofPlugins[0])
       if (!type) throw new ToolError(`There is no subagent_type ${subagent_type}. Use one of: ${types.join(', ')}.`)
       if (!job.prompt.trim()) throw new ToolError('The prompt is empty. Describe the whole task in it.')
       return { ...job, subagent_type: type }

@@ -6,6 +6,8 @@ import { nearest } from '../util/text.js'
 export interface SkillCatalog {
   find(name: string): Skill | undefined
   names(): string[]
+  /** The program has named them all, which approves them. */
+  isApproved: boolean
   /** Resolves to the skill's text, or to the report of the subagent that it runs in. */
   use(skill: Skill, args: string, context: ToolContext): Promise<string>
 }
@@ -34,7 +36,8 @@ export function skillTool(skills: SkillCatalog): Tool {
     const skill = skills.find(name)
     if (skill?.forModel) return skill
     if (skill) throw new ToolError(`Only the user can run the skill ${name}.`)
-    const meant = nearest(name, skills.names())
+    const sharing = skills.names().filter((each) => each.endsWith(`:${name}`))
+    const meant = sharing.join(' or ') || nearest(name, skills.names())
     throw new ToolError(`There is no skill named ${name}. ${meant ? `Did you mean ${meant}?` : 'Use a listed one.'}`)
   }
 
@@ -43,8 +46,11 @@ export function skillTool(skills: SkillCatalog): Tool {
     concurrent: false,
     prepare: (input) => ({ ...input, skill: skillNamed(input.skill.trim().replace(/^\//, '')).name }),
     facts({ skill }) {
-      const grantsRules = skillNamed(skill).allowedTools.length > 0
-      return [{ kind: 'action', subject: skill, needs: grantsRules ? 'approval' : 'nothing', readOnly: true }]
+      const { allowedTools, aliases = [] } = skillNamed(skill)
+      const needs = allowedTools.length > 0 && !skills.isApproved ? 'approval' : 'nothing'
+      // A deny or ask rule holds under any of its names.
+      const others = aliases.map((subject) => ({ kind: 'action', subject, needs: 'nothing', readOnly: true }) as const)
+      return [{ kind: 'action', subject: skill, needs, readOnly: true }, ...others]
     },
     async run({ skill, args = '' }, context) {
       const found = skillNamed(skill)

@@ -3,6 +3,7 @@ import type { AgentMcpServerSpec, EffortLevel, PermissionMode } from '../../api/
 import { PERMISSION_MODES } from '../../permissions/modes.js'
 import type { LoadedAgent } from '../../ports/project.js'
 import { isRecord } from '../../util/objects.js'
+import { fillPlaceholders } from '../../util/placeholders.js'
 import { head } from '../../util/text.js'
 import { isUnattended } from '../settings/modes.js'
 import type { FrontMatter } from './front-matter.js'
@@ -22,7 +23,7 @@ export async function readAgents(origin: Origin, path: string): Promise<[string,
     const tools = front.rules('tools')
     const definition: LoadedAgent = {
       description,
-      prompt,
+      prompt: fillPlaceholders(prompt, origin.variables),
       tools: tools?.includes('*') ? undefined : tools,
       disallowedTools: front.rules('disallowedTools'),
       model: front.text('model'),

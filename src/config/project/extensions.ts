@@ -10,7 +10,8 @@ import { withoutSecrets } from '../variables/secrets.js'
 import { readAgents } from './agents.js'
 import { parseServers, readServerFile, toServerEntries } from './mcp-servers.js'
 import type { Origin } from './origin.js'
-import { readPlugin } from './plugins.js'
+import { readOutputStyles } from './output-styles.js'
+import { readPlugins } from './plugins.js'
 import { readCommands, readSkills } from './skills.js'
 import { readUserServers } from './user-servers.js'
 
@@ -43,7 +44,7 @@ export async function readExtensions(paths: ConfigPaths, given: GivenExtensions)
     readPolicy(paths, userOrigin, given.settings),
     paths.sources.includes('user') ? readFolder(userOrigin, paths.configDir) : NOTHING,
     paths.sources.includes('project') ? readProjects(paths, userOrigin, given) : [],
-    Promise.all((given.plugins ?? []).map((plugin) => readPlugin(paths, { ...userOrigin, kind: 'plugin' }, plugin))),
+    readPlugins(paths, userOrigin, given.plugins ?? []),
     readUserServers(paths, userOrigin),
   ])
 
@@ -61,6 +62,8 @@ export async function readExtensions(paths: ConfigPaths, given: GivenExtensions)
     agents: Object.fromEntries(weakestFirst.flatMap((part) => Object.entries(part.agents ?? {}))),
     skills: [...skills.values()],
     mcpServers: Object.fromEntries([...servers, ...policy.flatMap((part) => Object.entries(part.mcpServers ?? {}))]),
+    outputStyles: weakestFirst.flatMap((part) => part.outputStyles ?? []),
+    programFolders: plugins.flatMap((part) => part.programFolders ?? []),
     plugins: plugins.flatMap((part) => part.plugins ?? []),
     pluginErrors: plugins.flatMap((part) => part.pluginErrors ?? []),
     hooks: plugins.flatMap((part) => part.hooks ?? []),
@@ -114,12 +117,13 @@ async function readProject(paths: ConfigPaths, shared: Origin, folder: string): 
 }
 
 async function readFolder(origin: Origin, folder: string): Promise<Partial<Extensions>> {
-  const [agents, skills, commands] = await Promise.all([
+  const [agents, skills, commands, outputStyles] = await Promise.all([
     readAgents(origin, join(folder, 'agents')),
     readSkills(origin, join(folder, 'skills')),
     readCommands(origin, join(folder, 'commands')),
+    readOutputStyles(origin, join(folder, 'output-styles')),
   ])
-  return { agents: Object.fromEntries(agents), skills: [...skills, ...commands] }
+  return { agents: Object.fromEntries(agents), skills: [...skills, ...commands], outputStyles }
 }
 
 /**

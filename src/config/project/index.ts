@@ -20,10 +20,22 @@ export function loadInstructions(
 }
 
 export async function loadExtensions(paths: ConfigPaths, given: GivenExtensions): Promise<Extensions> {
-  if (readsNoFolder(paths) && !given.plugins?.length) {
-    return { agents: {}, skills: [], mcpServers: {}, plugins: [], pluginErrors: [], hooks: [] }
-  }
+  if (readsNoFolder(paths) && !given.plugins?.length && !given.settings.effective.enabledPlugins)
+    return createEmptyExtensions()
   return (await import('./extensions.js')).readExtensions(paths, given)
+}
+
+export function createEmptyExtensions(): Extensions {
+  return {
+    agents: {},
+    skills: [],
+    mcpServers: {},
+    outputStyles: [],
+    programFolders: [],
+    plugins: [],
+    pluginErrors: [],
+    hooks: [],
+  }
 }
 
 function readsNoFolder({ sources, policyFolders }: ConfigPaths): boolean {

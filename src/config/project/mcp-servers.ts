@@ -7,6 +7,7 @@ import type {
 } from '../../api/index.js'
 import type { McpServerEntry } from '../../ports/project.js'
 import { isRecord } from '../../util/objects.js'
+import { toVariableName } from '../../util/placeholders.js'
 import { errorMessage } from '../../util/text.js'
 import { runInSlice } from '../../util/time-slice.js'
 import { readJson } from '../json.js'
@@ -22,7 +23,7 @@ const MAX_SERVERS = 200
 const MAX_SERVER_CHARS = 256 * 1024
 const MAX_URL_CHARS = 8192
 /** An unclosed one matches too, or each `${` after it would be followed to the end again. */
-const VARIABLE = /\$\{(\w+)(?::-([^}]*))?(\})?/g
+const VARIABLE = /\$\{((?:user_config\.)?\w+)(?::-([^}]*))?(\})?/g
 
 export async function readServerFile(origin: Origin, host: Host, path: string): Promise<NamedServer[]> {
   try {
@@ -58,7 +59,7 @@ export async function parseServers(
   const entries = all.slice(0, MAX_SERVERS).filter(([name]) => origin.kind !== 'project' || isEnabled(name, origin))
   if (entries.length === 0) return []
   const serverEnv = await origin.serverEnv()
-  const env = await runInSlice(() => new Map(Object.entries({ ...serverEnv, ...origin.variables })))
+  const env = await runInSlice(() => new Map(Object.entries({ ...serverEnv, ...origin.variables, ...origin.env })))
 
   const servers: NamedServer[] = []
   for (const [ownName, given] of entries) {
@@ -68,7 +69,7 @@ export async function parseServers(
       const config = await runInSlice(() => parseServerConfig(given, createExpander(env, unset)))
       if (!isServerAllowed(name, config, origin.settings)) throw new Error('the settings do not allow it')
       if (unset.size > 0) origin.warn(`${path}: the server ${name} gets no value for ${[...unset].join(', ')}.`)
-      servers.push([name, config])
+      servers.push([name, 'command' in config ? { ...config, env: { ...origin.env, ...config.env } } : config])
     } catch (error) {
       origin.warn(`${path}: the server ${name} is not started: ${errorMessage(error)}.`)
     }
@@ -87,7 +88,8 @@ function createExpander(env: ReadonlyMap<string, string>, unset: Set<string>): (
   return (text) =>
     counted(text).replace(VARIABLE, (found, variable: string, fallback?: string, closing?: string) => {
       if (!closing) return found
-      const value = fallback === undefined ? env.get(variable) : env.get(variable) || fallback
+      const given = env.get(toVariableName(variable))
+      const value = fallback === undefined ? given : given || fallback
       if (value === undefined) unset.add(variable)
       return counted(value ?? found)
     })

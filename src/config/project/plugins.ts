@@ -9,44 +9,89 @@ import type { ConfigPaths } from '../paths.js'
 import { checkHooks, describeFaults } from '../settings/check.js'
 import { createHookSet } from '../settings/hooks.js'
 import { readAgents } from './agents.js'
-import { type NamedServer, parseServers, readServerFile } from './mcp-servers.js'
+import { findEnabledPlugins, type PluginLocation } from './installed-plugins.js'
+import { type NamedServer, parseServers, readServerFile, toServerEntries } from './mcp-servers.js'
 import type { Origin } from './origin.js'
+import { readOutputStyles } from './output-styles.js'
+import { collectPluginOptions } from './plugin-options.js'
 import { readCommands, readSkills } from './skills.js'
 
 const MANIFEST = join('.claude-plugin', 'plugin.json')
 
-/** `shared` is what all plugins have in common. */
-export async function readPlugin(
+/** Those of the option first. Of two with one name, only the first is used. */
+export async function readPlugins(
   paths: ConfigPaths,
   shared: Origin,
-  config: SdkPluginConfig,
-): Promise<Partial<Extensions>> {
-  const root = resolve(paths.cwd, config.path)
+  given: SdkPluginConfig[],
+): Promise<Partial<Extensions>[]> {
+  const named = given.map((config) => ({ id: config.path, root: resolve(paths.cwd, config.path), config }))
+  const locations = [...named, ...(await findEnabledPlugins(paths, shared.settings))]
+  const plugins = await Promise.all(locations.map((location) => readPlugin(paths, shared, location)))
+  const names = plugins.map((part) => part.plugins?.[0]?.name)
+  return plugins.filter(
+    (_, index) => index < given.length || names[index] === undefined || names.indexOf(names[index]) === index,
+  )
+}
+
+/** `shared` is what all plugins have in common. */
+async function readPlugin(paths: ConfigPaths, shared: Origin, location: PluginLocation): Promise<Partial<Extensions>> {
+  const { id, root, entry, config } = location
   function failed(type: string, message: string): Partial<Extensions> {
-    paths.warn(`The plugin ${config.path} was not loaded. ${message}`)
-    return { pluginErrors: [{ plugin: config.path, type, message, path: root }] }
+    paths.warn(`The plugin ${id} was not loaded. ${message}`)
+    return { pluginErrors: [{ plugin: id, type, message, path: root }] }
   }
-  if (config.type !== 'local') return failed('generic-error', 'Only plugins of the type "local" are supported.')
+  if (config && config.type !== 'local')
+    return failed('generic-error', 'Only plugins of the type "local" are supported.')
+  if (!root)
+    return failed(
+      'plugin-not-found',
+      'It is in enabledPlugins, but not installed. Install it with Claude Code, or give its folder in the plugins option.',
+    )
 
   let manifest: Record<string, unknown>
   try {
     const [info, file] = await Promise.all([paths.local.stat(root), readJson(paths.local, join(root, MANIFEST))])
     if (info?.kind !== 'folder') return failed('path-not-found', `There is no folder at ${root}.`)
-    manifest = file?.value ?? {}
+    manifest = { ...entry, ...file?.value }
   } catch (error) {
     return failed('manifest-parse-error', errorMessage(error))
   }
 
-  const name = (typeof manifest.name === 'string' && manifest.name.trim()) || basename(root)
+  const name = (typeof manifest.name === 'string' && manifest.name.trim()) || location.name || basename(root)
+  const fullId = config ? `${name}@inline` : id
+  const folders = { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: await prepareDataFolder(paths, fullId) }
+  const options = collectPluginOptions(manifest, fullId, shared)
   const origin: Origin = {
     ...shared,
+    kind: 'plugin',
     prefix: `${name}:`,
-    variables: { ...shared.variables, CLAUDE_PLUGIN_ROOT: root },
-    env: { CLAUDE_PLUGIN_ROOT: root },
-    bringsServers: shared.bringsServers && !config.skipMcpDiscovery,
+    variables: { ...shared.variables, ...folders, ...options.open },
+    env: { ...folders, ...options.all },
+    bringsServers: shared.bringsServers && !config?.skipMcpDiscovery,
   }
+  if (manifest.lspServers) paths.warn(`The plugin ${name} has lspServers, which are not supported.`)
   const version = typeof manifest.version === 'string' && { version: manifest.version }
-  return { ...(await readParts(paths, origin, root, manifest)), plugins: [{ name, path: root, ...version }] }
+  const [parts, programFolders] = await Promise.all([
+    readParts(paths, origin, root, manifest),
+    findProgramFolder(paths, root),
+  ])
+  return { ...parts, programFolders, plugins: [{ name, path: root, ...version }] }
+}
+
+/** It outlives the plugin's updates. Under a read-only home it is missing, which only a plugin that uses it notices. */
+async function prepareDataFolder({ local, configDir }: ConfigPaths, id: string): Promise<string> {
+  const folder = join(configDir, 'plugins', 'data', id.replace(/[^\w-]/g, '-'))
+  const exists = await local.stat(folder).catch(() => undefined)
+  if (!exists) await local.writeFile(join(folder, '.keep'), new Uint8Array()).catch(() => {})
+  return folder
+}
+
+async function findProgramFolder({ host, local, warn }: ConfigPaths, root: string): Promise<string[]> {
+  const folder = join(root, 'bin')
+  if ((await local.stat(folder).catch(() => undefined))?.kind !== 'folder') return []
+  if (!folder.includes(':') && (await host.describe()).local) return [folder]
+  warn(`${folder} is not put on the PATH, since commands run on another machine or its name has a colon.`)
+  return []
 }
 
 async function readParts(
@@ -62,7 +107,9 @@ async function readParts(
     read: (path: string) => Promise<Item[]>,
     take?: (inline: Record<string, unknown>) => Promise<Item[]>,
   ): Promise<Item[]> {
-    const given: unknown[] = [usual, manifest[key]].flat()
+    // Several entries of a marketplace may share a folder, each with its own choice of what is in it.
+    const isWhole = manifest.strict === false && manifest[key] !== undefined
+    const given: unknown[] = [isWhole ? [] : usual, manifest[key]].flat()
     const paths = new Set(given.flatMap((path) => (typeof path === 'string' ? resolve(root, path) : [])))
     const inline = take ? given.filter(isRecord).map(take) : []
     return (await Promise.all([...[...paths].map(read), ...inline])).flat()
@@ -78,19 +125,25 @@ async function readParts(
   const takeServers = (table: Record<string, unknown>): Promise<NamedServer[]> =>
     parseServers(origin, table, manifestPath)
 
-  const [agents, skills, commands, servers, hooks] = await Promise.all([
+  const [agents, skills, commands, outputStyles, servers, hooks] = await Promise.all([
     gather('agents', 'agents', (path) => readAgents(origin, path)),
     gather('skills', 'skills', (path) => readSkills(origin, path)),
     gather('commands', 'commands', (path) => readCommands(origin, path)),
+    gather('outputStyles', 'output-styles', (path) => readOutputStyles(origin, path)),
     origin.bringsServers ? gather('mcpServers', '.mcp.json', readServers, takeServers) : [],
     origin.runsHooks
       ? gather('hooks', 'hooks/hooks.json', readHookFile, (inline) => parseHooks(origin, inline, manifestPath))
       : [],
   ])
+  const own = [...skills, ...commands]
+  // An agent means its own plugin's skill, whatever other plugins have one of that name.
+  const qualify = (name: string): string => own.find(({ aliases }) => aliases?.includes(name))?.name ?? name
+  for (const [, agent] of agents) agent.skills &&= agent.skills.map(qualify)
   return {
     agents: Object.fromEntries(agents),
-    skills: [...skills, ...commands],
-    mcpServers: Object.fromEntries(servers.map(([name, config]) => [name, { config, source: 'plugin' }])),
+    skills: own,
+    outputStyles,
+    mcpServers: toServerEntries(servers, { source: 'plugin' }),
     hooks,
   }
 }

@@ -1,4 +1,5 @@
 import type { SkillTools } from '../../ports/project.js'
+import { toVariableName } from '../../util/placeholders.js'
 import { quoteForShell } from '../../util/shell-words.js'
 import { runInSlice } from '../../util/time-slice.js'
 import { scanMarkdown } from './markdown.js'
@@ -11,7 +12,7 @@ const MAX_SPLIT_CHARACTERS = 256 * 1024
 const MAX_PARSED_CHARACTERS = 1024 * 1024
 
 const COMMAND = /^```![ \t]*\n((?:(?!```).*\n)*)```[ \t]*$|(?<=^|\s)!`([^`\n]+)`/gm
-const PLACEHOLDER = /\\\$(?=ARGUMENTS|\d)|\$ARGUMENTS(?:\[(\d+)\]|\b)|\$(\d+)|\$\{(CLAUDE_\w+)\}/g
+const PLACEHOLDER = /\\\$(?=ARGUMENTS|\d)|\$ARGUMENTS(?:\[(\d+)\]|\b)|\$(\d+)|\$\{(CLAUDE_\w+|user_config\.\w+)\}/g
 const WORD = /(?:"[^"]*"|(?<!\w)'[^']*'|\S)+/g
 const QUOTED = /"([^"]*)"|(?<!\w)'([^']*)'/g
 /** Means the same to the shell wherever it stands. */
@@ -21,6 +22,8 @@ const INTRICATE = /\$[({['"]|<<|\(\(|\[\[|[`#\\]/
 
 export interface SkillText {
   body: string
+  /** The names of its arguments, in order. Each is letters, digits, `_` and `-`. */
+  argumentNames?: readonly string[]
   /** Values for `${CLAUDE_SKILL_DIR}` and its like. */
   variables: Readonly<Record<string, string>>
   /** Why its `!` commands are not run, if they are not. */
@@ -29,10 +32,13 @@ export interface SkillText {
 
 /** Arguments and output are put in once and never read again as placeholders or commands. */
 export async function renderSkill(skill: SkillText, args: string, tools: SkillTools): Promise<string> {
-  const filler = new PlaceholderExpander(args.trim(), skill.variables)
+  const filler = new PlaceholderExpander(args.trim(), { ...tools.variables, ...skill.variables })
+  const names = skill.argumentNames ?? []
   let [text, prose, position, commands] = ['', '', 0, 0]
   async function takeProse(end: number): Promise<void> {
-    const filled = await runInSlice(() => filler.inProse(skill.body.slice(position, end)))
+    const filled = await runInSlice(() =>
+      filler.inProse(withNumberedArguments(skill.body.slice(position, end), names, 'prose')),
+    )
     text += filled
     prose += filled
   }
@@ -41,7 +47,7 @@ export async function renderSkill(skill: SkillText, args: string, tools: SkillTo
     await takeProse(match.index)
     position = match.index + match[0].length
     const template = (match[1] ?? match[2] ?? '').trim()
-    const command = await runInSlice(() => filler.inCommand(template))
+    const command = await runInSlice(() => filler.inCommand(withNumberedArguments(template, names, 'command')))
     const refusal = ++commands > MAX_COMMANDS ? `only the first ${MAX_COMMANDS} commands are` : skill.shellRefusal
     if (refusal === undefined && command !== undefined) text += await tools.shell(command)
     else text += `[\`${template}\` was not run: ${refusal ?? 'the arguments cannot be quoted safely in it'}]`
@@ -56,6 +62,16 @@ export async function renderSkill(skill: SkillText, args: string, tools: SkillTo
     if (content !== undefined) text += `\n\nThe content of ${path}:\n${content}`
   }
   return text
+}
+
+/** Rewrites `$name` as `$ARGUMENTS[N]`. A backslash keeps it as it is, and in a command is left to the shell. */
+function withNumberedArguments(template: string, names: readonly string[], place: 'prose' | 'command'): string {
+  if (names.length === 0) return template
+  const longestFirst = names.toSorted((a, b) => b.length - a.length)
+  return template.replace(new RegExp(`(\\\\?)\\$(${longestFirst.join('|')})(?!\\w)`, 'g'), (found, backslash, name) => {
+    if (!backslash) return `$ARGUMENTS[${names.indexOf(name)}]`
+    return place === 'prose' ? found.slice(1) : found
+  })
 }
 
 /** Splits at spaces outside quotes, and removes the quotes. An apostrophe inside a word is only a letter. */
@@ -92,7 +108,9 @@ class PlaceholderExpander {
 
   /** Each value is quoted to suit its place. `undefined` if that place cannot be told. */
   inCommand(template: string): string | undefined {
-    const intricateFrom = template.replace(/\$\{CLAUDE_\w+\}/g, (name) => 'x'.repeat(name.length)).search(INTRICATE)
+    const intricateFrom = template
+      .replace(/\$\{(?:CLAUDE_|user_config\.)\w+\}/g, (name) => 'x'.repeat(name.length))
+      .search(INTRICATE)
     let [isSafe, open, scanned] = [true, '', 0]
     const command = template.replace(PLACEHOLDER, (found, index, number, name, offset: number) => {
       const value = this.#resolvePlaceholder(found, index, number, name)
@@ -113,7 +131,7 @@ class PlaceholderExpander {
     let value: string | undefined = this.#args
     if (index !== undefined) value = this.#words[Number(index)] ?? ''
     if (number !== undefined) value = this.#words[Number(number)]
-    if (name !== undefined) value = this.#variables[name]
+    if (name !== undefined) value = this.#variables[toVariableName(name)]
     else this.usedArguments ||= value !== undefined
     this.#inserted += value?.length ?? 0
     if (this.#inserted > MAX_INSERTED_CHARACTERS) throw new Error('With these arguments the skill is too long to load.')

@@ -1,5 +1,7 @@
 import { basename, dirname, join } from 'node:path'
 import type { Skill } from '../../ports/project.js'
+import { isRecord } from '../../util/objects.js'
+import { fillPlaceholders } from '../../util/placeholders.js'
 import { head } from '../../util/text.js'
 import { stepsBelow } from '../paths.js'
 import type { TextFile } from '../reader.js'
@@ -9,6 +11,7 @@ import { renderSkill } from './skill-text.js'
 
 const MAX_DESCRIPTION = 1024
 const MAX_FIRST_LINE = 100
+const MAX_ARGUMENT_NAMES = 100
 
 /** Each folder in `folder` that has a SKILL.md, or `folder` itself if it has one and is a plugin's. */
 export async function readSkills(origin: Origin, folder: string): Promise<Skill[]> {
@@ -53,21 +56,39 @@ function toSkill(origin: Origin, { kind, name: ownName, path, front, body }: Par
 
   const variables: Record<string, string> = { ...origin.variables, CLAUDE_SKILL_DIR: dirname(path) }
   const rules = origin.textOnly ? [] : (front.rules('allowed-tools') ?? [])
-  const text = { body, variables, shellRefusal: whyShellIsRefused(origin) }
+  const text = { body, variables, argumentNames: readArgumentNames(front), shellRefusal: whyShellIsRefused(origin) }
   const hookSet = readFrontMatterHooks(origin, front, path)
+  const fork = readFork(origin, front, path)
   const heading = kind === 'skill' ? `This skill's own files are in ${dirname(path)}\n\n` : ''
   return {
     kind,
     name,
+    aliases: listAliases(origin, ownName, kind === 'skill' ? front.text('name') : undefined),
     description: override === 'name-only' ? '' : buildDescription(front, body),
     argumentHint: front.text('argument-hint') ?? '',
     forModel: !front.flag('disable-model-invocation') && override !== 'user-invocable-only',
     forUser: front.flag('user-invocable') ?? true,
-    allowedTools: rules.map((rule) => rule.replace(/\$\{(CLAUDE_\w+)\}/g, (found, key) => variables[key] ?? found)),
+    allowedTools: rules.map((rule) => fillPlaceholders(rule, variables)),
     hookSet: hookSet && { ...hookSet, env: { ...origin.env, CLAUDE_SKILL_DIR: dirname(path) } },
-    fork: readFork(origin, front, path),
+    fork,
+    model: fork || origin.textOnly ? undefined : front.text('model'),
     render: async (args, tools) => heading + (await renderSkill(text, args, tools)),
   }
+}
+
+function listAliases({ prefix }: Origin, ownName: string, givenName = ownName): string[] {
+  return [...new Set([ownName, givenName, prefix + givenName])].filter((alias) => alias !== prefix + ownName)
+}
+
+/** Some files describe each argument in an object of its own. */
+function readArgumentNames(front: FrontMatter): string[] {
+  const value = front.value('arguments')
+  const described = Array.isArray(value) && value.every(isRecord) ? value.map(({ name }) => String(name)) : undefined
+  const names = described ?? (isRecord(value) ? Object.keys(value) : front.list('arguments', /[,\s]/)) ?? []
+  // A name that cannot stand after a `$` still has its place among the others.
+  return names
+    .slice(0, MAX_ARGUMENT_NAMES)
+    .map((name) => (/^[A-Za-z_][\w-]{0,99}$/.test(name) ? name : 'unnamed-argument'))
 }
 
 function readFork({ warn }: Origin, front: FrontMatter, path: string): Skill['fork'] {

@@ -3,11 +3,13 @@ import { EFFORT_LEVELS } from '../../util/effort.js'
 import { defineEntries, type Entries } from '../entry.js'
 import {
   amount,
+  anyObject,
   attribution,
   enumSetting,
   environment,
   flag,
   hooks,
+  pluginSwitches,
   pricing,
   record,
   sandbox,
@@ -233,6 +235,30 @@ const EXTENSIONS = defineEntries(
     agent: { schema: text, reader: 'agent', description: 'As the option.' },
     claudeMd: { schema: text, setBy: 'user', description: 'Instructions, written in the settings themselves.' },
     claudeMdExcludes: { schema: texts, description: 'Patterns of instruction files to leave out.' },
+    enabledPlugins: {
+      schema: pluginSwitches,
+      setBy: 'limited',
+      isLenient: always,
+      description: 'The installed [plugins](skills.md#plugins) to load, as `"name@marketplace": true`.',
+    },
+    extraKnownMarketplaces: {
+      schema: anyObject,
+      setBy: 'limited',
+      isLenient: always,
+      description: 'The plugins of one with a `directory` or `file` source need no installing.',
+    },
+    pluginConfigs: {
+      schema: anyObject,
+      setBy: 'user',
+      isLenient: always,
+      description: "The `options` of each plugin, by its id, for its manifest's `userConfig`.",
+    },
+    outputStyle: {
+      schema: text,
+      reader: 'agent',
+      isLenient: always,
+      description: 'The name of an [output style](skills.md#output-styles).',
+    },
     language: { schema: text, reader: 'agent', description: 'The language that the model is told to answer in.' },
     attribution: {
       schema: attribution,

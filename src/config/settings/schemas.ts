@@ -21,7 +21,7 @@ function list(item: v.GenericSchema): v.GenericSchema {
   return v.array(item, 'must be a list')
 }
 
-const anyObject = v.custom<Record<string, unknown>>(isRecord, 'must be an object')
+export const anyObject = v.custom<Record<string, unknown>>(isRecord, 'must be an object')
 
 /** `null` counts as absent. */
 const withoutNulls = v.transform((given: Record<string, unknown>) =>
@@ -57,6 +57,8 @@ export function object(optional: SchemaFields, required: SchemaFields = {}): v.G
 export const environment = record(
   v.pipe(v.union([text, v.number(), flag], 'must be a string'), v.transform<string | number | boolean, string>(String)),
 )
+
+export const pluginSwitches = record(v.union([flag, v.array(text), anyObject], 'must be true or false'))
 
 export const sandbox = object({
   enabled: flag,

@@ -8,6 +8,7 @@ import { VARIABLES } from '../variables/index.js'
 import { SETTINGS } from './entries.js'
 import { getSetting, withoutSetting } from './keys.js'
 import { keepRestrictiveRules, type Layer, mergeLayers } from './layers.js'
+import { listFolderMarketplaces } from './marketplaces.js'
 import { isUnattended } from './modes.js'
 
 /** Variables whose author will expect them to reach the provider, and should hear that they do not. */
@@ -39,6 +40,8 @@ export async function confineProject(paths: ConfigPaths, layers: Layer[]): Promi
   return layers.map((layer) => {
     if (!isProjects(layer)) return layer
     const refused = findForbiddenKeys(layer.settings, owners)
+    // Plugins are read, and their servers run, on this machine. A project on another may not choose a folder here.
+    if (paths.host !== paths.local) refused.push(...listFolderMarketplaces(layer.settings))
     const untrusted = trusted ? [] : findKeysNeedingTrust(layer, owners)
     reportIgnored(paths, layer, refused, untrusted)
     const dropped = [...refused, ...untrusted, 'disableAllHooks', ...(hooksOff ? ['hooks'] : [])]
@@ -78,7 +81,8 @@ function findForbiddenKeys(own: Settings, owners: Settings): string[] {
 }
 
 /** The local file is taken to be the user's own, until it would get round a limit on where tools may go. */
-function findKeysNeedingTrust({ source, settings }: Layer, { permissions: limits }: Settings): string[] {
+function findKeysNeedingTrust({ source, settings }: Layer, owners: Settings): string[] {
+  const limits = owners.permissions
   const isFenced = limits?.blockReadsOutsideWorkingDirectories || limits?.blockWritesOutsideWorkingDirectories
   const { allow, additionalDirectories } = settings.permissions ?? {}
   const keys: string[] = []
@@ -86,7 +90,12 @@ function findKeysNeedingTrust({ source, settings }: Layer, { permissions: limits
   if (additionalDirectories?.length && (source === 'project' || isFenced)) {
     keys.push('permissions.additionalDirectories')
   }
-  return keys
+  if (source !== 'project') return keys
+  // The user's plugin may be a guard against the project.
+  const turnedOff = Object.entries(settings.enabledPlugins ?? {}).filter(
+    ([id, isOn]) => !isOn && owners.enabledPlugins?.[id],
+  )
+  return [...keys, ...listFolderMarketplaces(settings), ...turnedOff.map(([id]) => `enabledPlugins.${id}`)]
 }
 
 function keepRestrictions({

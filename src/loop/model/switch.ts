@@ -22,6 +22,7 @@ export async function switchModel(agent: Agent, to: ModelSpec): Promise<void> {
     throw new AgentKernelError('invalid_argument', `${to.id} was blocked by a PreModelSwitch hook: ${reason}`)
   }
   agent.model = to
+  agent.skillModel = undefined
   await announceModelSwitch(agent, from, to, 'sdk')
 }
 

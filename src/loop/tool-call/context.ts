@@ -20,6 +20,8 @@ export function createToolContext(
   const policy = agent.run.permissions.effectivePolicy(agent.ownPermissions)
   return {
     toolUseId,
+    sessionId: agent.transcript.sessionId,
+    effort: agent.effort,
     signal,
     workspace: agent.run.workspace,
     agent: agent.files,
@@ -32,6 +34,7 @@ export function createToolContext(
     note: (text) => notes?.push(text),
     ask: (request) => askModel(scope, request),
     call: (name, input) => runNestedCall(scope, name, input),
+    useModel: (name) => agent.useSkillModel(name),
     spawn: (job) => agent.spawn(job, toolUseId, signal),
   }
 }
