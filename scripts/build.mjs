@@ -5,6 +5,7 @@ import { chmodSync, readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'rolldown'
+import { buildImageThread } from './build-image-thread.mjs'
 import { ENTRIES } from './entries.mjs'
 import { writeNotices } from './notices.mjs'
 
@@ -12,6 +13,7 @@ const dir = process.argv[2] ?? 'dist'
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
 
 function isExternal(specifier, importer) {
+  if (specifier === '#image-thread') return true
   const [name] = /^(@[^/]+\/)?[^/]*/.exec(specifier)
   // A bundled library needs its own imports, even one that is an optional peer of ours.
   return name in dependencies || (name in peerDependencies && !importer?.includes('node_modules'))
@@ -62,7 +64,9 @@ await build({
   output: { file: join(dir, 'json-schema.cjs'), format: 'cjs', minify: true },
 })
 
-const bundled = [...entries.output, ...mcpServer.output].flatMap(({ moduleIds }) => moduleIds ?? [])
+const imageThread = await buildImageThread(dir)
+
+const bundled = [...entries.output, ...imageThread, ...mcpServer.output].flatMap(({ moduleIds }) => moduleIds ?? [])
 // build-types.mjs includes declarations of the client SDK.
 writeNotices(dir, [...bundled, resolve('node_modules/@anthropic-ai/sdk/package.json')])
 chmodSync(join(dir, 'cli.js'), 0o755)

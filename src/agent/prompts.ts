@@ -11,6 +11,7 @@ import type { Turn } from '../loop/turn.js'
 import { quotedReport } from '../prompt/reminders.js'
 import { errorMessage } from '../util/text.js'
 import type { ExtensionRegistry } from './extensions.js'
+import { fitPromptImages } from './prompt-images.js'
 import type { PromptLog } from './session-state.js'
 import { useSkill } from './skills.js'
 import type { SlashCommands } from './slash-commands.js'
@@ -78,9 +79,10 @@ export class PromptRecorder {
     const prepared = await this.#expandCommand(scope, message, uuid)
     if (prepared.kind !== 'accepted') return prepared
 
+    const content = await fitPromptImages(prepared.content, scope)
     agent.reminders.add(context)
     agent.reminders.flush()
-    recordPrompt(agent, prepared.content, uuid)
+    recordPrompt(agent, content, uuid)
     if (message.uuid) log.set(message.uuid, 'recorded')
     this.#deps.workspace.checkpoints?.mark(uuid)
     this.replay(agent, message, uuid)

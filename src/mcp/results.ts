@@ -1,19 +1,18 @@
 import type { ToolContent } from '../api/wire.js'
 import { saveBytes } from '../ports/save-bytes.js'
 import { ToolError, type Workspace } from '../ports/tool.js'
+import { describeScaling } from '../prompt/notes.js'
+import type { ImageType } from '../util/images/types.js'
 import { isRecord } from '../util/objects.js'
 import { head } from '../util/text.js'
 
-const IMAGE_TYPES = { png: 'image/png', jpg: 'image/jpeg', gif: 'image/gif', webp: 'image/webp' } as const
+const IMAGE_TYPES: readonly ImageType[] = ['image/png', 'image/jpeg', 'image/gif', 'image/webp']
 const MAX_BINARY_PARTS = 100
-const MAX_IMAGE_SIDE = 8000
-const MAX_IMAGE_BASE64 = 5 * 1024 * 1024
 
-type ImageType = (typeof IMAGE_TYPES)[keyof typeof IMAGE_TYPES]
 type ResultBlock = Exclude<ToolContent, string>[number]
 
 /** What programs see of a call: the server's content, with what the model cannot take moved to files. */
-export async function toToolOutput(result: unknown, workspace: Workspace): Promise<unknown> {
+export async function toToolOutput(result: unknown, workspace: Workspace, signal: AbortSignal): Promise<unknown> {
   const fields = isRecord(result) ? result : {}
   const { structuredContent, isError } = fields
   const content = fields.content ?? (structuredContent !== undefined || isError ? [] : undefined)
@@ -22,7 +21,7 @@ export async function toToolOutput(result: unknown, workspace: Workspace): Promi
     throw new ToolError(`The tool returned ${shown}, but a result has the form { content: [{ type: "text", text }] }.`)
   }
   checkBinaryParts(content.filter((block) => findBase64(block) !== undefined).length)
-  const blocks = await Promise.all(content.map((block) => storeBinaryData(block, workspace)))
+  const blocks = (await Promise.all(content.map((block) => storeBinaryData(block, workspace, signal)))).flat()
   if (isError) {
     const text = blocks.map(blockToText).join('\n').trim() || JSON.stringify(structuredContent)
     throw new ToolError(text?.toWellFormed() ?? 'The tool failed, and did not say why.')
@@ -57,7 +56,7 @@ function toImageBlock(block: unknown): ResultBlock | undefined {
   if (!isRecord(block) || block.type !== 'image') return undefined
   const data = isRecord(block.source) ? block.source.data : block.data
   const type = (isRecord(block.source) ? block.source.media_type : block.mimeType) as ImageType
-  if (typeof data !== 'string' || !Object.values(IMAGE_TYPES).includes(type)) return undefined
+  if (typeof data !== 'string' || !IMAGE_TYPES.includes(type)) return undefined
   return { type: 'image', source: { type: 'base64', media_type: type, data } }
 }
 
@@ -83,27 +82,28 @@ function findBase64(block: unknown): string | undefined {
   return typeof base64 === 'string' ? base64 : undefined
 }
 
-/** Leaves an image that the API takes, typed by its bytes, and puts any other binary data in a file. */
-async function storeBinaryData(block: unknown, workspace: Workspace): Promise<unknown> {
+/** Leaves an image that the API takes or that can be made to fit, and puts any other binary data in a file. */
+async function storeBinaryData(block: unknown, workspace: Workspace, signal: AbortSignal): Promise<unknown[]> {
   const base64 = findBase64(block)
-  if (!isRecord(block) || base64 === undefined) return block
+  if (!isRecord(block) || base64 === undefined) return [block]
   const { uri, mimeType = block.mimeType } = isRecord(block.resource) ? block.resource : block
 
   const bytes = Buffer.from(base64.replace(/^data:[^,]*,/, ''), 'base64')
-  const imageType = base64.length <= MAX_IMAGE_BASE64 ? await detectImageType(bytes) : undefined
-  if (imageType) return { type: 'image', data: bytes.toString('base64'), mimeType: imageType }
+  const imageBlocks = await toImageBlocks(bytes, signal)
+  if (imageBlocks) return imageBlocks
   const path = await saveBytes(bytes, mimeType, workspace)
   const what = uri ? `Resource ${uri}` : `The ${block.type}`
-  return { type: 'text', text: `${what} (${mimeType ?? 'binary'}, ${bytes.length} bytes) is in the file ${path}` }
+  return [{ type: 'text', text: `${what} (${mimeType ?? 'binary'}, ${bytes.length} bytes) is in the file ${path}` }]
 }
 
-async function detectImageType(bytes: Uint8Array): Promise<ImageType | undefined> {
-  const { imageMeta } = await import('image-meta')
-  try {
-    const { type, width, height } = imageMeta(bytes)
-    const fits = width && height && Math.max(width, height) <= MAX_IMAGE_SIDE
-    return fits ? IMAGE_TYPES[type as keyof typeof IMAGE_TYPES] : undefined
-  } catch {
-    return undefined
-  }
+/** The image, typed by its bytes, with a note if it was scaled down. */
+async function toImageBlocks(bytes: Uint8Array, signal: AbortSignal): Promise<unknown[] | undefined> {
+  const { fitImage, identifyImage } = await import('../util/images/index.js')
+  const image = identifyImage(bytes)
+  const shown = image && (await fitImage(image, signal).catch(() => undefined))
+  signal.throwIfAborted()
+  if (!image || !shown) return undefined
+  const block = { type: 'image', data: Buffer.from(shown.bytes).toString('base64'), mimeType: shown.type }
+  const note = describeScaling(image, shown)
+  return note ? [block, { type: 'text', text: note }] : [block]
 }

@@ -43,7 +43,7 @@ export function adaptTool(connection: McpConnection, listed: ListedTool): Tool |
     facts: () => [{ kind: 'action', needs: requiredApproval(policy, source), readOnly }],
     async run(input, { toolUseId, signal, workspace }) {
       const meta = { 'claudecode/toolUseId': toolUseId }
-      return toToolOutput(await connection.callTool({ tool: listed, input, meta }, signal), workspace)
+      return toToolOutput(await connection.callTool({ tool: listed, input, meta }, signal), workspace, signal)
     },
     present: presentOutput,
   }

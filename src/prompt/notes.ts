@@ -1,3 +1,5 @@
+import type { ImageSize } from '../util/images/types.js'
+
 /** What the loop says to the model when a reply or a call did not go as it should. */
 export const NOTES = {
   cutOff: 'Your reply hit the output limit. Go on from where it stopped, without repeating it, and in smaller pieces.',
@@ -28,4 +30,17 @@ export function savedOutputNote(preview: string, length: number, path: string): 
 
 export function refusedMediaNote(reason: string): string {
   return `The API refused a request, so some images or documents above are left out. It said:\n${reason}\nDo not load the same set again: take fewer at a time, some pages of a PDF, or its text. Tell the user of any that you needed and could not see.`
+}
+
+export function scaledImageNote(from: string, to: string): string {
+  return `An image of ${from} pixels is shown at ${to}. Scale any coordinates back, and crop the original to see more detail.`
+}
+
+/** Empty if the image has kept its size. */
+export function describeScaling(original: ImageSize, shown: ImageSize): string {
+  if (shown.width * shown.height === original.width * original.height) return ''
+  // A photo that was stored on its side is shown upright.
+  const isTurned = original.width > original.height !== shown.width > shown.height
+  const from = isTurned ? `${original.height}x${original.width}` : `${original.width}x${original.height}`
+  return scaledImageNote(from, `${shown.width}x${shown.height}`)
 }

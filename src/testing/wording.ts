@@ -3,7 +3,14 @@
 import { classifierQuestion } from '../permissions/classifier.js'
 import type { InstructionFile, Skill } from '../ports/project.js'
 import { BUILT_IN_AGENTS } from '../prompt/agents.js'
-import { lostTaskNote, NOTES, refusedMediaNote, runningCommandsNote, savedOutputNote } from '../prompt/notes.js'
+import {
+  lostTaskNote,
+  NOTES,
+  refusedMediaNote,
+  runningCommandsNote,
+  savedOutputNote,
+  scaledImageNote,
+} from '../prompt/notes.js'
 import { aboutOutputStyle } from '../prompt/output-styles.js'
 import {
   aboutAgents,
@@ -41,6 +48,7 @@ export function listCurrentWording(): Wording {
       NO_RESULT,
       lostTaskNote('$1', '$2'),
       refusedMediaNote('$1'),
+      scaledImageNote('$1', '$2'),
       runningCommandsNote('$1'),
       carriedOver('$1'),
       ...agentLines,

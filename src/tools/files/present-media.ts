@@ -1,8 +1,10 @@
 import type { FileReadOutput } from '../../api/tool-io.js'
 import type { ToolContent } from '../../api/wire.js'
+import { describeScaling } from '../../prompt/notes.js'
 
 type ResultBlocks = Exclude<ToolContent, string>
-type MediaType = Extract<FileReadOutput, { type: 'image' }>['file']['type']
+type ImageFile = Extract<FileReadOutput, { type: 'image' }>['file']
+type MediaType = ImageFile['type']
 
 export interface Cell {
   cell_id: string
@@ -19,7 +21,22 @@ export interface CellOutput {
   image?: { image_data: string; media_type: MediaType }
 }
 
-export function presentImage(data: string, type: MediaType): ResultBlocks {
+export function presentImageFile({ base64, type, dimensions = {} }: ImageFile): ResultBlocks {
+  const {
+    originalWidth = 0,
+    originalHeight = 0,
+    displayWidth = originalWidth,
+    displayHeight = originalHeight,
+  } = dimensions
+  const note = describeScaling(
+    { width: originalWidth, height: originalHeight },
+    { width: displayWidth, height: displayHeight },
+  )
+  const blocks = presentImage(base64, type)
+  return note ? [...blocks, { type: 'text', text: note }] : blocks
+}
+
+function presentImage(data: string, type: MediaType): ResultBlocks {
   return [{ type: 'image', source: { type: 'base64', media_type: type, data } }]
 }
 

@@ -1,63 +1,64 @@
 import type { FileInfo } from '../../api/host.js'
 import type { FileReadInput, FileReadOutput } from '../../api/tool-io.js'
-import { type ToolContext, ToolError } from '../../ports/tool.js'
-import { errorCode } from '../../util/text.js'
+import { type ToolContext, ToolError, type Workspace } from '../../ports/tool.js'
+import { Semaphore } from '../../util/semaphore.js'
+import { errorCode, errorMessage } from '../../util/text.js'
 import { runProgram } from '../shell/program.js'
 import { formatSize } from './paths.js'
 import { createLineWindow, textOutput } from './read-text.js'
 
-/** 5 MB in base64. */
-const MAX_IMAGE_BYTES = 3.75 * 2 ** 20
-const MAX_IMAGE_SIDE = 8000
+const MAX_IMAGE_BYTES = 30 * 2 ** 20
 /** A request may be 32 MB, and holds every document read so far in base64. */
 const MAX_PDF_BYTES = 10 * 2 ** 20
 
 type Image = Extract<FileReadOutput, { type: 'image' }>['file']
 
-const MEDIA_TYPES: Record<string, Image['type']> = {
-  jpg: 'image/jpeg',
-  png: 'image/png',
-  gif: 'image/gif',
-  webp: 'image/webp',
-}
+/** A query opens one image at a time, because they wait in memory for their turn to be scaled. */
+const turns = new WeakMap<Workspace, Semaphore>()
 
 export async function readImage(path: string, info: FileInfo, context: ToolContext): Promise<FileReadOutput> {
-  if (info.size > MAX_IMAGE_BYTES) throw imageTooBig(path, formatSize(info.size))
-  context.reserveMedia(info.size)
-  const bytes = await context.workspace.host.readFile(path, { length: MAX_IMAGE_BYTES })
-  return { type: 'image', file: await toImage(bytes, path) }
+  const { workspace, signal } = context
+  if (info.size > MAX_IMAGE_BYTES) {
+    const limit = formatSize(MAX_IMAGE_BYTES)
+    throw new ToolError(
+      `${path} is ${formatSize(info.size)}; an image may be ${limit}. Make a smaller copy and read that.`,
+    )
+  }
+  const read = async (): Promise<FileReadOutput> => {
+    const bytes = await workspace.host.readFile(path, { length: MAX_IMAGE_BYTES })
+    const file = await toImage(bytes, path, signal)
+    context.reserveMedia(Buffer.byteLength(file.base64, 'base64'))
+    return { type: 'image', file }
+  }
+  const turn = turns.get(workspace) ?? new Semaphore(1)
+  turns.set(workspace, turn)
+  return turn.run(read, signal)
 }
 
-/** Refuses what the API would, because one bad image fails every later request. */
-export async function toImage(bytes: Uint8Array, path: string): Promise<Image> {
-  if (bytes.length > MAX_IMAGE_BYTES) throw imageTooBig(path, formatSize(bytes.length))
-  const { type: format = '', width = 0, height = 0 } = await readImageHeader(bytes)
-  const type = MEDIA_TYPES[format]
-  if (!type || !(width > 0 && height > 0)) {
+/** Scales down or refuses what the API would not take. */
+export async function toImage(bytes: Uint8Array, path: string, signal: AbortSignal): Promise<Image> {
+  const { fitImage, identifyImage } = await import('../../util/images/index.js')
+  const image = identifyImage(bytes)
+  if (!image) {
     throw new ToolError(
       `${path} is not a PNG, JPEG, GIF or WebP image, whatever its name says. Check it with \`file\`.`,
     )
   }
-  if (Math.max(width, height) > MAX_IMAGE_SIDE) throw imageTooBig(path, `${width}x${height} pixels`)
-  const dimensions = { originalWidth: width, originalHeight: height, displayWidth: width, displayHeight: height }
-  return { base64: Buffer.from(bytes).toString('base64'), type, originalSize: bytes.length, dimensions }
-}
-
-async function readImageHeader(bytes: Uint8Array): Promise<{ type?: string; width?: number; height?: number }> {
-  // Only these four formats reach the library, so that its other parsers never see untrusted bytes.
-  const start = Buffer.from(bytes.subarray(0, 12)).toString('latin1')
-  if (!/^(\x89PNG|\xff\xd8|GIF8|RIFF.{4}WEBP)/s.test(start)) return {}
-  const { imageMeta } = await import('image-meta')
-  try {
-    return imageMeta(bytes)
-  } catch {
-    return {}
+  const shown = await fitImage(image, signal).catch((error) => {
+    throw new ToolError(`${path} is ${errorMessage(error)}. Make a smaller copy and read that.`)
+  })
+  const dimensions = {
+    originalWidth: image.width,
+    originalHeight: image.height,
+    displayWidth: shown.width,
+    displayHeight: shown.height,
   }
-}
-
-function imageTooBig(path: string, size: string): ToolError {
-  const limits = `${formatSize(MAX_IMAGE_BYTES)} and ${MAX_IMAGE_SIDE} pixels a side`
-  return new ToolError(`${path} is ${size}; an image may be ${limits}. Make a smaller copy and read that.`)
+  return {
+    base64: Buffer.from(shown.bytes).toString('base64'),
+    type: shown.type,
+    originalSize: bytes.length,
+    dimensions,
+  }
 }
 
 export async function readPdf(input: FileReadInput, info: FileInfo, context: ToolContext): Promise<FileReadOutput> {

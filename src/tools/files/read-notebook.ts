@@ -46,7 +46,7 @@ async function readCells(input: FileReadInput, info: FileInfo, context: ToolCont
   const room: OutputBudget = { chars: charBudget(context), images: MAX_IMAGES }
   const cells: Cell[] = []
   for (const [index, stored] of wanted.entries()) {
-    const cell = await readCell(stored, first + index, notebook.language, room)
+    const cell = await readCell(stored, first + index, notebook.language, room, context.signal)
     if (room.chars < 0 && cells.length > 0) {
       context.note(`${path} was cut short for size. Read on with offset ${first + index + 1}, which counts cells.`)
       break
@@ -69,6 +69,7 @@ async function readCell(
   index: number,
   language: string,
   room: OutputBudget,
+  signal: AbortSignal,
 ): Promise<Cell> {
   const source = cutTo(joinMultiline(stored.source), room.chars, room)
   const cell: Cell = { cell_id: cellId(stored, index), cellType: String(stored.cell_type), source }
@@ -77,12 +78,16 @@ async function readCell(
   if (typeof stored.execution_count === 'number') cell.execution_count = stored.execution_count
   cell.outputs = []
   for (const output of Array.isArray(stored.outputs) ? stored.outputs : []) {
-    if (room.chars > 0 && isRecord(output)) cell.outputs.push(await readCellOutput(output, room))
+    if (room.chars > 0 && isRecord(output)) cell.outputs.push(await readCellOutput(output, room, signal))
   }
   return cell
 }
 
-async function readCellOutput(stored: Record<string, unknown>, room: OutputBudget): Promise<CellOutput> {
+async function readCellOutput(
+  stored: Record<string, unknown>,
+  room: OutputBudget,
+  signal: AbortSignal,
+): Promise<CellOutput> {
   const data = isRecord(stored.data) ? stored.data : {}
   const error =
     stored.output_type === 'error' && `${stored.ename}: ${stored.evalue}\n${joinMultiline(stored.traceback, '\n')}`
@@ -92,7 +97,7 @@ async function readCellOutput(stored: Record<string, unknown>, room: OutputBudge
   if (!picture) return output
   const hasRoom = room.images > 0
   room.images--
-  const image = hasRoom && (await toImage(Buffer.from(picture, 'base64'), '').catch(() => undefined))
+  const image = hasRoom && (await toImage(Buffer.from(picture, 'base64'), '', signal).catch(() => undefined))
   if (image) output.image = { image_data: image.base64, media_type: image.type }
   else output.text += '\n(An image is left out.)'
   return output

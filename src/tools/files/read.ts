@@ -3,7 +3,7 @@ import type { FileReadInput, FileReadOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
 import { isNotebook } from './notebook.js'
 import { absolute, notFound, pathFacts, requireRegularFile } from './paths.js'
-import { type Cell, presentCells, presentImage, presentPdf } from './present-media.js'
+import { type Cell, presentCells, presentImageFile, presentPdf } from './present-media.js'
 import { readImage, readPdf } from './read-media.js'
 import { readNotebook } from './read-notebook.js'
 import { toReadState } from './read-state.js'
@@ -55,7 +55,7 @@ export const read: Tool = defineTool<FileReadInput, FileReadOutput>({
       case 'text':
         return presentText(output)
       case 'image':
-        return presentImage(output.file.base64, output.file.type)
+        return presentImageFile(output.file)
       case 'pdf':
         return presentPdf(output.file.base64)
       case 'notebook':
