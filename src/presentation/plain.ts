@@ -1,7 +1,7 @@
 // Text from a model or a repository, made unable to move the cursor, set a title or reorder what is shown.
 import { stripVTControlCharacters } from 'node:util'
+import { escapeCharacter, UNPRINTABLE } from './visible.js'
 
-const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
 /** CI runners obey `##[error]`, `##vso[…]` and their like anywhere in a line. */
 const RUNNER_COMMAND = /(?<=##\w{0,20})\[/g
 
@@ -26,5 +26,5 @@ export function toSafeJson(value: unknown, indent?: number): string {
 }
 
 function escaped(character: string): string {
-  return character === '\n' ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
+  return character === '\n' ? character : escapeCharacter(character)
 }

@@ -1,7 +1,7 @@
 import type { SDKMessage } from '../index.js'
 import { plainLine } from '../presentation/plain.js'
 import { dollars, type Screen, type Style } from '../presentation/screen.js'
-import { isRecord } from '../util/objects.js'
+import { summarizeCall } from '../presentation/tool-call.js'
 import { head, plural } from '../util/text.js'
 import type { FindingEntry } from './findings.js'
 import type { Group } from './groups.js'
@@ -46,7 +46,7 @@ export class Progress implements Observer {
     const { content } = message.message
     for (const block of typeof content === 'string' ? [] : content) {
       if (block.type === 'tool_use' && block.name !== REPORT_TOOL && block.name !== 'StructuredOutput')
-        this.#note('dim', block.name, `[${agent}] ${describeInput(block.input)}`)
+        this.#note('dim', block.name, `[${agent}] ${summarizeCall(block, this.#started?.plan.root).subject}`)
       if (block.type === 'tool_result' && block.is_error && typeof block.content === 'string')
         this.#note('yellow', 'failed', `[${agent}] ${block.content}`)
     }
@@ -101,10 +101,4 @@ export class Progress implements Observer {
     const cost = maxBudgetUsd ? `, ${dollars(spentUsd)} of ${dollars(maxBudgetUsd)}` : ''
     return `${filesRead} of ${plural(filesTotal, 'file')}${cost}`
   }
-}
-
-function describeInput(input: unknown): string {
-  const { file_path, pattern, command, path } = isRecord(input) ? input : {}
-  const subject = [file_path, pattern, command].find((each) => typeof each === 'string') ?? ''
-  return typeof path === 'string' ? `${subject} in ${path}` : subject
 }

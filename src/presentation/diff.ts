@@ -1,0 +1,73 @@
+// The change that a tool call makes to a file, as rows that any front end can draw.
+import type { FileEditOutput } from '../api/tool-io.js'
+import { isRecord } from '../util/objects.js'
+import type { ToolCall } from './tool-call.js'
+import { visibleText } from './visible.js'
+
+export type Patch = FileEditOutput['structuredPatch']
+
+export interface DiffRow {
+  /** A `gap` stands for the unchanged lines between two hunks. */
+  kind: 'added' | 'removed' | 'context' | 'gap'
+  /** In the old file for a removed line, else in the new. Absent if it is not known. */
+  line?: number
+  /** With its control characters spelled out. */
+  text: string
+}
+
+export interface Diff {
+  rows: DiffRow[]
+  added: number
+  removed: number
+}
+
+/**
+ * The diff of an Edit, Write or NotebookEdit, and `undefined` for any other call. `output` is its `tool_use_result`, or
+ * anything else with a `structuredPatch`. Without one, the diff shows what the input alone tells.
+ */
+export function diffOfCall({ name, input }: ToolCall, output?: unknown): Diff | undefined {
+  if (!isRecord(input) || !['Edit', 'Write', 'NotebookEdit'].includes(name)) return undefined
+  const { structuredPatch, old_source } = isRecord(output) ? output : {}
+  if (isPatch(structuredPatch) && structuredPatch.length > 0) return count(structuredPatch.flatMap(toRows))
+
+  const added = toLines(input.edit_mode === 'delete' ? '' : (input.new_string ?? input.content ?? input.new_source))
+  return count([
+    ...toLines(input.old_string ?? old_source).map((text): DiffRow => ({ kind: 'removed', text })),
+    ...added.map((text, index): DiffRow => ({ kind: 'added', text, ...(name === 'Write' && { line: index + 1 }) })),
+  ])
+}
+
+function toRows({ oldStart, newStart, lines }: Patch[number], index: number): DiffRow[] {
+  const rows: DiffRow[] = index > 0 ? [{ kind: 'gap', text: '' }] : []
+  let [oldLine, newLine] = [oldStart, newStart]
+  for (const line of lines) {
+    const text = visibleText(line.slice(1))
+    if (line.startsWith('-')) rows.push({ kind: 'removed', line: oldLine++, text })
+    else if (line.startsWith('+')) rows.push({ kind: 'added', line: newLine++, text })
+    else if (!line.startsWith('\\')) {
+      rows.push({ kind: 'context', line: newLine++, text })
+      oldLine++
+    }
+  }
+  return rows
+}
+
+function toLines(text: unknown): string[] {
+  if (typeof text !== 'string' || text === '') return []
+  return text
+    .replace(/\r?\n$/, '')
+    .split(/\r?\n/)
+    .map(visibleText)
+}
+
+function count(rows: DiffRow[]): Diff {
+  const countOf = (kind: DiffRow['kind']): number => rows.filter((row) => row.kind === kind).length
+  return { rows, added: countOf('added'), removed: countOf('removed') }
+}
+
+/** A hook or another program may have written the output. */
+function isPatch(value: unknown): value is Patch {
+  const isHunk = (hunk: unknown): boolean =>
+    isRecord(hunk) && Array.isArray(hunk.lines) && hunk.lines.every((line) => typeof line === 'string')
+  return Array.isArray(value) && value.every(isHunk)
+}

@@ -1,0 +1,13 @@
+export const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
+
+/**
+ * Spells out the characters that could move a cursor or reorder a line, and keeps line ends and tabs. For text that
+ * somebody is to approve, where removing them would hide a part of what runs.
+ */
+export function visibleText(text: string): string {
+  return text.replace(UNPRINTABLE, (each) => ('\n\t'.includes(each) ? each : escapeCharacter(each)))
+}
+
+export function escapeCharacter(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
+}
