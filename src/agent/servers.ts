@@ -12,10 +12,12 @@ export class McpServerManager {
   shared: McpServers | undefined
   readonly #config: LiveConfig
   readonly #caller: Caller
+  readonly #directories: () => readonly string[]
 
-  constructor(config: LiveConfig, caller: Caller) {
+  constructor(config: LiveConfig, caller: Caller, directories: () => readonly string[]) {
     this.#config = config
     this.#caller = caller
+    this.#directories = directories
   }
 
   status(): McpServerStatus[] {
@@ -54,6 +56,8 @@ export class McpServerManager {
       host: paths.host,
       local: paths.local,
       cwd: paths.cwd,
+      directories: this.#directories,
+      userConfigDir: paths.sources.includes('user') ? paths.configDir : undefined,
       environment: { inherited: commandEnv, env: settings.env, owner: this.#config.owner },
       variables,
       hooks,

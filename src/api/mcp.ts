@@ -19,6 +19,37 @@ type RemoteServerConfig = OutsideServerConfig & {
   /** Sent with every request. */
   headers?: Record<string, string>
   tools?: McpServerToolPolicy[]
+  oauth?: McpOAuthConfig
+}
+
+/** How to sign in to a remote server. Without `authorize`, `store` or `provider`, `agent-kernel mcp login` does it. */
+export type McpOAuthConfig = {
+  /** A client that is registered already. By default one is registered at the sign-in. */
+  clientId?: string
+  clientSecret?: string
+  /** The address of the client's metadata document, which is its id where the server takes one. */
+  clientMetadataUrl?: string
+  /** The only authorization server to sign in at. By default the MCP server names it. */
+  issuer?: string
+  /** With spaces between. By default those that the server asks for. */
+  scopes?: string
+  /** The port on which `agent-kernel mcp login` waits for the browser. By default any. */
+  callbackPort?: number
+  /** Where the browser returns to after `authorize`. */
+  redirectUrl?: string
+  /** Sends the user to `url`, and resolves with the address to which the browser returned. */
+  authorize?: (url: string, options: { signal: AbortSignal }) => Promise<string>
+  /** Keeps one user's tokens. By default those from `authorize` last as long as the query. */
+  store?: McpTokenStore
+  /** An `OAuthClientProvider` of the MCP client library, such as `ClientCredentialsProvider`, in place of all the above but `scopes`. */
+  provider?: { tokens(): unknown; clientInformation(): unknown }
+}
+
+/** Secret text by key. A key stands for a server's name and address. */
+export type McpTokenStore = {
+  load(key: string): Promise<string | null | undefined>
+  /** `undefined` deletes it. */
+  save(key: string, value: string | undefined): Promise<void>
 }
 
 /** A server that runs as a child process. */

@@ -19,6 +19,7 @@ const COMMANDS = {
   sessions: 'list and show past sessions',
   doctor: 'check the model, settings, ripgrep and MCP servers',
   auth: 'status: say which credentials a query would use',
+  mcp: 'sign in to a remote MCP server, or out of it',
   worker: 'run jobs from a queue',
 }
 

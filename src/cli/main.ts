@@ -14,6 +14,7 @@ const COMMANDS = new Map<string | undefined, () => Promise<Subcommand>>([
   ['sessions', () => import('./commands/sessions.js')],
   ['doctor', () => import('./commands/doctor.js')],
   ['auth', () => import('./commands/auth.js')],
+  ['mcp', () => import('./commands/mcp.js')],
   ['worker', () => import('./commands/worker.js')],
 ])
 

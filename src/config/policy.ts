@@ -1,8 +1,9 @@
-import { resolve } from 'node:path'
+import { join, resolve } from 'node:path'
 import type { Options } from '../api/index.js'
+import { MCP_TOKEN_FOLDER } from '../permissions/guarded-paths.js'
 import { createPolicy, type Policy } from '../permissions/index.js'
 import type { RuleSet } from '../ports/project.js'
-import type { ConfigPaths } from './paths.js'
+import { type ConfigPaths, stepsBelow } from './paths.js'
 import type { LoadedSettings } from './settings/types.js'
 
 /** The mode, rules and folders that the options and the settings give, before anything is approved in a session. */
@@ -20,11 +21,13 @@ export async function loadPolicy(options: Options, settings: LoadedSettings, pat
     ? []
     : [...(options.allowedTools ?? []), ...(skillRules ?? [])]
 
+  const directories = await Promise.all(folders.map((folder) => resolveFolder(paths, folder)))
   const input = {
     mode: options.permissionMode ?? permissions.defaultMode ?? 'default',
     cwd: paths.cwd,
     home: paths.hostHome,
-    directories: await Promise.all(folders.map((folder) => resolveFolder(paths, folder))),
+    directories,
+    tokenFolder: await findTokenFolder(paths, [paths.cwd, ...directories]),
     rules: [...settings.rules, fromOptions('allow', allowed), fromOptions('deny', options.disallowedTools)],
     blockReadsOutside: permissions.blockReadsOutsideWorkingDirectories ?? false,
     blockReadsExempt: await resolveExemptPaths(permissions.blockReadsExemptPaths ?? [], paths),
@@ -33,6 +36,13 @@ export async function loadPolicy(options: Options, settings: LoadedSettings, pat
     autoAllowSandboxed: options.sandbox?.autoAllowBashIfSandboxed ?? sandbox?.autoAllowBashIfSandboxed ?? true,
   }
   return createPolicy(input, paths.warn)
+}
+
+/** Elsewhere, a command that reaches it needs approval anyway. */
+async function findTokenFolder({ host, configDir }: ConfigPaths, directories: string[]): Promise<string | undefined> {
+  const folder = join(configDir, MCP_TOKEN_FOLDER)
+  if (!directories.some((each) => stepsBelow(each, folder))) return undefined
+  return (await host.stat(folder).catch(() => undefined)) && folder
 }
 
 function resolveExemptPaths(given: readonly string[], paths: ConfigPaths): Promise<string[]> {

@@ -23,6 +23,8 @@ export interface McpClientEvents {
   elicit(request: Omit<ElicitationRequest, 'serverName'>, signal: AbortSignal): Promise<ElicitationResult>
   /** The user has completed an elicitation that sent them to a web page. */
   elicited(id: string): void
+  /** The folders to work in. Absent where several queries share the connection. */
+  roots?(): readonly string[]
 }
 
 export type ListKind = 'tools' | 'prompts' | 'resources'
@@ -47,7 +49,7 @@ export interface ListedTool {
   annotations?: { readOnlyHint?: boolean; destructiveHint?: boolean; openWorldHint?: boolean }
   execution?: { taskSupport?: string }
   _meta?: Record<string, unknown>
-  /** Why an in-process tool has no schema. */
+  /** Why it cannot be used, where that is known before its schema is checked. */
   fault?: string
 }
 
@@ -67,4 +69,22 @@ export interface ResourceContent {
 /** The server has forgotten the session, and did nothing with the request, which is therefore safe to send again. */
 export class SessionExpired extends Error {
   override name = 'SessionExpired'
+}
+
+/** The server did nothing with the request, and wants a sign-in first. */
+export class AuthRequired extends Error {
+  override name = 'AuthRequired'
+  /** Present if the program can ask its user. */
+  readonly signIn: ((signal: AbortSignal) => Promise<void>) | undefined
+
+  constructor(message: string, signIn?: AuthRequired['signIn']) {
+    super(message)
+    this.signIn = signIn
+  }
+}
+
+/** The error itself or the first of its causes that is of this class. */
+export function findCause<Found>(error: unknown, type: new (...args: never[]) => Found, depth = 8): Found | undefined {
+  if (error instanceof type) return error
+  return error instanceof Error && depth > 0 ? findCause(error.cause, type, depth - 1) : undefined
 }

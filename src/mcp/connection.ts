@@ -8,6 +8,7 @@ import { isRecord } from '../util/objects.js'
 import { errorMessage, head } from '../util/text.js'
 import { forEachInSlices } from '../util/time-slice.js'
 import {
+  AuthRequired,
   type ListedPrompt,
   type ListedTool,
   type McpClient,
@@ -17,6 +18,7 @@ import {
   SessionExpired,
 } from './client.js'
 import { elicit } from './elicitation.js'
+import { SignIns } from './oauth/sign-ins.js'
 import { type McpDeps, openClient } from './open-client.js'
 import { ensureSchema } from './schema-cache.js'
 
@@ -53,6 +55,7 @@ export class McpConnection {
   catalog: ServerCatalog | undefined
   readonly #deps: McpDeps
   readonly #onChange: () => void
+  readonly #signIns: SignIns
   #attempt: ConnectionAttempt | undefined
   #completions = 0
   /** Settles when every earlier attempt has let go of its process or session. */
@@ -63,10 +66,15 @@ export class McpConnection {
     this.entry = entry
     this.#deps = deps
     this.#onChange = onChange
+    this.#signIns = new SignIns(name, entry, deps)
   }
 
   get alwaysLoad(): boolean {
     return (this.entry.config as { alwaysLoad?: boolean } | undefined)?.alwaysLoad === true
+  }
+
+  get isDown(): boolean {
+    return this.status === 'failed' || this.status === 'needs-auth'
   }
 
   /** Starts the server afresh. Resolves when it has connected or failed. */
@@ -82,8 +90,7 @@ export class McpConnection {
 
   async stop(): Promise<void> {
     this.#release(new Error(`The MCP server ${this.name} was stopped.`))
-    this.status = 'disabled'
-    this.error = undefined
+    this.#setStatus('disabled')
     this.#offer(undefined)
     await this.#released
   }
@@ -102,18 +109,38 @@ export class McpConnection {
     signal?: AbortSignal,
   ): Promise<Value> {
     try {
-      return await this.#send(request, signal)
+      return await this.#sendSignedIn(request, signal)
     } catch (error) {
-      if (error instanceof SessionExpired) return this.#send(request, signal)
+      if (error instanceof SessionExpired) return this.#sendSignedIn(request, signal)
       throw error
     }
+  }
+
+  /** The connection outlasts a refusal, since other tools may need no sign-in and the user may yet make one. */
+  async #sendSignedIn<Value>(
+    request: (client: McpClient, signal: AbortSignal) => Promise<Value>,
+    caller?: AbortSignal,
+  ): Promise<Value> {
+    try {
+      const value = await this.#signIns.retry(() => this.#send(request, caller), [caller, this.#attempt?.ending.signal])
+      if (this.status === 'needs-auth' && this.#attempt) this.#setStatus('connected')
+      return value
+    } catch (error) {
+      if (error instanceof AuthRequired && this.status === 'connected') this.#setStatus('needs-auth', error.message)
+      throw error
+    }
+  }
+
+  #setStatus(status: McpServerStatus['status'], error?: string): void {
+    this.status = status
+    this.error = error
   }
 
   async #send<Value>(
     request: (client: McpClient, signal: AbortSignal) => Promise<Value>,
     caller?: AbortSignal,
   ): Promise<Value> {
-    if (this.status === 'failed' && this.catalog) void this.start()
+    if (!this.#attempt && this.catalog) void this.start()
     while (this.status === 'pending' && this.#attempt) {
       await (caller ? unlessAborted(this.#attempt.ready, caller) : this.#attempt.ready)
     }
@@ -134,20 +161,22 @@ export class McpConnection {
   }
 
   async #connect(attempt: ConnectionAttempt): Promise<void> {
+    const server = { ...this.entry, name: this.name, tokenStore: this.#signIns.tokenStore }
+    const open = async (signal: AbortSignal): Promise<ServerCatalog> => {
+      attempt.client ??= await openClient(server, this.#deps, this.#createEvents(attempt), signal)
+      return this.#list(attempt.client, signal)
+    }
     try {
-      const catalog = await this.#withinStartTime(attempt, async (signal) => {
-        attempt.client = await openClient(this.entry, this.#deps, this.#createEvents(attempt), signal)
-        return this.#list(attempt.client, signal)
-      })
+      const catalog = await this.#signIns.retry(() => this.#withinStartTime(attempt, open), [attempt.ending.signal])
       if (attempt !== this.#attempt) return
-      this.status = 'connected'
-      this.error = undefined
+      this.#setStatus('connected')
       this.#offer(catalog)
       if (attempt.isStale) this.#relist(attempt)
     } catch (error) {
       if (attempt !== this.#attempt) return
       this.#deps.warn(`The MCP server "${this.name}" failed to start: ${errorMessage(error)}`)
       this.#fail(attempt, errorMessage(error))
+      if (error instanceof AuthRequired) this.status = 'needs-auth'
     }
   }
 
@@ -155,7 +184,7 @@ export class McpConnection {
     return {
       listChanged: () => {
         attempt.isStale = true
-        if (this.status === 'connected') this.#relist(attempt)
+        if (this.status !== 'pending') this.#relist(attempt)
       },
       lost: (reason) => {
         if (attempt === this.#attempt) this.#deps.warn(`The MCP server "${this.name}" was lost: ${reason}`)
@@ -172,6 +201,7 @@ export class McpConnection {
         withDeadline({ signals: [signal, attempt.ending.signal] }, (either) =>
           elicit({ serverName: this.name, ...request }, this.#deps, either),
         ),
+      roots: this.#deps.directories,
       elicited: (id) => {
         if (++this.#completions > MAX_COMPLETIONS) return
         const elicitation_id = head(id, MAX_ID_CHARS)
@@ -227,8 +257,7 @@ export class McpConnection {
     this.#release(
       new Error(`The MCP server ${this.name} failed during the call, and will be restarted for the next. ${reason}`),
     )
-    this.status = 'failed'
-    this.error = reason
+    this.#setStatus('failed', reason)
   }
 
   #release(reason: Error): void {

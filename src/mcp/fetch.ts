@@ -8,6 +8,7 @@ import { createEventStreamParser } from '../util/event-stream.js'
 import type { Environment } from '../util/objects.js'
 import { paceChunks } from '../util/paced-reading.js'
 import { loadProxyAgent } from '../util/proxy.js'
+import { VERSION } from '../util/version.js'
 import { checkMessageSize, LimitExceeded, MAX_MESSAGE_BYTES, parseMessage } from './message-limits.js'
 
 const WITHOUT_BODY = new Set([204, 205, 304])
@@ -21,12 +22,12 @@ export function createFetch(env: Environment, onExcess?: (error: LimitExceeded) 
     const url = new URL(address)
     const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, {
       method: init.method,
-      headers: Object.fromEntries(new Headers(init.headers)),
+      headers: { 'user-agent': `agent-kernel/${VERSION}`, ...Object.fromEntries(new Headers(init.headers)) },
       signal: init.signal ?? undefined,
       agent: await loadProxyAgent(url, env),
     })
     request.on('error', () => {}) // Before the response `once` reports it, and afterwards the body does.
-    const [response] = (await once(request.end(init.body), 'response')) as [IncomingMessage]
+    const [response] = (await once(request.end(init.body?.toString()), 'response')) as [IncomingMessage]
     const status = response.statusCode as number
     const headers = Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)])
     if (WITHOUT_BODY.has(status)) response.resume()

@@ -48,7 +48,7 @@ class SharedClient {
       },
     }
     this.#client = Promise.resolve(earlier).then(() =>
-      connectProtocolClient(() => dial(instance), events, this.#stop.signal),
+      connectProtocolClient('sdk', () => dial(instance), events, this.#stop.signal),
     )
   }
 

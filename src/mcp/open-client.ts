@@ -1,5 +1,5 @@
 import type { Host } from '../api/host.js'
-import type { McpServerInstance, McpStdioServerConfig, OnElicitation } from '../api/index.js'
+import type { McpServerInstance, McpStdioServerConfig, McpTokenStore, OnElicitation } from '../api/index.js'
 import type { Variables } from '../config/index.js'
 import type { Emit } from '../ports/emit.js'
 import type { Hooks } from '../ports/hooks.js'
@@ -17,6 +17,10 @@ export interface McpDeps {
   /** Runs all other stdio servers. */
   local: Host
   cwd: string
+  /** The working directories as they stand. */
+  directories(): readonly string[]
+  /** Where `agent-kernel mcp login` saves tokens, if the query reads the user's files. */
+  userConfigDir?: string
   environment: Workspace['environment']
   /** For `MCP_TIMEOUT` and the like. */
   variables: Variables
@@ -26,9 +30,14 @@ export interface McpDeps {
   warn(text: string): void
 }
 
+export interface NamedMcpServer extends McpServerEntry {
+  name: string
+  tokenStore: McpTokenStore
+}
+
 /** Connects to a server of any kind, loading only the libraries that the kind needs. */
 export async function openClient(
-  { config, source, cwd: ownCwd }: McpServerEntry,
+  { name, config, source, tokenStore, cwd: ownCwd }: NamedMcpServer,
   deps: McpDeps,
   events: McpClientEvents,
   signal: AbortSignal,
@@ -43,15 +52,12 @@ export async function openClient(
     case 'sse': {
       const isWebAddress = /^\s*https?:/i.test(config.url) && URL.canParse(config.url)
       if (!isWebAddress) throw new Error('"url" must be an address that starts with http:// or https://.')
-      const [{ connectProtocolClient }, { remoteTransport }] = await Promise.all([
+      const [{ connectProtocolClient }, { prepareRemote }] = await Promise.all([
         import('./protocol-client.js'),
         import('./remote-transport.js'),
       ])
-      return connectProtocolClient(
-        () => remoteTransport(config, { ...environment.inherited, ...environment.env }),
-        events,
-        signal,
-      )
+      const dial = await prepareRemote({ name, config, tokenStore }, { ...environment.inherited, ...environment.env })
+      return connectProtocolClient(config.type, dial, events, signal)
     }
     case 'stdio':
     case undefined: {
@@ -62,7 +68,7 @@ export async function openClient(
         import('./protocol-client.js'),
         import('./stdio-transport.js'),
       ])
-      return connectProtocolClient(() => new StdioTransport(host, command), events, signal)
+      return connectProtocolClient('stdio', () => new StdioTransport(host, command), events, signal)
     }
     default:
       throw new Error(`"type" must be stdio, http, sse or sdk, not ${(config as { type: unknown }).type}.`)

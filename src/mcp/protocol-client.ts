@@ -1,19 +1,16 @@
+import { basename } from 'node:path'
 import { setImmediate as nextLoopTurn } from 'node:timers/promises'
-import {
-  Client,
-  ProtocolError,
-  SdkHttpError,
-  type StandardSchemaV1,
-  type Tool,
-  type Transport,
-} from '@modelcontextprotocol/client'
+import { pathToFileURL } from 'node:url'
+import { Client, SdkHttpError, type StandardSchemaV1, type Tool, type Transport } from '@modelcontextprotocol/client'
 import { abortScope, onAbort, unlessAborted } from '../util/abort.js'
 import { LONGEST_TIMER_MS } from '../util/deadline.js'
 import { JsonScanner } from '../util/json-scanner.js'
 import { isRecord } from '../util/objects.js'
 import { errorCode, errorMessage, head } from '../util/text.js'
+import { forEachInSlices } from '../util/time-slice.js'
 import { VERSION } from '../util/version.js'
 import type { ListKind, McpClient, McpClientEvents } from './client.js'
+import { findHeaderFault } from './header-annotations.js'
 import {
   LimitExceeded,
   limitOpenRequests,
@@ -21,6 +18,7 @@ import {
   MAX_MESSAGE_MIB,
   MAX_MESSAGE_VALUES,
 } from './message-limits.js'
+import { type Negotiation, negotiate } from './negotiation.js'
 
 const MAX_PAGES = 1000
 const MAX_ENTRIES: Record<ListKind, number> = { tools: 5000, prompts: 5000, resources: 50_000 }
@@ -35,31 +33,23 @@ const ANYTHING: StandardSchemaV1 = {
   '~standard': { version: 1, vendor: 'agent-kernel', validate: (value) => ({ value }) },
 }
 
-/** Connects the official client. `dial` is called again for a server that speaks only the protocol of 2026-07-28. */
-export async function connectProtocolClient(
+/** Connects the official client. `dial` is called again for a server that fails on the first protocol offered. */
+export function connectProtocolClient(
+  kind: Parameters<typeof negotiate>[0],
   dial: () => ServerTransport,
   events: McpClientEvents,
   signal: AbortSignal,
 ): Promise<McpClient> {
-  try {
-    return await connect(dial(), 'legacy', events, signal)
-  } catch (error) {
-    if (!isRefusal((error as Error).cause)) throw error
-    return connect(dial(), 'auto', events, signal).catch(() => Promise.reject(error))
-  }
-}
-
-function isRefusal(error: unknown): boolean {
-  return error instanceof ProtocolError || (error instanceof SdkHttpError && error.status === 400)
+  return negotiate(kind, (negotiation) => connect(dial(), negotiation, events, signal), signal)
 }
 
 async function connect(
   transport: ServerTransport,
-  mode: 'legacy' | 'auto',
+  negotiation: Negotiation,
   events: McpClientEvents,
   signal: AbortSignal,
 ): Promise<McpClient> {
-  const client = newClient(mode, events)
+  const client = createClient(negotiation, events)
   const explained = (cause: unknown): Error =>
     new Error([describe(cause), transport.explain?.()].filter(Boolean).join('. '), { cause })
   const close = (): Promise<void> => {
@@ -84,12 +74,13 @@ async function connect(
     events.lost(errorMessage(refusal.signal.reason))
     void close()
   })
-  return toMcpClient(client, close)
+  return toMcpClient(client, events, close)
 }
 
-function toMcpClient(client: Client, close: McpClient['close']): McpClient {
+function toMcpClient(client: Client, events: McpClientEvents, close: McpClient['close']): McpClient {
   const { tools, prompts, resources } = client.getServerCapabilities() ?? {}
   const info = client.getServerVersion()
+  let roots = events.roots?.()
   return {
     handshake: {
       serverInfo: info && { name: info.name, version: info.version },
@@ -97,7 +88,12 @@ function toMcpClient(client: Client, close: McpClient['close']): McpClient {
       offers: { tools: Boolean(tools), prompts: Boolean(prompts), resources: Boolean(resources) },
     },
     list: (kind, signal) => listAll(client, kind, signal),
-    callTool({ tool: { name, inputSchema }, input, meta }, signal) {
+    async callTool({ tool: { name, inputSchema }, input, meta }, signal) {
+      // Under the newest protocol a server asks for the roots whenever it needs them.
+      if (client.getProtocolEra() !== 'modern' && String(roots) !== String(events.roots?.())) {
+        roots = events.roots?.()
+        await unlessAborted(client.sendRootsListChanged(), signal)
+      }
       // The newest protocol repeats some arguments as headers, which the client finds in the schema.
       const toolDefinition = { name, inputSchema } as Tool
       return client.callTool(
@@ -116,13 +112,17 @@ function toMcpClient(client: Client, close: McpClient['close']): McpClient {
   }
 }
 
-function newClient(mode: 'legacy' | 'auto', events: McpClientEvents): Client {
+function createClient(versionNegotiation: Negotiation, events: McpClientEvents): Client {
   const onChanged = { autoRefresh: false, debounceMs: 0, onChanged: events.listChanged }
   const client = new Client(
     { name: 'agent-kernel', version: VERSION },
     {
-      capabilities: { elicitation: { form: { applyDefaults: true }, url: {} } },
-      versionNegotiation: { mode },
+      capabilities: {
+        elicitation: { form: { applyDefaults: true }, url: {} },
+        ...(events.roots && { roots: { listChanged: true } }),
+      },
+      versionNegotiation,
+      logger: {}, // It would write to the program's console.
       listChanged: { tools: onChanged, prompts: onChanged },
     },
   )
@@ -135,7 +135,20 @@ function newClient(mode: 'legacy' | 'auto', events: McpClientEvents): Client {
   client.setNotificationHandler('notifications/elicitation/complete', ({ params }) =>
     events.elicited(params.elicitationId),
   )
+  const { roots } = events
+  if (roots) {
+    const toRoot = (folder: string) => ({ uri: pathToFileURL(folder).href, name: basename(folder) })
+    client.setRequestHandler('roots/list', () => ({ roots: roots().map(toRoot) }))
+  }
   return client
+}
+
+/** The client's own listing would leave these tools out too, but without a word. */
+async function markHeaderFaults(client: Client, tools: unknown[]): Promise<void> {
+  if (client.getProtocolEra() !== 'modern' || !client.transport?.hasPerRequestStream) return
+  await forEachInSlices(tools.filter(isRecord), (tool) => {
+    tool.fault = findHeaderFault(tool.inputSchema)
+  })
 }
 
 /** The client's own listing refuses a whole page for one malformed entry. */
@@ -156,6 +169,7 @@ async function listAll(client: Client, kind: ListKind, signal: AbortSignal): Pro
     if (size.chars > MAX_MESSAGE_BYTES || size.values > MAX_MESSAGE_VALUES) {
       throw new Error(`The list of ${kind} has more than ${MAX_MESSAGE_MIB} MiB or ${MAX_MESSAGE_VALUES} JSON values`)
     }
+    if (kind === 'tools') await markHeaderFaults(client, page[kind])
     pages.push(page[kind])
     const cursor = page.nextCursor
     if (typeof cursor !== 'string' || !cursor || cursors.has(cursor)) return pages.flat()

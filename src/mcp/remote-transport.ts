@@ -1,5 +1,6 @@
 import { validateHeaderValue } from 'node:http'
 import {
+  type FetchLike,
   INTERNAL_ERROR,
   isJSONRPCRequest,
   SdkHttpError,
@@ -7,35 +8,71 @@ import {
   SseError,
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client'
-import type { McpHttpServerConfig, McpSSEServerConfig } from '../api/index.js'
+import type { McpHttpServerConfig, McpSSEServerConfig, McpTokenStore } from '../api/index.js'
 import { unlessAborted } from '../util/abort.js'
 import type { Environment } from '../util/objects.js'
-import { VERSION } from '../util/version.js'
 import { SessionExpired } from './client.js'
 import { createFetch } from './fetch.js'
+import { Authorizer } from './oauth/authorizer.js'
+import { SavedCredentials } from './oauth/stored-provider.js'
+import { computeTokenKey } from './oauth/token-store.js'
 import type { ServerTransport } from './protocol-client.js'
 
 const GOODBYE_MS = 1000
 
-export function remoteTransport(config: McpHttpServerConfig | McpSSEServerConfig, env: Environment): ServerTransport {
-  // The error of `Headers` would quote the value, which is often a secret.
-  for (const [name, value] of Object.entries(config.headers ?? {})) validateHeaderValue(name, String(value).trim())
-  const headers = new Headers(config.headers)
-  if (!headers.has('user-agent')) headers.set('user-agent', `agent-kernel/${VERSION}`)
-  const options = { requestInit: { headers }, fetch: createFetch(env, (error) => transport.onerror?.(error)) }
-  const url = new URL(config.url)
-  const transport: ServerTransport =
-    config.type === 'sse' ? createSseTransport(url, options) : new HttpTransport(url, options)
-  return transport
+interface RemoteServer {
+  name: string
+  config: McpHttpServerConfig | McpSSEServerConfig
+  tokenStore: McpTokenStore
 }
 
-function createSseTransport(...args: ConstructorParameters<typeof SSEClientTransport>): ServerTransport {
-  const transport = new SSEClientTransport(...args)
-  // The session ends with its stream. Left alone, the library would open another and skip the handshake.
-  transport.onerror = (error) => {
-    if (error instanceof SseError) queueMicrotask(() => void transport.close())
+/** Returns the way to open a new transport to the server. */
+export async function prepareRemote(server: RemoteServer, env: Environment): Promise<() => ServerTransport> {
+  const { config, tokenStore } = server
+  const url = new URL(config.url)
+  const headers = buildHeaders(config.headers ?? {})
+  if (headers.has('authorization') && config.oauth)
+    throw new Error('Give "oauth" or an Authorization header, not both.')
+  const saved = new SavedCredentials(tokenStore, await computeTokenKey(server.name, config.url))
+  const authorizer = headers.has('authorization')
+    ? undefined
+    : new Authorizer({ serverUrl: url, config: config.oauth, saved, fetch: createFetch(env) })
+
+  return () => {
+    const plain = createFetch(env, (error) => transport.onerror?.(error))
+    const options = { requestInit: { headers }, fetch: authorizer?.wrap(plain) ?? plain }
+    const transport: ServerTransport =
+      config.type === 'sse' ? new SseTransport(url, options) : new HttpTransport(url, options)
+    return transport
   }
-  return transport
+}
+
+function buildHeaders(given: Record<string, string>): Headers {
+  // The error of `Headers` would quote the value, which is often a secret.
+  for (const [name, value] of Object.entries(given)) validateHeaderValue(name, String(value).trim())
+  return new Headers(given)
+}
+
+class SseTransport extends SSEClientTransport {
+  /** The library keeps only the words of what `fetch` throws. */
+  #fetchError: unknown
+
+  constructor(url: URL, options: { requestInit: RequestInit; fetch: FetchLike }) {
+    const fetch: FetchLike = (...args) =>
+      options.fetch(...args).catch((error) => {
+        this.#fetchError = error
+        throw error
+      })
+    super(url, { ...options, fetch })
+    // The session ends with its stream. Left alone, the library would open another and skip the handshake.
+    this.onerror = (error) => {
+      if (error instanceof SseError) queueMicrotask(() => void this.close())
+    }
+  }
+
+  override start(): Promise<void> {
+    return super.start().catch((error) => Promise.reject(this.#fetchError ?? error))
+  }
 }
 
 class HttpTransport extends StreamableHTTPClientTransport {
@@ -51,9 +88,18 @@ class HttpTransport extends StreamableHTTPClientTransport {
     try {
       await super.send(message, { ...options, onRequestStreamEnd: options?.onRequestStreamEnd ?? onRequestStreamEnd })
     } catch (cause) {
-      const hasExpired = this.sessionId && cause instanceof SdkHttpError && cause.status === 404
-      throw hasExpired ? new SessionExpired('The server has ended the session.', { cause }) : cause
+      throw (await this.#hasExpired(cause)) ? new SessionExpired('The server has ended the session.', { cause }) : cause
     }
+  }
+
+  /** The protocol says 404, but many servers answer 400. If a ping gets that too, it was not the request's fault. */
+  async #hasExpired(error: unknown): Promise<boolean> {
+    const status = this.sessionId && error instanceof SdkHttpError && error.status
+    if (status !== 400) return status === 404
+    return super.send({ jsonrpc: '2.0', id: 'session-check', method: 'ping' }).then(
+      () => false,
+      (again) => again instanceof SdkHttpError && again.status === 400,
+    )
   }
 
   override close(): Promise<void> {

@@ -3,8 +3,10 @@ import { saveBytes } from '../ports/save-bytes.js'
 import { ToolError, type Workspace } from '../ports/tool.js'
 import { describeScaling } from '../prompt/notes.js'
 import type { ImageType } from '../util/images/types.js'
-import { isRecord } from '../util/objects.js'
+import { findJsonExcess } from '../util/json-scanner.js'
+import { isRecord, tryParseJson } from '../util/objects.js'
 import { head } from '../util/text.js'
+import { MAX_MESSAGE_VALUES } from './message-limits.js'
 
 const IMAGE_TYPES: readonly ImageType[] = ['image/png', 'image/jpeg', 'image/gif', 'image/webp']
 const MAX_BINARY_PARTS = 100
@@ -49,7 +51,22 @@ function toContentList(output: unknown): unknown[] {
   if (Array.isArray(output)) return output
   if (!isRecord(output) || !Array.isArray(output.content)) return [output]
   if (output.structuredContent === undefined) return output.content
-  return [JSON.stringify(output.structuredContent), ...output.content.filter((block) => block?.type !== 'text')]
+  const repeats = listRepeats(output.structuredContent)
+  const isRepeat = (block: { text?: unknown } | undefined): boolean =>
+    typeof block?.text === 'string' && (repeats.has(block.text) || repeats.has(compactJson(block.text)))
+  return [JSON.stringify(output.structuredContent), ...output.content.filter((block) => !isRepeat(block))]
+}
+
+/** The texts in which servers repeat structured content: all of it, or the value or the items that they wrapped in it. */
+function listRepeats(structured: unknown): Set<string> {
+  const wrapped = isRecord(structured) && Object.keys(structured).length === 1 ? Object.values(structured) : []
+  const values = [structured, ...wrapped, ...wrapped.filter(Array.isArray).flat()]
+  return new Set(values.map((value) => (typeof value === 'string' ? value : JSON.stringify(value))))
+}
+
+function compactJson(text: string): string {
+  const isWorthParsing = /^\s*[[{]/.test(text) && !findJsonExcess(text, MAX_MESSAGE_VALUES)
+  return (isWorthParsing && JSON.stringify(tryParseJson(text))) || text
 }
 
 function toImageBlock(block: unknown): ResultBlock | undefined {

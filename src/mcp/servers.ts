@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { AgentKernelError } from '../api/errors.js'
 import type {
+  McpHttpServerConfig,
   McpServerConfig,
   McpServerStatus,
   McpSetServersResult,
@@ -66,15 +67,16 @@ export class McpServers {
   /** What the model should know of the servers beyond their tools. */
   get instructions(): string {
     const parts: string[] = []
-    const absent = { failed: [] as string[], pending: [] as string[] }
+    const absent = { failed: [] as string[], pending: [] as string[], 'needs-auth': [] as string[] }
     for (const { name, status, catalog } of this.#connections.values()) {
       const instructions = head(catalog?.instructions?.trim() ?? '', MAX_INSTRUCTION_CHARS)
       if (instructions) parts.push(`The MCP server "${name}" gives these instructions for its tools:\n${instructions}`)
-      if (!catalog && (status === 'failed' || status === 'pending')) absent[status].push(name)
+      if (!catalog && status !== 'connected' && status !== 'disabled') absent[status].push(name)
     }
-    const { failed, pending } = absent
+    const { failed, pending, 'needs-auth': locked } = absent
     if (failed.length > 0) parts.push(`MCP servers that failed, so that their tools are missing: ${failed.join(', ')}`)
     if (pending.length > 0) parts.push(`MCP servers that are still starting: ${pending.join(', ')}`)
+    if (locked.length > 0) parts.push(`MCP servers that the user must sign in to first: ${locked.join(', ')}`)
     return parts.join('\n\n').toWellFormed()
   }
 
@@ -91,14 +93,14 @@ export class McpServers {
   async toggle(name: string, enabled: boolean): Promise<void> {
     const connection = this.#named(name)
     if (!enabled) await connection.stop()
-    else if (connection.status === 'disabled' || connection.status === 'failed') await this.reconnect(name)
+    else if (connection.status === 'disabled' || connection.isDown) await this.reconnect(name)
   }
 
   /** Rejects if the server does not come up. */
   async reconnect(name: string): Promise<void> {
     const connection = this.#named(name)
     await connection.start()
-    if (connection.status !== 'failed') return
+    if (!connection.isDown) return
     throw new AgentKernelError('mcp_failed', `The MCP server "${name}" failed to start: ${connection.error}`)
   }
 
@@ -114,7 +116,7 @@ export class McpServers {
     const errors: Record<string, string> = {}
     const starts = Object.entries(servers).map(async ([name, config]) => {
       const current = this.#connections.get(name)
-      if (current && current.status !== 'failed' && isSameConfig(current.entry.config, config)) return
+      if (current && !current.isDown && isSameConfig(current.entry.config, config)) return
       this.#replaceable.add(name)
       const connection = this.#mount(name, { config, source: config?.type === 'sdk' ? 'sdk' : 'dynamic' })
       await connection.start()
@@ -219,9 +221,25 @@ function withoutInstance(config: McpServerConfig): McpServerStatus['config'] {
   return plain
 }
 
+/** `oauth` holds secrets and the program's own objects. */
+function toReportedConfig(config: McpServerConfig): McpServerStatus['config'] {
+  if (config?.type !== 'http' && config?.type !== 'sse') return withoutInstance(config)
+  const { oauth, ...plain } = config
+  return plain
+}
+
 function isSameConfig(one: McpServerConfig, other: McpServerConfig): boolean {
   const sdkInstance = (config: McpServerConfig): unknown => config?.type === 'sdk' && config.instance
-  return sdkInstance(one) === sdkInstance(other) && isDeepStrictEqual(withoutInstance(one), withoutInstance(other))
+  // Two users' stores or providers may look alike from outside.
+  const signsInAs = (config: McpServerConfig): unknown => {
+    const oauth = (config as McpHttpServerConfig | undefined)?.oauth
+    return oauth?.provider ?? oauth?.store
+  }
+  return (
+    sdkInstance(one) === sdkInstance(other) &&
+    signsInAs(one) === signsInAs(other) &&
+    isDeepStrictEqual(withoutInstance(one), withoutInstance(other))
+  )
 }
 
 function describeStatus({ name, status, error, catalog, entry: { config, source } }: McpConnection): McpServerStatus {
@@ -231,5 +249,5 @@ function describeStatus({ name, status, error, catalog, entry: { config, source 
   })
   const described = { name, status, source, error, serverInfo: catalog?.serverInfo, tools }
   // The round trip drops what is undefined, and gives the program a copy of its own.
-  return { ...JSON.parse(JSON.stringify(described)), config: withoutInstance(config) }
+  return { ...JSON.parse(JSON.stringify(described)), config: toReportedConfig(config) }
 }

@@ -19,6 +19,9 @@ export class StdioTransport implements ServerTransport {
   onclose?: () => void
   onerror?: (error: Error) => void
   onmessage?: (message: JSONRPCMessage) => void
+  /** By these two names the client knows a stdio server, and takes its silence for a sign of an older protocol. */
+  readonly pid = undefined
+  readonly stderr = undefined
   readonly #host: Host
   readonly #command: HostCommand
   readonly #abandon = new AbortController()

@@ -2,7 +2,7 @@ import type { PathFact, ShellCommand, ShellFact, ShellPath } from '../ports/fact
 import { head } from '../util/text.js'
 import { acceptsEdits, approvePath, blocksOutside, isInside, pathByRule, RULE_TOOL } from './decide-path.js'
 import { allow, ask, byRule, type Decision, firstDecision } from './decision.js'
-import { toPathTarget } from './path-pattern.js'
+import { isWithin, toPathTarget } from './path-pattern.js'
 import type { MeteredPolicy } from './policy.js'
 import { formatRule } from './rule-text.js'
 import type { Rule } from './rules.js'
@@ -80,6 +80,13 @@ export function approveCommandLine(fact: ShellFact, policy: MeteredPolicy): Deci
 function questionAbout(path: ShellPath, policy: MeteredPolicy): Decision | undefined {
   // A project is often one folder of a larger repository, and git must still work there.
   if (path.below === 'tracked' && !policy.blockReadsOutside) return undefined
+  if (path.below === 'all' && policy.tokenFolder && isWithin(policy.tokenFolder, path.real)) {
+    return ask(
+      'safetyCheck',
+      `The user's sign-ins to MCP servers are below ${path.path}. Use the Grep or Read tool.`,
+      path.path,
+    )
+  }
   // Approving a command approves what it does to its operands in the working directories.
   if (!path.redirect && isInside(path.real, policy)) return undefined
   const decision = approvePath(path, policy)

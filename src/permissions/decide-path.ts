@@ -1,7 +1,7 @@
 import { posix } from 'node:path'
 import type { PathFact, ShellPath } from '../ports/facts.js'
 import { allow, ask, byMode, byRule, type Decision } from './decision.js'
-import { holdsProcessSecrets, PROTECTED_NAMES } from './guarded-paths.js'
+import { holdsMcpTokens, holdsProcessSecrets, PROTECTED_NAMES } from './guarded-paths.js'
 import { isWithin, toPathTarget } from './path-pattern.js'
 import type { MeteredPolicy, Policy } from './policy.js'
 import type { Rule } from './rules.js'
@@ -43,6 +43,10 @@ export function pathByRule(
 export function blockedPath(fact: ShellPath, policy: Policy): Decision | undefined {
   if (holdsProcessSecrets(fact.real)) {
     const message = `${fact.path} could show the keys of a running process, so it is never opened.`
+    return { verdict: 'deny', reason: { kind: 'safetyCheck' }, message, blockedPath: fact.path }
+  }
+  if (holdsMcpTokens(fact.real)) {
+    const message = `${fact.path} holds the user's sign-ins to MCP servers, so it is never opened.`
     return { verdict: 'deny', reason: { kind: 'safetyCheck' }, message, blockedPath: fact.path }
   }
   if (!blocksOutside(fact.kind, policy) || fact.below === 'tracked' || isInWorkspace(fact, policy)) return undefined

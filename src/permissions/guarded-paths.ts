@@ -5,6 +5,14 @@ export const PROTECTED_NAMES: ReadonlySet<string> = new Set([
   ...['.bashrc', '.bash_profile', '.profile', '.zshrc', '.zshenv', '.zprofile'],
 ])
 
+/** In the user's configuration folder. It holds what `agent-kernel mcp login` saves. */
+export const MCP_TOKEN_FOLDER = '.mcp-tokens'
+
+/** It goes by name, so that the tokens under another user's home are covered too. */
+export function holdsMcpTokens(realPath: string): boolean {
+  return `${realPath.toLowerCase()}/`.includes(`/${MCP_TOKEN_FOLDER}/`)
+}
+
 /** Scrubbing the environment of commands would be pointless if a file tool could read that of the caller. */
 export function holdsProcessSecrets(realPath: string): boolean {
   return /^\/proc\/[^/]+\/(task\/[^/]+\/)?(environ|cmdline|mem)$/.test(realPath)

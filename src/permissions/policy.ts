@@ -3,7 +3,7 @@ import type { PermissionBehavior, PermissionMode, PermissionUpdate } from '../ap
 import type { Settings } from '../api/settings.js'
 import type { RuleSet } from '../ports/project.js'
 import { Budget } from './budget.js'
-import { holdsProcessSecrets } from './guarded-paths.js'
+import { holdsMcpTokens, holdsProcessSecrets } from './guarded-paths.js'
 import { toPathTarget } from './path-pattern.js'
 import { formatRule } from './rule-text.js'
 import { canonicalToolName, compileRules, namesTool, type Rule, type Warn } from './rules.js'
@@ -21,6 +21,8 @@ export interface Policy {
   readonly blockReadsOutside: boolean
   /** Real paths that `blockReadsOutside` leaves to the rules and the mode. */
   readonly blockReadsExempt?: readonly string[]
+  /** The folder of the user's MCP tokens, if it exists in a working directory. */
+  readonly tokenFolder?: string
   readonly blockWritesOutside: boolean
   readonly autoAllowSandboxed?: boolean
   readonly autoMode?: Settings['autoMode']
@@ -110,7 +112,7 @@ export function isRemoved(policy: Policy, toolName: string): boolean {
 
 /** Whether a search must leave this path out. Throws if the rules take too long to say. */
 export function isHidden(policy: Policy, absolutePath: string): boolean {
-  if (holdsProcessSecrets(absolutePath)) return true
+  if (holdsProcessSecrets(absolutePath) || holdsMcpTokens(absolutePath)) return true
   if (policy.rules.deny.length === 0) return false
   const target = toPathTarget(absolutePath, policy.directories, new Budget())
   return policy.rules.deny.some(

@@ -61,7 +61,7 @@ export async function buildQuery(caller: QueryChannel, given: BuildOptions): Pro
   }
   const config = { current: await loadQueryConfig(options, { env, cwd, warn: warnOfFile }), owner: crypto.randomUUID() }
   const { provider, apiKeySource } = config.current
-  const servers = new McpServerManager(config, caller)
+  const servers: McpServerManager = new McpServerManager(config, caller, () => permissions.policy.directories)
   const permissions = createPermissionManager(config.current, servers, caller)
 
   // Where it works, and what the user's files add.

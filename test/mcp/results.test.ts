@@ -32,7 +32,7 @@ describe.each([
     expect(results.map(({ text }) => text)).toEqual([
       'plain',
       'Resource memo://1:\nthe memo\nResource link: memo://2 - second',
-      '{"visitors":7}',
+      '{"visitors":7}\nin words',
     ])
     expect([outputs[0], outputs[2]]).toEqual([text('plain').content, structured])
   })

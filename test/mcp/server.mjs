@@ -1,5 +1,6 @@
 // An MCP server that can misbehave in ways that the official library will not. Run this file for stdio.
-// Its spec: { tools, pageSize, resources, prompts, instructions, pidFile, mute, noisy, stubborn, waitsFor, dies }
+// Its spec: { tools, pageSize, resources, prompts, instructions, pidFile, mute, noisy, stubborn, waitsFor, dies,
+// onDiscover }
 import { existsSync, writeFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -41,6 +42,7 @@ const BEHAVIOURS = {
   hang: () => new Promise(() => {}),
   refuse: () => Promise.reject(new Error('refused by the server')),
   ask: async (server, params) => text(JSON.stringify(await server.request('elicitation/create', params))),
+  roots: async (server) => text(JSON.stringify(await server.request('roots/list'))),
   signedIn(server) {
     server.send({ method: 'notifications/elicitation/complete', params: { elicitationId: 'e1' } })
     return text('done')
@@ -70,6 +72,7 @@ export class Server {
   async receive({ id, method, params = {}, result, error }) {
     if (!method) return this.#answers.get(id)?.(result ?? error)
     if (id === undefined || this.spec.mute) return
+    if (method === 'server/discover' && this.spec.onDiscover) return BEHAVIOURS[this.spec.onDiscover]()
     if (!this[method]) return this.send({ id, error: { code: -32601, message: 'no such method' } })
     try {
       this.send({ id, result: await this[method](params) })

@@ -48,16 +48,17 @@ export async function serve(handle) {
   return { url: `http://127.0.0.1:${port}/mcp/`, port, seen }
 }
 
-/** Streamable HTTP with sessions. A call of the tool "drop" loses its connection. */
-export async function httpServer({ streams = false, ...spec } = {}) {
+/** Streamable HTTP with sessions. A call of the tool "drop" loses its connection, and one of "bad" gets a 400. */
+export async function httpServer({ streams = false, unknownSession = 404, ...spec } = {}) {
   const sessions = new Set()
   const served = await serve((request, response, body) => {
     if (request.url === '/mcp') return response.writeHead(307, { location: '/mcp/' }).end()
     const session = body?.method === 'initialize' ? crypto.randomUUID() : request.headers['mcp-session-id']
     if (body?.method === 'initialize') sessions.add(session)
-    if (!sessions.has(session)) return response.writeHead(404).end()
+    if (!sessions.has(session)) return response.writeHead(unknownSession).end()
     if (request.method === 'DELETE') return response.writeHead(sessions.delete(session) && 204).end()
     if (body?.id === undefined) return response.writeHead(body ? 202 : 405).end()
+    if (body.params?.name === 'bad') return response.writeHead(400).end()
     const type = streams ? EVENT_STREAM : { 'content-type': 'application/json' }
     response.writeHead(200, { 'mcp-session-id': session, ...type })
     if (body.params?.name === 'drop') return response.write(' ', () => response.destroy())

@@ -182,6 +182,8 @@ async function serverChecks(
       if (!status) return note(subject, 'configured, not started', 'If you trust this project, run with --connect.')
       if (status.status === 'connected')
         return ok(subject, `connected, with ${plural(status.tools?.length ?? 0, 'tool')}`)
+      if (status.status === 'needs-auth')
+        return fail(subject, 'it wants a sign-in', `Run agent-kernel mcp login ${name}`)
       return fail(
         subject,
         status.error ?? status.status,

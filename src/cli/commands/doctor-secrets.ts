@@ -12,6 +12,7 @@ export function createRedactor(setup: Setup | undefined): (text: string) => stri
   for (const { config } of Object.values(setup?.mcpServers ?? {})) {
     const { env = {}, headers = {}, args = [] } = config as { env?: object; headers?: object; args?: string[] }
     values.push(...Object.values(env), ...Object.values(headers))
+    if ('oauth' in config) values.push(config.oauth?.clientSecret ?? '')
     values.push(...args.filter((arg, index) => SECRET_NAME.test(arg) || SECRET_NAME.test(args[index - 1] ?? '')))
   }
   // The last word of "Bearer …" or "--token=…" may be shown alone.

@@ -1,6 +1,7 @@
 import type { Host } from '../../api/host.js'
 import type {
   McpHttpServerConfig,
+  McpOAuthConfig,
   McpServerToolPolicy,
   McpSSEServerConfig,
   McpStdioServerConfig,
@@ -66,7 +67,8 @@ export async function parseServers(
     const name = origin.kind === 'plugin' ? `plugin:${origin.prefix}${ownName}` : ownName
     const unset = new Set<string>()
     try {
-      const config = await runInSlice(() => parseServerConfig(given, createExpander(env, unset)))
+      const warn = (text: string): void => origin.warn(`${path}: for the server ${name}, ${text}.`)
+      const config = await runInSlice(() => parseServerConfig(given, createExpander(env, unset), warn))
       if (!isServerAllowed(name, config, origin.settings)) throw new Error('the settings do not allow it')
       if (unset.size > 0) origin.warn(`${path}: the server ${name} gets no value for ${[...unset].join(', ')}.`)
       servers.push([name, 'command' in config ? { ...config, env: { ...origin.env, ...config.env } } : config])
@@ -102,7 +104,11 @@ function isEnabled(name: string, { settings }: ServerOrigin): boolean {
 }
 
 /** Built field by field, so that a file can say nothing that only the program may. */
-function parseServerConfig(given: unknown, expand: (text: string) => string): ParsedServerConfig {
+function parseServerConfig(
+  given: unknown,
+  expand: (text: string) => string,
+  warn: (text: string) => void,
+): ParsedServerConfig {
   if (!isRecord(given)) throw new Error('its configuration must be an object')
   function text(value: unknown, name: string): string {
     if (typeof value === 'object' || value === undefined) throw new Error(`${name} must be a string`)
@@ -133,7 +139,21 @@ function parseServerConfig(given: unknown, expand: (text: string) => string): Pa
   const [url, headers] = [text(given.url, 'url'), table(given.headers ?? {}, 'headers')]
   if (url.length > MAX_URL_CHARS) throw new Error(`url is longer than ${MAX_URL_CHARS} characters`)
   const tools = Array.isArray(given.tools) && { tools: given.tools.filter(isRestriction) }
-  return { type: type === 'sse' ? 'sse' : 'http', url, headers, ...tools, ...common }
+  const oauth = isRecord(given.oauth) && { oauth: parseOAuthConfig(table(joinScopes(given.oauth), 'oauth'), warn) }
+  return { type: type === 'sse' ? 'sse' : 'http', url, headers, ...tools, ...oauth, ...common }
+}
+
+function joinScopes(oauth: Record<string, unknown>): Record<string, unknown> {
+  return Array.isArray(oauth.scopes) ? { ...oauth, scopes: oauth.scopes.join(' ') } : oauth
+}
+
+function parseOAuthConfig(given: Record<string, string>, warn: (text: string) => void): McpOAuthConfig {
+  const { clientId, clientSecret, clientMetadataUrl, issuer, scopes, callbackPort: port, ...others } = given
+  const [other] = Object.keys(others)
+  if (other !== undefined) warn(`oauth.${other} is not supported, so it has no effect`)
+  if (port !== undefined && !(/^\d+$/.test(port) && Number(port) < 2 ** 16))
+    throw new Error('oauth.callbackPort must be a port')
+  return { clientId, clientSecret, clientMetadataUrl, issuer, scopes, callbackPort: port ? Number(port) : undefined }
 }
 
 function isRestriction(policy: unknown): policy is McpServerToolPolicy {

@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path'
 import { findConfigDir } from '../../config/variables/folders.js'
-import { PROTECTED_NAMES } from '../../permissions/guarded-paths.js'
+import { MCP_TOKEN_FOLDER, PROTECTED_NAMES } from '../../permissions/guarded-paths.js'
 import { isWithin } from '../../util/paths.js'
 import { type SandboxContext, unenforceable } from './context.js'
 import { expand } from './globs.js'
@@ -14,7 +14,7 @@ const SETTINGS = ['.claude/settings.json', '.claude/settings.local.json']
 /** What stays read-only when `allowWrite` opens `.git` for commits. */
 const RUN_BY_GIT = ['.git/hooks', '.git/config']
 const SECRETS_IN_HOME = ['.ssh', '.aws', '.azure', '.config/gcloud', '.config/anthropic', '.claude.json']
-const SECRETS_IN_CONFIG = ['.credentials.json', 'settings.json', 'projects']
+const SECRETS_IN_CONFIG = ['.credentials.json', MCP_TOKEN_FOLDER, 'settings.json', 'projects']
 
 /** Real paths, each with all that is below it. Of `visible` and `hidden` the longer wins; `readOnly` always does. */
 export interface FilePolicy {
