@@ -26,6 +26,13 @@ export class Globs {
     return (path) => this.#matches(compiled, path)
   }
 
+  /** As `compile`, but the whole path must match, and a backslash escapes the next character. */
+  compileExact(pattern: string): PathTest {
+    const toSteps = (name: string): Wildcard => (name ? [segmentPattern(name, { literalBrackets: false })] : [])
+    const compiled = this.#withoutBraces([pattern]).map((choice) => choice.split('/').flatMap(toSteps))
+    return (path) => this.#matches(compiled, path)
+  }
+
   /** All tests that are made in one go share a budget. Past it, nothing matches. */
   #matches(patterns: readonly Wildcard[], path: string): boolean {
     if (patterns.length === 0) return false

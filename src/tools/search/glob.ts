@@ -2,10 +2,12 @@ import { resolve } from 'node:path'
 import type { GlobInput, GlobOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
 import { absolute, pathFacts } from '../files/paths.js'
+import { type FileQuery, findLinks, putOwnFirst } from './own-files.js'
 import {
   MAX_PATTERN_CHARS,
   nothingToSearch,
   patternTooLong,
+  type SearchResult,
   SKIP_VERSION_CONTROL,
   search,
   shownPath,
@@ -21,8 +23,8 @@ export const glob: Tool = defineTool<GlobInput, GlobOutput>({
     name: 'Glob',
     description:
       'List the files whose paths match a pattern, such as "**/*.{ts,tsx}", oldest first. A pattern without "/" ' +
-      'matches names at any depth; "./*" lists the files of one directory. Hidden and git-ignored files are ' +
-      'included, so start from a subdirectory to keep dependencies out.',
+      'matches names at any depth; "./*" lists the files of one directory. Hidden files are included, and ' +
+      'git-ignored ones come last. Symbolic links are listed but not followed.',
     input_schema: {
       type: 'object',
       properties: {
@@ -41,7 +43,7 @@ export const glob: Tool = defineTool<GlobInput, GlobOutput>({
     const began = performance.now()
     const { folder, pattern } = splitPattern(input, context)
     const { found, stopped } = (await canSearch(folder, input, context))
-      ? await search({ folder, target: '.', flags: buildFlags(pattern), hasLines: false }, context)
+      ? await findMatches({ folder, pattern, depth: findDepth(pattern) }, context)
       : { found: [] }
     const listed = found.slice(0, MAX_FILES).map(({ path }) => shownPath(path, context))
     const filenames = takeWhatFits(listed, context)
@@ -92,10 +94,23 @@ async function canSearch(folder: string, input: GlobInput, context: ToolContext)
   return false
 }
 
-function buildFlags(pattern: string): string[] {
+async function findMatches(query: FileQuery, context: ToolContext): Promise<SearchResult> {
+  const [files, links] = await Promise.all([
+    search({ folder: query.folder, target: '.', flags: buildFlags(query), hasLines: false }, context),
+    findLinks(query, context),
+  ])
+  const stopped = files.stopped ?? links.stopped
+  const all = [...files.found, ...links.found]
+  return { found: all.length < 2 && !stopped ? all : await putOwnFirst(files, links, query, context), stopped }
+}
+
+function buildFlags({ pattern, depth }: FileQuery): string[] {
   const flags = ['--files', '--no-ignore', '--sort=modified', `--glob=${pattern}`]
   if (!/\.git\b/.test(pattern)) flags.push(SKIP_VERSION_CONTROL)
-  const depth = pattern.split('/').filter(Boolean).length
+  return depth ? [...flags, `--max-depth=${depth}`] : flags
+}
+
+function findDepth(pattern: string): number | undefined {
   const isBounded = pattern.includes('/') && !pattern.includes('**') && !pattern.startsWith('!')
-  return isBounded ? [...flags, `--max-depth=${depth}`] : flags
+  return isBounded ? pattern.split('/').filter(Boolean).length : undefined
 }

@@ -4,7 +4,9 @@ import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/
 import { absolute, pathFacts, requireRegularFile } from '../files/paths.js'
 import { formatLines, LINE_FLAGS } from './grep-lines.js'
 import {
+  MAX_PATTERN_CHARS,
   nothingToSearch,
+  patternTooLong,
   type SearchHit,
   SKIP_VERSION_CONTROL,
   search,
@@ -37,7 +39,7 @@ export const grep: Tool = defineTool<GrepInput, GrepResult>({
       properties: {
         pattern: { type: 'string' },
         path: { type: 'string', description: 'A file or directory. Default: the current directory' },
-        glob: { type: 'string', description: 'Only files that match, such as "*.{ts,tsx}"; "!" in front excludes' },
+        glob: { type: 'string', description: 'Only files that match, such as "*.ts,*.js"; "!" in front excludes' },
         type: { type: 'string', description: 'Only files of this ripgrep type, such as "py"' },
         output_mode: { type: 'string', enum: ['files_with_matches', 'content', 'count'] },
         '-i': flag('Ignore case'),
@@ -100,13 +102,26 @@ function buildFlags(input: GrepInput): string[] {
   // Without --mmap, ripgrep would read each file into memory whole.
   if (input.multiline) flags.push('--multiline', '--multiline-dotall', '--mmap')
   if (input.type) flags.push(`--type=${input.type}`)
-  if (input.glob) flags.push(`--glob=${input.glob.replace(/^\.\//, '/')}`)
+  if (input.glob) flags.push(...splitGlobs(input.glob).map((glob) => `--glob=${glob.replace(/^(!?)\.\//, '$1/')}`))
   if (input.output_mode === 'content') {
     const { before, after } = contextLines(input)
     flags.push(`--before-context=${before}`, `--after-context=${after}`)
     if (input['-o']) flags.push('--only-matching')
   }
   return [...flags, SKIP_VERSION_CONTROL]
+}
+
+/** Models list patterns with commas or spaces. Exclusions go last, because the last that matches decides. */
+function splitGlobs(list: string): string[] {
+  if (list.length > MAX_PATTERN_CHARS) throw patternTooLong()
+  const globs = (list.match(/(?:\\.|\{[^{}]*\}|\[[^[\]]*\]|[^,])+/g) ?? []).flatMap((item) => {
+    const words = item.trim().split(/\s+/)
+    return words.every((word) => word.includes('*')) ? words : item.trim() || []
+  })
+  const excluded = globs.filter((glob) => glob.startsWith('!'))
+  // The comma may also be part of a name.
+  const whole = globs.length > 1 && excluded.length === 0 ? [list] : []
+  return [...whole, ...globs.filter((glob) => !glob.startsWith('!')), ...excluded]
 }
 
 function contextLines(input: GrepInput): { before: number; after: number } {

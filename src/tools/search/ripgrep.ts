@@ -6,7 +6,7 @@ import { errorCode } from '../../util/text.js'
 import { PROGRAM_TIMEOUT_MS, runProgram } from '../shell/program.js'
 
 /** A search stops here: nobody pages through more. */
-const MAX_RECORDS = 50_000
+export const MAX_RECORDS = 50_000
 const MAX_OUTPUT_CHARS = 8 * 2 ** 20
 /** Linux's limit on one argument. */
 export const MAX_PATTERN_CHARS = 128 * 1024
@@ -18,7 +18,8 @@ const BINARY_NOTICES = /^(?:.*: (?:binary file matches|WARNING: stopped searchin
 
 const ABOUT_A_FILE = /^(rg: )?\.[/:]/
 
-export const SKIP_VERSION_CONTROL = '--glob=!{.git,.hg,.svn,.jj}/'
+export const VERSION_CONTROL_FOLDERS = ['.git', '.hg', '.svn', '.jj']
+export const SKIP_VERSION_CONTROL = `--glob=!{${VERSION_CONTROL_FOLDERS}}/`
 
 /** A file that matched, or one line of output about it. */
 export interface SearchHit {
@@ -40,11 +41,13 @@ export interface SearchRequest {
   flags: string[]
   /** Whether each path is followed by a line of text. */
   hasLines: boolean
+  /** Chooses among the names that are printed. The others do not count towards the limits. */
+  keep?(name: string): boolean
 }
 
 /** Runs ripgrep, leaving out what the agent may not read. */
 export async function search(request: SearchRequest, context: ToolContext): Promise<SearchResult> {
-  const { folder, target, flags, hasLines } = request
+  const { folder, target, flags, hasLines, keep } = request
   const resolvePath = await createPathResolver(folder, context)
   const found: SearchHit[] = []
   let unread = ''
@@ -61,8 +64,12 @@ export async function search(request: SearchRequest, context: ToolContext): Prom
         await setImmediate(undefined, { signal: context.signal })
         sliceEnd = performance.now() + SLICE_MS
       }
-      const path = resolvePath(unread.slice(start, nul))
-      if (path) found.push({ path, rest: unread.slice(nul + 1, end) })
+      const name = unread.slice(start, nul)
+      if (keep?.(name) === false) size -= end + 1 - start
+      else {
+        const path = resolvePath(name)
+        if (path) found.push({ path, rest: unread.slice(nul + 1, end) })
+      }
       start = end + 1
     }
     unread = unread.slice(start)
@@ -99,7 +106,10 @@ function requireHarmless(code: number | null, errors: string): void {
  * Returns a function that gives the absolute path of a name that ripgrep printed, or `undefined` if it is hidden. It
  * caches the last name, because a file's lines arrive together.
  */
-async function createPathResolver(folder: string, context: ToolContext): Promise<(name: string) => string | undefined> {
+export async function createPathResolver(
+  folder: string,
+  context: ToolContext,
+): Promise<(name: string) => string | undefined> {
   const real = await context.workspace.host.realPath(folder)
   let lastName: string | undefined
   let lastPath: string | undefined

@@ -44,6 +44,40 @@ export function searchingTests(project) {
     expect(outputs[2]).toMatchObject({ numFiles: 500, totalMatches: 600, truncated: true })
   })
 
+  test('Glob puts ignored files last, however old and many, and lists links without following them', async () => {
+    const ignored = Array.from({ length: 510 }, (_, index) => `deps/${index}.js`)
+    const p = project({
+      ...filled([...ignored, 'src/[id].js', 'a.log', '~/out/b.js'], ''),
+      '.gitignore': 'deps\r\n*.log',
+    })
+    utimesSync(p.path('src/[id].js'), 4e9, 4e9)
+    for (const link of ['deps/link.js', 'src/link.js', 'src/denied.js']) symlinkSync('../a.log', p.path(link))
+    symlinkSync(p.path('~/out'), p.path('out'))
+    const searches = [glob('**/*.js'), glob('{\\[id\\].js,*.log}'), glob('link.js'), glob('./*'), glob('b.js')]
+    const { outputs } = await p.use(searches, { disallowedTools: ['Read(./src/denied.js)'] })
+    expect(outputs[0].totalMatches).toBe(513)
+    expect(outputs[0].filenames.slice(0, 2)).toEqual(['src/[id].js', 'src/link.js'])
+    expect(outputs.slice(1).map(({ filenames }) => filenames)).toEqual([
+      ['src/[id].js', 'a.log'],
+      ['src/link.js', 'deps/link.js'],
+      ['.gitignore', 'out', 'a.log'],
+      [],
+    ])
+  })
+
+  test('Grep takes a list of globs, and still finds names with commas and spaces', async () => {
+    const p = project(filled(['a.ts', 'a.test.ts', 'b.js', 'c,d.md', 'my notes.md'], 'needle'))
+    const expected = [
+      ['*.ts,*.js', ['a.test.ts', 'a.ts', 'b.js']],
+      ['*.test.* *.js', ['a.test.ts', 'b.js']],
+      ['!*.test.ts, *.{ts,js},', ['a.ts', 'b.js']],
+      ['c,d.md', ['c,d.md']],
+      ['my *.md,./b.js', ['b.js', 'my notes.md']],
+    ]
+    const { outputs } = await p.use(expected.map(([glob]) => grep('needle', { glob })))
+    expect(namesIn(outputs)).toEqual(expected.map(([, names]) => names))
+  })
+
   test('Grep gives lines, context, counts and pages', async () => {
     const p = project({ 'a.txt': `${rows(8)}--force\n`, 'b.txt': '\ufeffROW 2\r\nend\r\n' })
     const expected = [
