@@ -24,6 +24,7 @@ import {
   aboutPreferences,
   aboutSkills,
 } from '../prompt/reminders.js'
+import { isCodingPrompt } from '../prompt/system.js'
 import { describeTaskList } from '../tools/task-list.js'
 import { describeTodos } from '../tools/todo-write.js'
 import type { Transcript } from '../transcript/transcript.js'
@@ -156,6 +157,7 @@ class ConfiguredAgent implements SessionAgent {
       hooks: this.hooks,
       instructions: definition?.omitClaudeMd ? undefined : deps.extensions.instructions,
       topics: () => this.#describeSurroundings(),
+      loadTopics: () => this.#describeRepository(),
     })
     this.tasks = this.#createBackgroundCommands()
   }
@@ -247,6 +249,13 @@ class ConfiguredAgent implements SessionAgent {
       permission_mode: this.run.permissions.policy.mode,
     }
     return this.subagent ? { ...base, agent_id: this.subagent.id, agent_type: this.subagent.type } : base
+  }
+
+  async #describeRepository(): Promise<Record<string, string>> {
+    const { includeGitInstructions = true } = this.#deps.config.current.settings.effective
+    if (!includeGitInstructions || !isCodingPrompt(this.system)) return {}
+    const { describeRepository } = await import('./git-status.js')
+    return { 'the git repository': await describeRepository(this.run.workspace, this.lifetime) }
   }
 
   /** The keys are stored in transcripts, as the topics of the reminders. */

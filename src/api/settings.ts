@@ -160,6 +160,7 @@ export interface Settings {
   outputStyle?: string
   /** The language that the model is told to answer in. */
   language?: string
+  /** `false` keeps the state of git, and the rules for it, from the coding preset. */
   includeGitInstructions?: boolean
   skillOverrides?: Record<string, 'on' | 'name-only' | 'user-invocable-only' | 'off'>
   disableSkillShellExecution?: boolean

@@ -11,6 +11,8 @@ export interface SystemRemindersDeps {
   instructions: Instructions | undefined
   /** The present text of each topic, which is empty when there is nothing to say. */
   topics(): Topics
+  /** The topics that take I/O to find out, and so are read only when the instructions are. */
+  loadTopics(): Promise<Topics>
 }
 
 /**
@@ -21,6 +23,7 @@ export class SystemReminders {
   instructionFiles: readonly InstructionFile[] = []
   readonly #deps: SystemRemindersDeps
   #instructions = ''
+  #loadedTopics: Topics = {}
   #lastTopics: Topics = {}
   readonly #queued: string[] = []
 
@@ -30,8 +33,9 @@ export class SystemReminders {
 
   async loadInstructions(reason: 'session_start' | 'compact'): Promise<void> {
     this.#lastTopics = {}
-    if (!this.#deps.instructions) return
-    this.instructionFiles = await this.#deps.instructions.load()
+    const [files, topics] = await Promise.all([this.#deps.instructions?.load(), this.#deps.loadTopics()])
+    this.#loadedTopics = topics
+    this.instructionFiles = files ?? []
     this.#instructions = aboutInstructions(this.instructionFiles)
     await this.#fireInstructionsLoaded(this.instructionFiles, reason)
   }
@@ -47,7 +51,11 @@ export class SystemReminders {
 
   /** Records the topics that have changed, and the queued texts. */
   flush(): void {
-    const topics: Topics = { ...this.#deps.topics(), 'the project instructions': this.#instructions }
+    const topics: Topics = {
+      ...this.#deps.topics(),
+      ...this.#loadedTopics,
+      'the project instructions': this.#instructions,
+    }
     const changed = Object.entries(topics).filter(([topic, text]) => this.#lastTopics[topic] !== text)
     this.#lastTopics = topics
     this.#recordTopics(changed)

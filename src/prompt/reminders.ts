@@ -6,6 +6,7 @@ import { isRecord } from '../util/objects.js'
 import { head } from '../util/text.js'
 
 const MAX_LISTED_DESCRIPTION = 1024
+const MAX_BRANCH_CHARS = 255
 
 export function reminder(text: string): string {
   return `<system-reminder>\n${text}\n</system-reminder>`
@@ -26,6 +27,22 @@ export function aboutEnvironment(directories: readonly string[], platform: strin
   const date = [now.getFullYear(), now.getMonth() + 1, now.getDate()].map((part) => String(part).padStart(2, '0'))
   const others = more.length > 0 ? `\nOther working directories: ${more.join(', ')}` : ''
   return `Working directory: ${root}${others}\nPlatform: ${platform}\nDate: ${date.join('-')}`
+}
+
+const TREE_STATES = {
+  clean: 'There were no uncommitted changes when this was written.',
+  dirty: 'There were uncommitted changes when this was written. See git status before you change anything.',
+  unknown: 'Whether there are uncommitted changes could not be found out. See git status before you change anything.',
+}
+
+const GIT_RULES = `- Changes that you did not make are someone's work, and may be the only copy. Do not revert, stash, clean or reset them away. Stage by path, and only what belongs to your task.
+- If a git hook refuses a commit, no commit was made: fix the cause and commit again, without --amend. Never skip or turn off a hook, or force a push, unless the user told you to.
+- Git has no terminal or editor here, so use no interactive flags.`
+
+/** `branch` is empty when HEAD is detached. It may be a stranger's text, and so must not close a tag. */
+export function aboutRepository(branch: string, state: keyof typeof TREE_STATES): string {
+  const name = head(branch, MAX_BRANCH_CHARS).replaceAll('<', '&lt;') || '(none: HEAD is detached)'
+  return `Git branch: ${name}\n${TREE_STATES[state]}\n${GIT_RULES}`
 }
 
 export function aboutInstructions(files: readonly InstructionFile[]): string {

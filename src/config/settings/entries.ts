@@ -260,6 +260,13 @@ const EXTENSIONS = defineEntries(
       description: 'The name of an [output style](skills.md#output-styles).',
     },
     language: { schema: text, reader: 'agent', description: 'The language that the model is told to answer in.' },
+    includeGitInstructions: {
+      schema: flag,
+      reader: 'agent',
+      isLenient: always,
+      description:
+        '`false` keeps the [state of git, and the rules for it](context.md#the-system-prompt), from the coding preset.',
+    },
     attribution: {
       schema: attribution,
       reader: 'agent',

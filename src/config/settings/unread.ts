@@ -32,7 +32,6 @@ export const UNSUPPORTED_SETTINGS = {
 
 export const IGNORED_SETTINGS = defineUnread('ignored', 'anyone', [
   [['enforceAvailableModels'], '`availableModels` is always enforced.'],
-  [['includeGitInstructions'], 'The system prompt has no section on git to leave out.'],
   [['fileCheckpointingEnabled'], 'A query has the option `enableFileCheckpointing`.'],
   [['showThinkingSummaries'], "A query has the `thinking` option's `display`."],
   [['skipWebFetchPreflight'], 'WebFetch makes no such check.'],

@@ -1,12 +1,10 @@
 // Reads a change out of a repository whose configuration may be a stranger's.
+import { buildSafeGitFlags, LIST_CONFIG_KEYS, SAFE_GIT_VARIABLES } from '../../util/git.js'
 import type { Environment } from '../../util/objects.js'
 import { isWithin } from '../../util/paths.js'
 import { errorCode } from '../../util/text.js'
 import { type CommandOutput, capture, splitAtNul } from './capture.js'
 import { MAX_FILE_BYTES } from './source.js'
-
-/** An empty list of protocols keeps a partial clone from fetching, which runs what its configuration names. */
-const VARIABLES = { GIT_ALLOW_PROTOCOL: '', GIT_OPTIONAL_LOCKS: '0', AGENT_KERNEL_BLANK: '' }
 
 /** The plumbing command, because `git diff` writes the index and so runs a hook. A submodule's own git is never run. */
 const DIFF = ['diff-index', '-z', '--no-ext-diff', '--no-textconv', '--ignore-submodules=dirty']
@@ -32,8 +30,7 @@ export class Repository {
   top: string
   readonly #env: Environment
   readonly #signal: AbortSignal
-  /** Settings that name a program. */
-  #blanked = ['core.fsmonitor']
+  #safeFlags = buildSafeGitFlags([])
 
   private constructor(root: string, env: Environment, signal: AbortSignal) {
     this.top = root
@@ -46,13 +43,7 @@ export class Repository {
     const top = String(await repository.#read(['rev-parse', '--show-toplevel'])).slice(0, -1)
     if (!isWithin(root, top)) throw new Error(`Git's work tree, ${top}, does not hold ${root}.`)
     repository.top = top
-
-    // No flag turns filters off, so each is blanked by its name.
-    const keys = splitAtNul(await repository.#read(['config', '--list', '--name-only', '--null']))
-    const filters = keys.filter((key) => key.startsWith('filter.'))
-    if (filters.some((key) => key.includes('\ufffd')))
-      throw new Error("Git's configuration has a filter whose name is not UTF-8, so it cannot be turned off.")
-    repository.#blanked.push(...filters)
+    repository.#safeFlags = buildSafeGitFlags(splitAtNul(await repository.#read(LIST_CONFIG_KEYS)))
     return repository
   }
 
@@ -135,9 +126,8 @@ export class Repository {
   }
 
   #run(args: string[], input?: string): Promise<CommandOutput> {
-    // Unlike -c, this form takes a key with "=" in it.
-    const blanks = this.#blanked.map((key) => `--config-env=${key}=AGENT_KERNEL_BLANK`)
-    const command = { argv: ['git', ...blanks, ...args], cwd: this.top, inherited: this.#env, env: VARIABLES }
+    const argv = ['git', ...this.#safeFlags, ...args]
+    const command = { argv, cwd: this.top, inherited: this.#env, env: SAFE_GIT_VARIABLES }
     return capture(command, this.#signal, input).catch((error) => {
       throw errorCode(error) === 'ENOENT' ? new Error('--diff needs git, which is not on PATH.') : error
     })

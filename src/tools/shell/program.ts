@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream'
-import type { ToolContext } from '../../ports/tool.js'
+import type { Workspace } from '../../ports/tool.js'
 
 export const PROGRAM_TIMEOUT_MS = 60_000
 const MAX_ERROR_CHARS = 2000
@@ -11,7 +11,7 @@ export type ProgramEnd =
 export async function runProgram(
   argv: string[],
   cwd: string,
-  { workspace, signal }: ToolContext,
+  { workspace, signal }: { workspace: Pick<Workspace, 'host' | 'environment'>; signal: AbortSignal },
   take: (text: string) => boolean | Promise<boolean>,
 ): Promise<ProgramEnd> {
   const child = await workspace.host.spawn({ argv, cwd, ...workspace.environment }, signal)
