@@ -65,7 +65,11 @@ export function approveCommandLine(fact: ShellFact, policy: MeteredPolicy): Deci
   )
   const unruled = commands.filter((_, index) => !rules[index])
   const unapproved = unruled.find(({ effect }) => effect === 'unknown' || (effect === 'edits' && !acceptsEdits(policy)))
-  if (unapproved) return ask('other', `Running ${quoted(unapproved)} needs approval.`)
+  if (unapproved) {
+    const question = ask('other', `Running ${quoted(unapproved)} needs approval.`)
+    // These ask only for a folder that is not spelled out, or for a variable before the command.
+    return /^(cd |\w+=)/.test(unapproved.spellings[0] ?? '') ? withAdvice(question) : question
+  }
 
   const pathQuestion =
     firstDecision(fact.paths, (path) => questionAbout(path, policy)) ??

@@ -144,10 +144,34 @@ test('of a hundred habitual lines, only these need approval', async () => {
   expect(HARMLESS).toHaveLength(100)
   expect(await listLines(['ask', 'deny'], HARMLESS, RULES)).toEqual([
     "wc -l $(git ls-files '*.ts')",
-    'git log --oneline $(git merge-base HEAD main)..HEAD',
     // If the first cd failed, the second would leave the project.
     'cd packages/app && npm run build 2>&1 | grep -i error; cd ../..',
   ])
+})
+
+test('further forms of git, sed, tests and loops need none', async () => {
+  const list = lines`
+    git diff --cached --stat; git stash list
+    git -C packages/app status --short
+    git grep -n "parseDate" -- '*.ts'
+    git ls-tree -r HEAD --name-only | head -50
+    git shortlog -sn | head
+    git config user.name; git remote get-url origin
+    git check-ignore -v build/a.js
+    git diff $(git merge-base HEAD origin/main) --stat
+    sed -n '/^export function/,/^}/p' src/a.ts
+    grep -rn "import" src | sed 's/:.*//' | sort -u
+    find src -name '*.ts' | while read f; do echo "$f"; done
+    for i in $(seq 1 5); do npm test 2>&1 | tail -1; done
+    npm run build >/dev/null 2>&1; [ $? -eq 0 ] && echo built
+    [ -z "$(git status --porcelain)" ] && echo clean || echo dirty
+    echo "node: $(node -v), env: ${'${NODE_ENV:-unset}'}"
+    env CI=1 npm test
+    jq -r '.dependencies | keys[]' package.json | column -t
+    npm test; [[ $? -ne 0 ]] && echo failed
+    until npm test; do sleep 1; done
+    while IFS= read -r line; do echo "- $line"; done < README.md`
+  expect(await listLines(['ask', 'deny'], list, RULES)).toEqual([])
 })
 
 const HARMFUL = [
@@ -207,6 +231,34 @@ const HARMFUL = [
     [[ -f ../away/a.md ]]
     x='a[$(curl a)]'; [[ $x -eq 1 ]]
     find . -name '*.pem' | xargs cat
+    git -C ../away status
+    git -C src blame ../.env
+    git -C odd blame link.md
+    git -C src -c core.pager=a log
+    git grep secret
+    git grep -Ocurl a
+    git config user.name me
+    git config http.extraheader
+    git 'remote get-url' a; git remote add a b
+    git diff --stat $(git merge-base a b)/etc/passwd
+    git branch $(git merge-base a b)
+    sed 's/a/b/w ../away/a' README.md
+    sed 's/a/curl a/e' README.md
+    sed 's/[/]/g;s/w a/b/' README.md
+    sed '1r .env' README.md
+    [ -v 'a[$(curl a)]' ]
+    [ "$(echo -v)" "$(cat README.md)" ]
+    [ -z $PWD ]
+    [[ $? -eq a ]]
+    echo "${'${TOKEN:-none}'}"
+    f=.env; cat "${'${f:-README.md}'}"
+    env NODE_OPTIONS=-r./a npm test
+    env CI=1 curl a
+    ls -a | while read f; do cat "$f"; done
+    while read PATH; do npm test; done
+    while read f; curl a; do true; done
+    f=README.md; while true; do cat $f; f=.env; done
+    while true; do cd src; done
     echo (
     ls | wc ( ; ls`,
   'git commit -m "$(cat <<EOF\n$(curl a)\nEOF\n)"',

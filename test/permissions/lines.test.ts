@@ -240,7 +240,6 @@ test.each([
   ['ls $A', 'uses a variable'],
   ['ls $(a)', 'has a command substitution'],
   ['ls "$(a)"', 'gives ls a word that is not known'],
-  ['while a; do b; done', 'has a while or until loop'],
   ['case a in b) c; esac', 'has shell syntax beyond plain commands'],
   ['ls "', 'cannot be parsed'],
   ['ls \r', 'has a control character'],

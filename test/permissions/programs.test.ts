@@ -39,11 +39,13 @@ testVerdicts(
 )
 
 testVerdicts(
-  'sed only prints ranges of lines',
+  'sed only filters text',
   {},
   {
-    allow: each('sed -n', "1p 10,20p '$p' 5,+10p /ab/p /a/,/b/p '1p;2p'").concat("sed -n '1p; 2p' a"),
-    ask: [...each('sed -n', "1d 1pw w1p '1p;wb' /a/e 1,p"), 'sed', 'sed -e wb 1p', 'sed -f a 1p'],
+    allow: each('sed -n', "1p 1d 2q s/a/b/g 's|[^/]*||' 10,20p '$p' 5,+10p /ab/p /a/,/b/p '1p;2p'").concat(
+      "sed -n '1p; 2p' a",
+    ),
+    ask: [...each('sed -n', "s/a/b/e s/a/b/wc 1pw w1p '1p;wb' /a/e 1,p"), 'sed', 'sed -e wb 1p', 'sed -f a 1p'],
   },
 )
 

@@ -9,6 +9,7 @@ const MAX_WORD_CHARS = 100_000
 
 const CHOICES = /^\{[\w./+=@:%-]*(,[\w./+=@:%-]*)+\}$/
 const RANGE = /^\{(0|[1-9]\d{0,3})\.\.(0|[1-9]\d{0,3})\}$/
+const SEQUENCE = /^\$\(seq (?:(\d+) )?(\d+)\)$/
 /** What a range of letters holds depends on the locale. */
 const WILDCARD = /^(\*+|\?|\[[!^]?(\d-\d|[\w.])+\])$/
 /** Commands whose output is one name or number, in which the shell finds nothing to expand. */
@@ -31,6 +32,8 @@ interface Piece extends ExpandedWord {
 
 /** `undefined` if the word could become anything. Without `splits`, the word stands where it stays one text. */
 export function expandWord(word: Word, variables: Variables, home: string, splits = true): ExpandedWord[] | undefined {
+  const [, from = '1', to] = SEQUENCE.exec(word.text) ?? []
+  if (to && splits) return expandBraces(`{${from}..${to}}`)?.map((value) => ({ value }))
   const parts = word.parts ?? []
   const tilde = /^~\//.test(word.text) ? home : undefined
   if (!tilde && /^(~|\w+(\+?=|\[).*~)/s.test(word.text)) return undefined
@@ -63,10 +66,12 @@ export function expandToOne(word: Word, variables: Variables, home: string, spli
   return { text: word.text, value: only.value, kind: only.isOpen ? 'dynamic' : 'plain' }
 }
 
-/** The name in `$name`, `${name}` or `${PIPESTATUS[0]}`. Other forms can assign, or evaluate a subscript. */
-export function parseVariableName(text: string): string | undefined {
+/** For `$name`, `${name}`, `${name:-word}` or `${PIPESTATUS[0]}`. Other forms can assign, or evaluate a subscript. */
+export function lookUpVariable(text: string, variables: Variables): VariableValue | undefined {
+  const [, name] = /^\$\{(\w+):?-[\w ./-]*\}$/.exec(text) ?? []
+  if (name) return variables.get(name) && 'unknown'
   const match = /^\$(?:(\w+|[?$#!])|\{(\w+|\?)\}|\{(PIPESTATUS)\[[\d@*]\]\})$/.exec(text)
-  return match?.[1] ?? match?.[2] ?? match?.[3]
+  return variables.get(match?.[1] ?? match?.[2] ?? match?.[3] ?? '')
 }
 
 /** The texts that a part may become: several only for braces. */
@@ -86,7 +91,7 @@ function expandPart(part: WordPart, variables: Variables, isQuoted: boolean): Pi
       return expandBraces(part.text)?.map(toPiece)
     case 'SimpleExpansion':
     case 'ParameterExpansion':
-      return expandValue(variables.get(parseVariableName(part.text) ?? ''), part.text, isQuoted)
+      return expandValue(lookUpVariable(part.text, variables), part.text, isQuoted)
     case 'CommandExpansion':
       return expandValue(part.script && predictOutput(part.script, part.text), part.text, isQuoted)
     default:

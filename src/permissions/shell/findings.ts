@@ -50,7 +50,7 @@ export class Findings {
   #cds = 0
 
   constructor(
-    cwd: string,
+    private readonly cwd: string,
     private readonly home: string,
   ) {
     this.folders = { paths: [cwd], lost: false }
@@ -98,7 +98,7 @@ export class Findings {
     command.wrapped = wrappers > 0
     this.commands.push(command)
     this.mayHaveNewFiles ||= command.effect === 'unknown'
-    this.steps.push({ ...usage, folders: this.folders })
+    this.steps.push(this.#toStep(usage, command))
     this.#checkArgs(program, core, usage)
     if (/^(cd|pushd|popd)$/.test(program)) this.folders = { ...this.folders, lost: true }
     if (CHANGES_SHELL.test(program) && !usage.known) this.changesShell = true
@@ -126,6 +126,15 @@ export class Findings {
     }
   }
 
+  /** `git -C` is followed below the line's own folder. Elsewhere it is a command like any other, which a rule may allow. */
+  #toStep(usage: ProgramUsage, command: ShellCommand): Step {
+    const folders = usage.folder ? afterCd(this.folders, usage.folder) : this.folders
+    const isBelow = (path: string): boolean => `${path}/`.startsWith(`${this.cwd}/`)
+    if (!usage.folder || folders.paths.every(isBelow)) return { ...usage, folders }
+    command.effect = 'unknown'
+    return { operands: [], git: 'names', folders: this.folders }
+  }
+
   #checkArgs(program: string, words: readonly Arg[], usage: ProgramUsage): void {
     const args = words.slice(1)
     const namesVariable = !usage.known && (TAKES_VARIABLE.test(program) || program === 'printf')
@@ -133,7 +142,7 @@ export class Findings {
 
     // Where the files that a program uses are judged, a word that is not known could be one more, or a flag.
     const isJudged = program === 'git' ? usage.operands.length > 0 : PROGRAMS.has(program) && !usage.takesAnyText
-    const isOpen = ({ kind, isSupplied }: Arg): boolean => kind === 'dynamic' && !isSupplied
+    const isOpen = (arg: Arg): boolean => arg.kind === 'dynamic' && !arg.isSupplied && !usage.commits?.includes(arg)
     const opensName = words.slice(0, program === 'git' ? 2 : 1).some(isOpen)
     if (opensName || ((isJudged || namesVariable) && args.some(isOpen))) {
       this.doubt ??= `gives ${opensName ? 'a command a name' : `${program} a word`} that is not known in advance`

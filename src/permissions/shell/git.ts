@@ -2,7 +2,7 @@ import { posix } from 'node:path'
 import type { Host } from '../../api/host.js'
 import { type FlagTable, flags, parseArgs } from './flags.js'
 import { HERE, type Operand, type ProgramUsage } from './usage.js'
-import type { Arg } from './words.js'
+import { type Arg, spell } from './words.js'
 
 const DIFF = `-Rabpsuwz -CMU? --patch --no-patch --stat? --numstat --shortstat --summary --name-only --name-status --raw
   --unified? --diff-filter= --color? --no-color --word-diff? --check --quiet --exit-code --no-ext-diff --no-textconv
@@ -11,6 +11,9 @@ const DIFF = `-Rabpsuwz -CMU? --patch --no-patch --stat? --numstat --shortstat -
 const HISTORY = `${DIFF} -#i -GSn= --max-count= --skip= --since= --until= --after= --before= --author= --grep= --date=
   --oneline --graph --decorate? --no-decorate --all --branches? --tags? --remotes? --merges --no-merges --first-parent
   --reverse --follow --abbrev-commit --pretty? --format? --left-right --count`
+
+const GREP = `-EFHILPchilnoqvw -ABCe= --cached --line-number --ignore-case --word-regexp --fixed-strings --count --name-only
+  --files-with-matches`
 
 const LISTING = '-l --list --sort= --format= --contains --merged --no-merged --points-at'
 
@@ -28,7 +31,20 @@ const SUBCOMMANDS: ReadonlyMap<string, FlagTable> = new Map([
   ['branch', flags(`${LISTING} -arv --all --remotes --verbose --show-current`)],
   ['tag', flags(`${LISTING} -n?`)],
   ['remote', flags('-v --verbose')],
+  ['remote get-url', flags('--push --all')],
+  ['grep', flags(GREP)],
+  ['ls-tree', flags('-dlrtz --name-only --long')],
+  ['shortlog', flags('-ens --summary --numbered --email --all --no-merges --since= --until=')],
+  ['check-ignore', flags('-nqv --verbose')],
+  ['show-ref', flags('-q --heads --tags --verify')],
+  ['stash list', flags('')],
+  ['worktree list', flags('--porcelain')],
 ])
+
+/** Other keys can hold a token, and a second word would set the key. */
+const SHOWS_SETTING = /^config (--get )?(user\.(name|email)|core\.(autocrlf|hooksPath)|init\.defaultBranch)$/
+/** It becomes the name of a commit or nothing, and may start a range. */
+const MERGE_BASE = /^\$\(git merge-base( \w[\w./~^-]*)+\)(\.{2,3}\w[\w/~^-]*)?$/
 
 const GLOBAL_FLAGS = flags('-P --no-pager -Cc= --git-dir= --work-tree= --namespace=')
 const PATCH_FLAGS = [
@@ -60,24 +76,37 @@ export function fromSubcommand(args: readonly Arg[]): Arg[] {
 }
 
 export function git(args: readonly Arg[]): ProgramUsage {
-  const [first, ...rest] = args[0]?.value === '--no-pager' ? args.slice(1) : args
-  const name = first?.value ?? ''
+  const [flag, folder] = args
+  const moves = flag?.value === '-C' && folder?.kind === 'plain' && !folder.pattern
+  return moves ? { ...describeSubcommand(args.slice(2)), folder } : describeSubcommand(args)
+}
+
+function describeSubcommand(args: readonly Arg[]): ProgramUsage {
+  const words = args[0]?.value === '--no-pager' ? args.slice(1) : args
+  if (SHOWS_SETTING.test(spell(words)))
+    return { known: true, operands: [{ kind: 'read', arg: HERE, listed: true }], git: 'names' }
+  const length = SUBCOMMANDS.has(spell(words.slice(0, 2))) ? 2 : 1
+  const name = spell(words.slice(0, length))
   const table = SUBCOMMANDS.get(name)
   if (!table) return { known: false, operands: [], git: 'names' }
 
-  const { known, seen, operands } = parseArgs(rest, table)
+  const { known, seen, operands } = parseArgs(words.slice(length), table)
+  if (name === 'grep' && !seen.has('-e')) operands.shift()
   const lists = name !== 'remote' && (seen.has('-l') || seen.has('--list'))
   const creates = ['branch', 'tag', 'remote'].includes(name) && operands.length > 0 && !lists
   const showsContent =
     PATCH_FLAGS.some((flag) => seen.has(flag) && name !== 'status') ||
     name === 'show' ||
+    name === 'grep' ||
     (name === 'diff' && !SUMMARY_FLAGS.some((flag) => seen.has(flag)))
+  const commits = operands.filter(({ kind, value }) => kind === 'dynamic' && MERGE_BASE.test(value))
   // Revisions cannot be told from paths, so each operand is judged as a path, as is the `x` of `HEAD:x`.
-  const files = operands.flatMap((arg) => [arg, ...pathInRevision(arg)])
+  const files = operands.flatMap((arg) => (commits.includes(arg) ? [] : [arg, ...pathInRevision(arg)]))
   return {
     known: known && !creates,
     operands: [HERE, ...files].map((arg): Operand => ({ kind: 'read', arg, listed: true })),
     git: showsContent ? 'content' : 'names',
+    commits,
   }
 }
 

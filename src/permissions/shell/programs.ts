@@ -2,6 +2,7 @@
 // any that runs a program, follows links while it descends, or takes the names of files from a file.
 import { flags, type ParsedArgs, parseArgs } from './flags.js'
 import { git } from './git.js'
+import { onlyFiltersText } from './sed.js'
 import { HERE, type Operand, type Program, type ProgramUsage, UNKNOWN_USAGE } from './usage.js'
 import { type Arg, isHarmlessVariable } from './words.js'
 
@@ -72,14 +73,10 @@ const ripgrep = searcher(
   () => true,
 )
 
-const SED_ADDRESS = String.raw`(\d+|\$|/[\w .:=^$*#-]+/)`
-const SED_PRINT = new RegExp(`^${SED_ADDRESS}(,(${SED_ADDRESS}|\\+\\d+))?p$`)
-
-/** A script can write files and run programs, so only those that print ranges of lines are known. */
 const sed = program('-Enr -e= -f< -i? --in-place? --quiet --expression=', (parsed) => {
   const scriptIsOperand = !hasAny(parsed, '-e -f --expression')
   const edits = hasAny(parsed, '-i --in-place')
-  const prints = parsed.operands[0]?.value.split(';').every((part) => SED_PRINT.test(part.trim())) ?? false
+  const prints = onlyFiltersText(parsed.operands[0]?.value ?? '')
   const operands = each(parsed.operands.slice(scriptIsOperand ? 1 : 0), edits ? WRITE : READ)
   return { known: scriptIsOperand && prints && !edits, operands }
 })
@@ -99,11 +96,18 @@ function find(args: readonly Arg[]): ProgramUsage {
   return { known, operands: each(roots, LIST) }
 }
 
+const COMPARISON = /^(==?|!=|-(eq|ne|[gl][et]))$/
+/** A status, or a text in double quotes. Anything else that is not known could be split into further operators. */
+const ONE_WORD = /^(\$\?|\$[a-z]\w*|"[^"]*")$/
+
 /** Other forms of `test` evaluate array subscripts, which can run commands. */
 function test(args: readonly Arg[]): ProgramUsage {
-  const [flag, file, ...rest] = args[0]?.value === '!' ? args.slice(1) : args
-  const asksAboutFile = flag && file && rest.length === 0 && /^-[defrswxL]$/.test(flag.value)
-  return asksAboutFile ? { known: true, operands: each([file], LIST) } : UNKNOWN_USAGE
+  const words = args[0]?.value === '!' ? args.slice(1) : args
+  const [first = '', second = ''] = words.map(({ value }) => value)
+  if (words.length === 2 && /^-[defrswxL]$/.test(first)) return { known: true, operands: each(words.slice(1), LIST) }
+  const compares = words.length === 2 ? /^-[nz]$/.test(first) : words.length === 3 && COMPARISON.test(second)
+  const keepsShape = words.every(({ kind, text, pattern }) => (kind === 'plain' ? !pattern : ONE_WORD.test(text)))
+  return compares && keepsShape ? { known: true, operands: [], takesAnyText: true } : UNKNOWN_USAGE
 }
 
 function transfer(list: string, source: (parsed: ParsedArgs) => OperandTraits[]): Program {
@@ -153,6 +157,7 @@ export const PROGRAMS: ReadonlyMap<string, Program> = new Map([
   ...named('head tail', onFiles(READ, '-#qv -cn= --bytes= --lines=')),
   ['nl', onFiles(READ, '-bnsvw=')],
   ...named('tac rev cmp comm md5sum sha1sum sha256sum', onFiles(READ)),
+  ['column', onFiles(READ, '-t -s=')],
   ['cut', onFiles(READ, '-s -bcdf= --delimiter= --fields= --characters=')],
   ['sort', onFiles(READ, '-MVbdfghnrsuz -kt= -o> --output> --key= --reverse --unique --numeric-sort')],
   [

@@ -12,7 +12,6 @@ export const TRANSPARENT: ReadonlySet<SyntaxNode['type']> = new Set([
 ])
 
 export const DOUBTS: Partial<Record<SyntaxNode['type'], string>> = {
-  While: 'has a while or until loop',
   Function: 'defines a function',
   ArithmeticExpansion: 'has arithmetic',
 }
@@ -32,6 +31,12 @@ export function listChildren(node: SyntaxNode): SyntaxNode[] {
 export function startsConcurrently(node: SyntaxNode): boolean {
   if (node.type === 'Pipeline') return node.commands.length > 1
   return node.type === 'ProcessSubstitution' || (node.type === 'Statement' && node.background === true)
+}
+
+/** `[[ $? -eq 0 ]]`. Any other text there would be evaluated as arithmetic. */
+export function comparesStatus(node: SyntaxNode): boolean {
+  if (node.type !== 'TestBinary' || !/^-(eq|ne|[gl][et])$/.test(node.operator)) return false
+  return node.left.text === '$?' && /^\d+$/.test(node.right.text)
 }
 
 /** The texts of a command's here-documents and here-strings. */

@@ -27,6 +27,10 @@ export interface ProgramUsage {
   takesAnyText?: boolean
   /** It uses the repository around its folder, and shows the `content` of files or only `names`. */
   git?: 'names' | 'content'
+  /** It moves to this folder before it does anything else. */
+  folder?: Arg
+  /** Arguments that are not known in advance, but can only name a commit. */
+  commits?: readonly Arg[]
 }
 
 export type Program = (args: readonly Arg[]) => ProgramUsage

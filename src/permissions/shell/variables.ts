@@ -1,6 +1,9 @@
 /** Variables of the shell that hold no secret, and no character that would be expanded again. */
 const PUBLIC = /^([?$#!]|PIPESTATUS|RANDOM|SECONDS|PWD|OLDPWD|PATH|USER|SHELL|UID|TMPDIR|OSTYPE|BASH_VERSION)$/
 
+/** Variables of the environment that hold no secret, but may hold any text. */
+const DESCRIPTIVE = /^(CI|NODE_ENV|LANG|LC_ALL|TZ|TERM|VIRTUAL_ENV|CONDA_DEFAULT_ENV|JAVA_HOME|GOPATH|PYTHONPATH)$/
+
 /** Names that neither the shell nor other programs give a meaning, so that setting one changes nothing else. */
 const PRIVATE = /^([a-z][a-z\d_]*|[A-Z]|FILES?|DIR|OUT|OUTPUT|RC|STATUS|EXIT_CODE|RESULT|BRANCH|COUNT|MSG)$/
 const MEANINGFUL = /_proxy$|^(p?npm|yarn)_|^(histchars|auto_resume)$/
@@ -19,6 +22,7 @@ export class Variables {
   /** `undefined` for one that comes from the environment, where it could be a secret. */
   get(name: string): VariableValue | undefined {
     if (name === 'HOME') return { text: this.home }
+    if (DESCRIPTIVE.test(name)) return 'unknown'
     return PUBLIC.test(name) ? 'public' : this.#values.get(name)
   }
 

@@ -12,8 +12,9 @@ import {
   type SyntaxNode,
   type TestBinaryExpression,
   type TestUnaryExpression,
+  type While,
 } from 'unbash'
-import { parseVariableName } from './expand.js'
+import { lookUpVariable } from './expand.js'
 import { Expander } from './expander.js'
 import type { FilePatterns } from './file-patterns.js'
 import type { Findings } from './findings.js'
@@ -21,6 +22,7 @@ import { either, type PossibleCwds } from './folders.js'
 import type { ShellContext } from './resolve.js'
 import {
   BLIND_SPOTS,
+  comparesStatus,
   DOUBTS,
   endsEarlyInBash3,
   estimateParserWork,
@@ -39,6 +41,7 @@ const MAX_TREE_DEPTH = 100
 const MAX_PARSER_WORK = 1_000_000
 /** The body of a `for` loop is walked once for each word. */
 const MAX_LOOP_CHARS = 6000
+const READS_LINE = /^(?:IFS= )?read (?:-r )?(\w+)(?=;?$)/
 const TOO_LONG = 'is past the limit of 100,000 characters, or of 1,000,000 for its length times its substitutions'
 const TOO_COMPLEX = 'is past the limit of 5,000 syntax nodes, or of 100 levels of them'
 const BEYOND_PLAIN = 'has shell syntax beyond plain commands'
@@ -113,6 +116,13 @@ export class ShellWalker {
         return
       case 'For':
         return this.loop(node)
+      case 'While':
+        return this.openLoop(node)
+      case 'SimpleExpansion':
+      case 'ParameterExpansion':
+        if (!this.findings.changesShell && lookUpVariable(node.text, this.expander.variables)) return
+        this.findings.doubt ??= 'uses a variable'
+        return this.visitChildren(node)
       default:
         await this.inspect(node)
         return this.visitChildren(node)
@@ -123,10 +133,7 @@ export class ShellWalker {
     if (node.type === 'Redirect') this.redirect(node)
     else if (node.type === 'HereDoc') await this.hereDocument(node)
     else if (node.type === 'TestUnary' || node.type === 'TestBinary') this.test(node)
-    else if (node.type === 'SimpleExpansion' || node.type === 'ParameterExpansion') {
-      const isKnown = !this.findings.changesShell && this.expander.variables.get(parseVariableName(node.text) ?? '')
-      if (!isKnown) this.findings.doubt ??= 'uses a variable'
-    } else if (!TRANSPARENT.has(node.type)) {
+    else if (!TRANSPARENT.has(node.type)) {
       this.findings.doubt ??= DOUBTS[node.type] ?? BEYOND_PLAIN
       if ('script' in node && !node.script) this.findings.giveUp('cannot be parsed')
     }
@@ -192,13 +199,30 @@ export class ShellWalker {
     if (values.length === 0) findings.doubt ??= BEYOND_PLAIN
     findings.addValues(values)
 
+    await this.walkPasses(values.length > 0 ? values : [undefined], async (value) => {
+      this.assign(name.value, value)
+      await this.visit(body)
+    })
+  }
+
+  /** The second pass starts without what the first has set, so it stands for all later ones. */
+  private openLoop({ clause, body }: While): Promise<void> {
+    const [text, name] = READS_LINE.exec(this.source.slice(clause.pos, clause.end)) ?? []
+    return this.walkPasses([1, 2], async () => {
+      if (text && name && !this.findings.changesShell) {
+        this.findings.commands.push({ spellings: [text], likenesses: [], effect: 'reads' })
+        this.assign(name, undefined)
+      } else await this.visit(clause)
+      await this.visit(body)
+    })
+  }
+
+  private async walkPasses<Value>(values: readonly Value[], walk: (value: Value) => Promise<void>): Promise<void> {
+    const { findings, expander } = this
     const { folders } = findings
-    for (const value of values.length > 0 ? values : [undefined]) {
+    for (const value of values) {
       const isLastPass = findings.doubt !== undefined
-      await expander.variables.inBranch(async () => {
-        this.assign(name.value, value)
-        await this.visit(body)
-      })
+      await expander.variables.inBranch(() => walk(value))
       if (findings.folders !== folders) {
         findings.doubt ??= 'changes its folder in a loop'
         findings.folders = { ...findings.folders, lost: true }
@@ -249,7 +273,7 @@ export class ShellWalker {
     if (node.type === 'TestUnary' && /^-[defrswxL]$/.test(node.operator)) {
       const arg = this.expander.expandToOne(node.operand, false)
       this.findings.steps.push({ folders: this.findings.folders, operands: [{ kind: 'read', arg, listed: true }] })
-    } else if (!/^(-[nz]|==?|!=)$/.test(node.operator)) this.findings.doubt ??= BEYOND_PLAIN
+    } else if (!/^(-[nz]|==?|!=)$/.test(node.operator) && !comparesStatus(node)) this.findings.doubt ??= BEYOND_PLAIN
   }
 
   private async hereDocument({ closing, delimiter, body }: HereDoc): Promise<void> {

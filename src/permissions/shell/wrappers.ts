@@ -1,5 +1,5 @@
 import { type FlagTable, flags, parseArgs } from './flags.js'
-import { type Arg, programName, UNKNOWN_ARG } from './words.js'
+import { type Arg, isHarmlessVariable, programName, UNKNOWN_ARG } from './words.js'
 
 /** Programs that run their operands as a command, with their flags. */
 export const WRAPPERS: ReadonlyMap<string, FlagTable> = new Map([
@@ -39,12 +39,17 @@ export interface Unwrapped {
   rest: readonly Arg[]
 }
 
-/** The command behind `timeout 5` or `nice`, which change nothing about what it may do. */
+/** The command behind `timeout 5`, `nice` or `env CI=1`, which change nothing about what it may do. */
 export function withoutHarmlessWrapper(words: readonly Arg[]): readonly Arg[] {
   const [name, first = '', second = ''] = words.slice(0, 3).map((word) => word.value)
   let length = 0
   if (name === 'timeout' && /^\d+(\.\d+)?[smhd]?$/.test(first)) length = 2
   if (name === 'nice') length = first === '-n' && /^\d+$/.test(second) ? 3 : 1
+  if (name === 'env' && first.includes('='))
+    length = Math.max(
+      0,
+      words.findIndex((word, index) => index > 0 && !isHarmlessVariable(word)),
+    )
   return /^[^-=]+$/.test(words[length]?.value ?? '') ? words.slice(length) : words
 }
 
