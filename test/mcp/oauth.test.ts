@@ -142,6 +142,13 @@ test("a program signs in as itself with the library's provider", async () => {
   expect((await project().play([ECHO], withOAuth(url, { provider }))).failed).toEqual([false])
 })
 
+test('a setting that a provider would override is refused', async () => {
+  const { url, issuer } = await protectedServer()
+  const provider = new ClientCredentialsProvider({ clientId: 'a', clientSecret: 'dummy', expectedIssuer: issuer.url })
+  const chat = project().chat([], withOAuth(url, { provider, issuer: 'https://id.example' }))
+  expect(await statusIn(chat)).toMatchObject({ status: 'failed', error: expect.stringContaining('oauth.issuer') })
+})
+
 describe('agent-kernel mcp', () => {
   async function logIn(finish, args = []) {
     const server = await protectedServer()

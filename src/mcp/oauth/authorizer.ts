@@ -46,6 +46,9 @@ export class Authorizer {
     this.#options = options
     this.#config = options.config ?? {}
     this.#ownProvider = this.#config.provider as OAuthClientProvider | undefined
+    const { provider, scopes, ...others } = this.#config
+    const [unused] = Object.entries(others).find(([, value]) => value !== undefined) ?? []
+    if (provider && unused) throw new Error(`Give oauth.provider or oauth.${unused}, not both.`)
     if (this.#config.authorize && !URL.canParse(this.#config.redirectUrl ?? '')) {
       throw new Error('oauth.authorize needs oauth.redirectUrl, the address to which the browser returns.')
     }
@@ -103,9 +106,7 @@ export class Authorizer {
   }
 
   #toError(challenge: Challenge): AuthRequired {
-    const { authorize } = this.#config
-    const signIn =
-      authorize && !this.#ownProvider ? (signal: AbortSignal) => this.#signIn(challenge, signal) : undefined
+    const signIn = this.#config.authorize && ((signal: AbortSignal) => this.#signIn(challenge, signal))
     const message = challenge.lacksScope
       ? `The server wants a sign-in with the scopes "${head(challenge.scope ?? '', MAX_QUOTED_CHARS)}" (HTTP 403)`
       : 'The server wants a sign-in (HTTP 401)'
