@@ -23,7 +23,7 @@ export interface McpClientEvents {
   elicit(request: Omit<ElicitationRequest, 'serverName'>, signal: AbortSignal): Promise<ElicitationResult>
   /** The user has completed an elicitation that sent them to a web page. */
   elicited(id: string): void
-  /** The folders to work in. Absent where several queries share the connection. */
+  /** The folders to work in. Absent where several queries share the connection, or the server has its own. */
   roots?(): readonly string[]
 }
 

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path'
 import type { Host } from '../api/host.js'
 import type { McpServerInstance, McpStdioServerConfig, McpTokenStore, OnElicitation } from '../api/index.js'
 import type { Variables } from '../config/index.js'
@@ -68,7 +69,8 @@ export async function openClient(
         import('./protocol-client.js'),
         import('./stdio-transport.js'),
       ])
-      return connectProtocolClient('stdio', () => new StdioTransport(host, command), events, signal)
+      const roots = (await endsWithFolder(command.argv, cwd, host)) ? undefined : events.roots
+      return connectProtocolClient('stdio', () => new StdioTransport(host, command), { ...events, roots }, signal)
     }
     default:
       throw new Error(`"type" must be stdio, http, sse or sdk, not ${(config as { type: unknown }).type}.`)
@@ -81,6 +83,15 @@ function buildArgv(config: McpStdioServerConfig): string[] {
   if (!command || typeof command !== 'string') throw new Error('"command" must name a program.')
   if (!Array.isArray(args)) throw new Error('"args" must be a list of strings.')
   return [command, ...args.map(String)]
+}
+
+/** Such a server was told where to work, and some, like the filesystem server, would take roots in place of that. */
+async function endsWithFolder([, ...args]: string[], cwd: string, host: Host): Promise<boolean> {
+  const last = args.at(-1)
+  if (!last) return false
+  const found = await host.stat(resolve(cwd, last)).catch(() => undefined)
+  // A path that is not here may be in a container, or under a `~` that the server expands.
+  return found ? found.kind === 'folder' : /^[/~]/.test(last)
 }
 
 async function connectInProcess(

@@ -67,6 +67,17 @@ test('the roots are the working directories', async () => {
   )
 })
 
+test.each(['.', '/mounted/in/a/container', '~/notes'])(
+  'a server that is given the folder %s gets no roots',
+  async (folder) => {
+    const { results } = await project().play(
+      [calls('mcp__s__roots')],
+      mounted({ s: stdio({ tools: ['roots'] }, folder) }),
+    )
+    expect(JSON.parse(results[0].text)).toMatchObject({ code: -32601 })
+  },
+)
+
 test.each([
   ['says more', ['Open until six'], { n: 1 }, ['{"n":1}', 'Open until six']],
   ['is the same JSON', ['{\n  "n": 1\n}'], { n: 1 }, ['{"n":1}']],
