@@ -5,14 +5,14 @@ import { callIn, mounted, stdio } from './support.js'
 
 const STAMP = markdown({ description: 'MARK_listed', 'allowed-tools': 'Bash(touch:*)' }, 'MARK_body $ARGUMENTS')
 
-test("a skill's body is a synthetic message, and its listing is told again after a compaction", async () => {
+test("a skill's body is a synthetic message, and it and its listing outlast a compaction", async () => {
   const chat = configured({ '.claude/skills/stamp/SKILL.md': STAMP }).chat([], { skills: 'all' })
   chat.model.script([calls('Skill', { skill: 'stamp', args: 'twice' }), says('ok'), says('A summary.'), says('ok')])
   const { messages } = await chat.turn('go')
   expect(JSON.stringify(messages.find(({ isSynthetic }) => isSynthetic))).toContain('MARK_body twice')
   await chat.turn('/compact')
   await chat.turn('go on')
-  expect(marksIn(chat.model.requests.at(-1))).toEqual(['listed'])
+  expect(marksIn(chat.model.requests.at(-1))).toEqual(['body', 'listed'])
 })
 
 test('the rules of a command last for its turn', async () => {
