@@ -224,7 +224,7 @@ class SubagentRun {
   /** Says whether the caller is to see the message, and reports progress at each tool call. */
   #filterMessage(message: MessageDraft): boolean {
     if (message.type === 'system') return message.subtype !== 'status' && message.subtype !== 'compact_boundary'
-    if (message.type === 'user') return true
+    if (message.type === 'user' || 'output_tail' in message) return true
     const block = message.type === 'assistant' ? message.message.content[0] : undefined
     if (block?.type !== 'tool_use') return this.#deps.config.current.options.forwardSubagentText ?? false
 

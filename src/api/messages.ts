@@ -170,6 +170,8 @@ export type SDKToolProgressMessage = Envelope &
     elapsed_time_seconds: number
     description?: string
     heartbeat?: boolean
+    /** With `includeCommandOutput`: the last 2,000 characters that the command has printed so far. */
+    output_tail?: string
     task_id?: string
     subagent_type?: string
     subagent_retry?: {

@@ -193,6 +193,8 @@ export type Options = {
   verbatimPrompts?: boolean
   /** Also yields `stream_event` messages while a reply streams. */
   includePartialMessages?: boolean
+  /** Also yields `tool_progress` messages with what a running command has printed. */
+  includeCommandOutput?: boolean
   /** Also yields messages when hooks start and end. */
   includeHookEvents?: boolean
   /** Also yields the text of subagents, and not only their tool calls. */

@@ -1,3 +1,5 @@
+import type { StructuredPatch } from './tool-io-files.js'
+
 /**
  * What happens to a tool call that no rule settles.
  *
@@ -95,6 +97,11 @@ export type CanUseToolOptions = {
   suppressAlwaysAllowRule?: boolean
   /** `auto` mode could not judge the call. */
   autoModeUnchecked?: true
+  /**
+   * For Edit, Write and NotebookEdit: works out what the call would change, against the file as it is now. Empty if that
+   * is too big to show. Rejects if the call could no longer succeed.
+   */
+  previewChange?: () => Promise<StructuredPatch>
 }
 
 /** Decides a tool call that needs approval. */

@@ -27,6 +27,13 @@ export interface Query extends AsyncGenerator<SDKMessage, void> {
   close(): void
   /** Adds more input to the session. */
   streamInput(stream: AsyncIterable<SDKUserMessage>): Promise<void>
+  /** Takes back the input that is still waiting for its turn, and gives it in order. */
+  cancelQueuedMessages(): Promise<SDKUserMessage[]>
+  /**
+   * Runs a line for the user as Bash would, in the session's shell, host and sandbox. Deny rules hold, but nobody is
+   * asked, no tool hook runs, and the model is not told.
+   */
+  runShellCommand(command: string, options?: ShellCommandOptions): Promise<ShellCommandResult>
 
   /** Changes the permission mode. */
   setPermissionMode(mode: PermissionMode): Promise<SDKControlSetPermissionModeResponse | undefined>
@@ -117,6 +124,9 @@ export type SDKControlInitializeResponse = {
   account: AccountInfo
   output_style: string
   available_output_styles: string[]
+  /** The session's id, which its messages will carry. */
+  session_id?: string
+  current_permission_mode?: PermissionMode
   /** The session starts by taking up a call that was parked. */
   resumes_deferred_tool?: true
   hooks_applied?: boolean
@@ -131,6 +141,17 @@ export type SDKControlInitializeResponse = {
 
 /** What became of the waiting input at an interrupt, by `uuid`. */
 export type SDKControlInterruptResponse = { still_queued: string[]; cancelled?: string[] }
+
+/** Options of `runShellCommand`. */
+export type ShellCommandOptions = {
+  /** Ends the command, and rejects with the signal's reason. */
+  signal?: AbortSignal
+  /** Gets the last 2,000 characters that it has printed so far, up to ten times a second. */
+  onOutput?: (outputTail: string) => void
+}
+
+/** How a command ended, in the words of a Bash result: its output, after the exit code if that is not 0. */
+export type ShellCommandResult = { output: string; isError: boolean }
 
 /** The mode that is now in force. */
 export type SDKControlSetPermissionModeResponse = { mode?: PermissionMode }

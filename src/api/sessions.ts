@@ -67,6 +67,8 @@ export type SessionMessage = {
   message: unknown
   parent_tool_use_id: string | null
   parent_agent_id: string | null
+  /** With `includeToolUseResults`: the tool's output as data, less any part that was too big to store. */
+  tool_use_result?: unknown
 }
 
 type ProjectLocation = {
@@ -103,7 +105,12 @@ export type ListSessionsOptions = SessionLocation &
 export type GetSessionInfoOptions = SessionLocation
 
 /** Options of `getSessionMessages`. */
-export type GetSessionMessagesOptions = SessionLocation & Page & { includeSystemMessages?: boolean }
+export type GetSessionMessagesOptions = SessionLocation &
+  Page & {
+    includeSystemMessages?: boolean
+    /** Gives each tool result its `tool_use_result`, as a running query does. */
+    includeToolUseResults?: boolean
+  }
 
 /** Options of `listSubagents`. */
 export type ListSubagentsOptions = SessionLocation

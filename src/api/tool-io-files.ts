@@ -41,7 +41,7 @@ type FileChangeOutput = {
   /** The text before the change. `null` for a new file, or with `contentOmitted`. */
   originalFile: string | null
   /** The hunks of a unified diff. Each line starts with a space, `-` or `+`. */
-  structuredPatch: { oldStart: number; oldLines: number; newStart: number; newLines: number; lines: string[] }[]
+  structuredPatch: StructuredPatch
   /** The file or the change is too big to repeat, so `originalFile` may be `null` and `structuredPatch` empty. */
   contentOmitted?: boolean
 }
@@ -146,3 +146,12 @@ export type GrepOutput = {
   appliedOffset?: number
   timedOut?: boolean
 }
+
+/** The hunks of a unified diff. Each line starts with `+`, `-` or a space. */
+export type StructuredPatch = {
+  oldStart: number
+  oldLines: number
+  newStart: number
+  newLines: number
+  lines: string[]
+}[]

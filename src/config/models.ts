@@ -120,6 +120,7 @@ export function resolveRequestOptions(
     maxEffort: settings.maxEffortLevel,
     taskBudget: options.taskBudget?.total,
     partialMessages: options.includePartialMessages ?? false,
+    commandOutput: options.includeCommandOutput ?? false,
     autoCompact: {
       enabled: !variables.DISABLE_AUTO_COMPACT && settings.autoCompactEnabled !== false,
       window: variables.CLAUDE_CODE_AUTO_COMPACT_WINDOW || settings.autoCompactWindow,

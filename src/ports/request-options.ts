@@ -10,6 +10,7 @@ export interface RequestOptions {
   readonly maxEffort: EffortLevel | undefined
   readonly taskBudget: number | undefined
   readonly partialMessages: boolean
+  readonly commandOutput: boolean
   readonly autoCompact: { readonly enabled: boolean; readonly window?: number; readonly percent?: number }
 }
 

@@ -1,5 +1,6 @@
 import type { Host, HostCommand, HostProcess } from '../api/host.js'
 import type { ModelRequest } from '../api/provider.js'
+import type { StructuredPatch } from '../api/tool-io.js'
 import type { Reply, ToolContent, ToolSpec } from '../api/wire.js'
 import type { Fact } from './facts.js'
 import type { Hooks } from './hooks.js'
@@ -27,6 +28,8 @@ export interface Tool<Input = ToolInput, Output = unknown> {
   /** Makes paths absolute, and refuses a call that cannot succeed before anyone is asked. It changes nothing. */
   prepare?(input: Input, context: ToolContext): Input | Promise<Input>
   facts(input: Input, context: ToolContext): Fact[] | Promise<Fact[]>
+  /** The change that `run` would make to a file, for whoever is asked to approve it. It changes nothing. */
+  preview?(input: Input, context: ToolContext): Promise<StructuredPatch>
   /** Its value is what programs see as `tool_use_result` and `tool_response`. */
   run(input: Input, context: ToolContext): Promise<Output>
   /** What the model sees. A hook may have replaced `output` with another of the same shape. */
@@ -61,6 +64,8 @@ export interface ToolContext {
   reserveMedia(bytes: number): void
   /** Gives the model a text after the results of this reply's calls. */
   note(text: string): void
+  /** Takes the end of what a running command has printed. Absent unless the program wants it. */
+  readonly reportOutput?: (end: string) => void
   /** A request of its own to the agent's model, retried and charged like any other. */
   ask(request: SideRequest): Promise<Reply>
   /** Calls another tool under the same rules and hooks as the model would, and returns the text of its result. */

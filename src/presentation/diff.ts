@@ -1,10 +1,8 @@
 // The change that a tool call makes to a file, as rows that any front end can draw.
-import type { FileEditOutput } from '../api/tool-io.js'
+import type { StructuredPatch } from '../api/tool-io.js'
 import { isRecord } from '../util/objects.js'
 import type { ToolCall } from './tool-call.js'
 import { visibleText } from './visible.js'
-
-export type Patch = FileEditOutput['structuredPatch']
 
 export interface DiffRow {
   /** A `gap` stands for the unchanged lines between two hunks. */
@@ -37,7 +35,7 @@ export function diffOfCall({ name, input }: ToolCall, output?: unknown): Diff | 
   ])
 }
 
-function toRows({ oldStart, newStart, lines }: Patch[number], index: number): DiffRow[] {
+function toRows({ oldStart, newStart, lines }: StructuredPatch[number], index: number): DiffRow[] {
   const rows: DiffRow[] = index > 0 ? [{ kind: 'gap', text: '' }] : []
   let [oldLine, newLine] = [oldStart, newStart]
   for (const line of lines) {
@@ -66,7 +64,7 @@ function count(rows: DiffRow[]): Diff {
 }
 
 /** A hook or another program may have written the output. */
-function isPatch(value: unknown): value is Patch {
+function isPatch(value: unknown): value is StructuredPatch {
   const isHunk = (hunk: unknown): boolean =>
     isRecord(hunk) && Array.isArray(hunk.lines) && hunk.lines.every((line) => typeof line === 'string')
   return Array.isArray(value) && value.every(isHunk)

@@ -119,6 +119,15 @@ class RunningQuery implements Query {
     await Promise.all([this.#driver.running(), this.#driver.feed(stream)])
   }
 
+  async cancelQueuedMessages(): Promise<SDKUserMessage[]> {
+    return this.#driver.channel.input.takeWhile(() => true)
+  }
+
+  async runShellCommand(...args: MethodArgs<'runShellCommand'>): MethodResult<'runShellCommand'> {
+    const { runShellCommand } = await import('./shell-command.js')
+    return runShellCommand(await this.#driver.running(), ...args)
+  }
+
   async setPermissionMode(...[mode]: MethodArgs<'setPermissionMode'>): MethodResult<'setPermissionMode'> {
     const { permissions } = await this.#driver.running()
     permissions.setMode(mode)
@@ -150,6 +159,8 @@ class RunningQuery implements Query {
       agents,
       models,
       account,
+      session_id: conversation.agent.session.id,
+      current_permission_mode: conversation.agent.run.permissions.policy.mode,
       output_style: extensions.outputStyle.name,
       available_output_styles: extensions.outputStyleNames,
       ...(conversation.resumesDeferredCall && { resumes_deferred_tool: true }),

@@ -10,6 +10,8 @@ import { loadQueryConfig } from './load-config.js'
 /** What a query's options, variables and settings files come to. */
 export interface ResolvedConfig {
   readonly provider: Provider
+  /** `false` if nothing names a key, a server or a cloud, so that no request could succeed. */
+  readonly isProviderConfigured: boolean
   /** The main agent's model, at the user's prices. */
   readonly model: ModelSpec
   /** The id or alias that chose it. Absent for the provider's default. */
@@ -28,12 +30,19 @@ export async function resolveConfig(options: Options = {}): Promise<ResolvedConf
   const modelName = chooseModelName(config)
   return {
     provider: config.provider,
+    isProviderConfigured: isProviderConfigured(config),
     model: resolveModel(config, modelName),
     modelName,
     configDir: config.paths.configDir,
     commandEnv: config.commandEnv,
     isReadDenied: (path) => isHidden(config.policy, path),
   }
+}
+
+function isProviderConfigured({ options, provider, variables, apiKeySource }: Config): boolean {
+  if (options.provider || provider.name !== 'anthropic' || apiKeySource !== 'none') return true
+  const { AGENT_KERNEL_PROVIDER, ANTHROPIC_AUTH_TOKEN, ANTHROPIC_BASE_URL, ANTHROPIC_CUSTOM_HEADERS } = variables
+  return Boolean(AGENT_KERNEL_PROVIDER || ANTHROPIC_AUTH_TOKEN || ANTHROPIC_BASE_URL || ANTHROPIC_CUSTOM_HEADERS)
 }
 
 /** The configuration of a query that is not going to run. */

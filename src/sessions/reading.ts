@@ -65,7 +65,7 @@ export async function getSessionMessages(
   const repository = new SessionRepository(options)
   const key = await repository.locate(sessionId)
   const chain = (key && (await buildChain(await repository.load(key)))) ?? []
-  const messages = (await mapInSlices(chain, (entry) => toSessionMessage(entry, sessionId))).filter(
+  const messages = (await mapInSlices(chain, (entry) => toSessionMessage(entry, sessionId, options))).filter(
     (each) => each !== undefined,
   )
   return messages.filter(({ type }) => type !== 'system' || options.includeSystemMessages).slice(...range)
@@ -110,7 +110,11 @@ function parseAgentId(subpath: string): string | undefined {
   return /^subagents\/(?:.*\/)?agent-([^/]+)$/.exec(subpath)?.[1]
 }
 
-function toSessionMessage(entry: TreeEntry, sessionId: string): SessionMessage | undefined {
+function toSessionMessage(
+  entry: TreeEntry,
+  sessionId: string,
+  { includeToolUseResults }: GetSessionMessagesOptions = {},
+): SessionMessage | undefined {
   const { uuid, timestamp } = entry
   const common = { uuid, session_id: sessionId, parent_tool_use_id: null, parent_agent_id: null, timestamp }
   if (entry.type === 'system') return { type: 'system', message: undefined, ...common }
@@ -120,7 +124,14 @@ function toSessionMessage(entry: TreeEntry, sessionId: string): SessionMessage |
   }
   if (entry.type === 'user' && entry.isMeta && !entry.isCompactSummary) return undefined
   const marks = entry.type === 'user' && entry.isCompactSummary && { isCompactSummary: true }
-  return { type: entry.type, message: entry.message, ...common, ...marks }
+  const output = includeToolUseResults && entry.type === 'user' ? entry.toolUseResult : undefined
+  return {
+    type: entry.type,
+    message: entry.message,
+    ...common,
+    ...marks,
+    ...(output !== undefined && { tool_use_result: output }),
+  }
 }
 
 /** A limit of 0 is no limit, as in the reference. */

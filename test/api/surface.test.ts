@@ -16,7 +16,7 @@ test('the main entry exports exactly these values', () => {
     copyTranscriptForFork copySubagentsForFork InMemorySessionStore AbortError AgentKernelError
     HOOK_EVENTS EXIT_REASONS SYSTEM_PROMPT_DYNAMIC_BOUNDARY BUILTIN_TOOL_NAMES LEGACY_TOOL_NAME_ALIASES
     USAGE_LIMIT_ERROR_PREFIXES ORG_POLICY_LIMIT_PREFIXES USAGE_TRANSITION_PREFIXES USAGE_WARNING_PREFIXES
-    prewarm loadRemoteControlHost readUsageStats`)
+    getProjectTrust setProjectTrust prewarm loadRemoteControlHost readUsageStats`)
   expect(Object.keys(kernel).sort()).toEqual(expected.sort())
 })
 
@@ -33,7 +33,7 @@ test('a query has the public methods, and no stand-in for the others', () => {
     supportedCommands supportedAgents supportedModels accountInfo getContextUsage
     mcpServerStatus reconnectMcpServer toggleMcpServer setMcpServers setMcpPermissionModeOverride readMcpResource
     readFile seedReadState rewindFiles stopTask backgroundTasks reloadSkills reloadPlugins reloadOutputStyles
-    usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET`)
+    cancelQueuedMessages runShellCommand usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET`)
   const { query } = project().chat([])
   expect(Object.getOwnPropertyNames(Object.getPrototypeOf(query)).sort()).toEqual(expected.sort())
 })

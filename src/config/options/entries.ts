@@ -203,6 +203,7 @@ const INPUT_OUTPUT = defineEntries(
       description: 'Takes no prompt for a `/command`. Set it when strangers write the prompts.',
     },
     includePartialMessages: { schema: flag, reader: 'config', description: 'Also yields `stream_event`.' },
+    includeCommandOutput: { schema: flag, reader: 'config', description: 'Also yields what a running command prints.' },
     includeHookEvents: { schema: flag, description: 'Also reports hooks as they run.' },
     forwardSubagentText: { schema: flag, description: 'Also yields the text of subagents.' },
     stderr: { schema: callback, reader: 'config', description: 'Receives warnings. Default: `process.emitWarning`.' },

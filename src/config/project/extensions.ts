@@ -26,20 +26,7 @@ export interface GivenExtensions {
 const NOTHING: Readonly<Partial<Extensions>> = {}
 
 export async function readExtensions(paths: ConfigPaths, given: GivenExtensions): Promise<Extensions> {
-  const { disableAllHooks, allowManagedHooksOnly } = given.settings.effective
-  const userOrigin: Origin = {
-    kind: 'user',
-    reader: new ConfigFileReader(paths.local, paths.warn),
-    prefix: '',
-    textOnly: false,
-    runsHooks: !disableAllHooks && !allowManagedHooksOnly,
-    bringsServers: !given.strictMcpConfig,
-    variables: { CLAUDE_PROJECT_DIR: paths.projectRoot },
-    env: {},
-    serverEnv: () => buildServerEnv(paths, given.settings),
-    settings: given.settings.effective,
-    warn: paths.warn,
-  }
+  const userOrigin = createUserOrigin(paths, given)
   const [policy, user, projects, plugins, userServers] = await Promise.all([
     readPolicy(paths, userOrigin, given.settings),
     paths.sources.includes('user') ? readFolder(userOrigin, paths.configDir) : NOTHING,
@@ -67,6 +54,31 @@ export async function readExtensions(paths: ConfigPaths, given: GivenExtensions)
     plugins: plugins.flatMap((part) => part.plugins ?? []),
     pluginErrors: plugins.flatMap((part) => part.pluginErrors ?? []),
     hooks: plugins.flatMap((part) => part.hooks ?? []),
+  }
+}
+
+/** What the project's own folders bring, and no more. */
+export async function readProjectExtensions(
+  paths: ConfigPaths,
+  given: GivenExtensions,
+): Promise<Partial<Extensions>[]> {
+  return paths.sources.includes('project') ? readProjects(paths, createUserOrigin(paths, given), given) : []
+}
+
+function createUserOrigin(paths: ConfigPaths, given: GivenExtensions): Origin {
+  const { disableAllHooks, allowManagedHooksOnly } = given.settings.effective
+  return {
+    kind: 'user',
+    reader: new ConfigFileReader(paths.local, paths.warn),
+    prefix: '',
+    textOnly: false,
+    runsHooks: !disableAllHooks && !allowManagedHooksOnly,
+    bringsServers: !given.strictMcpConfig,
+    variables: { CLAUDE_PROJECT_DIR: paths.projectRoot },
+    env: {},
+    serverEnv: () => buildServerEnv(paths, given.settings),
+    settings: given.settings.effective,
+    warn: paths.warn,
   }
 }
 

@@ -135,6 +135,6 @@ function reportIgnored(paths: ConfigPaths, { path, settings }: Layer, refused: s
   }
 }
 
-async function hasTrustMark(paths: ConfigPaths): Promise<boolean> {
+export async function hasTrustMark(paths: ConfigPaths): Promise<boolean> {
   return (await readUserState(paths)).findProject(paths.projectRoot).hasTrustDialogAccepted === true
 }

@@ -144,6 +144,7 @@ async function askUser(
 
   const notification = { notification_type: 'permission_prompt', message: `${name} needs approval.` }
   await agent.hooks.fire('Notification', notification, signal)
+  const { preview } = call.tool
   const options = {
     signal,
     suggestions,
@@ -156,6 +157,7 @@ async function askUser(
     blockedPath: decision.blockedPath,
     matchedAskRule: decision.askRule,
     mcpServer: call.tool.server,
+    ...(preview && { previewChange: () => preview(call.input, call.context) }),
   }
   try {
     const answer = await unlessAborted(approver(name, cloneJson(call.input), options, call.context), signal)

@@ -1,4 +1,5 @@
 // Runs an approved call, and the hooks that follow it.
+import type { SDKToolProgressMessage } from '../../api/index.js'
 import type { HookFields, HookVerdict } from '../../ports/hooks.js'
 import { unlessAborted } from '../../util/abort.js'
 import { errorMessage } from '../../util/text.js'
@@ -7,6 +8,7 @@ import { parentToolUseId } from '../record.js'
 import { toHookFields, type ValidCall } from './call.js'
 
 const PROGRESS_EVERY_MS = 30_000
+const HEARTBEAT = { heartbeat: true }
 
 /** Resolves to the tool's output, or to a hook's replacement for it. `onStop` is called if a hook ends the turn. */
 export async function execute({ agent, signal }: AgentScope, call: ValidCall, onStop?: () => void): Promise<unknown> {
@@ -19,10 +21,12 @@ export async function execute({ agent, signal }: AgentScope, call: ValidCall, on
   })
 
   let output: unknown
-  const heartbeat = setInterval(() => reportProgress(agent, call, startedAt), PROGRESS_EVERY_MS).unref()
+  const heartbeat = setInterval(() => reportProgress(agent, call, startedAt, HEARTBEAT), PROGRESS_EVERY_MS).unref()
   try {
     signal.throwIfAborted()
-    output = await unlessAborted(call.tool.run(call.input, call.context), signal)
+    const reportOutput = (output_tail: string): void => reportProgress(agent, call, startedAt, { output_tail })
+    const context = agent.run.requestOptions.commandOutput ? { ...call.context, reportOutput } : call.context
+    output = await unlessAborted(call.tool.run(call.input, context), signal)
   } catch (error) {
     const failure = { ...hookFields(), error: errorMessage(error), is_interrupt: signal.aborted }
     // After an interrupt the hook is still told, but the turn does not wait for it.
@@ -76,13 +80,18 @@ function canPresent({ tool, input }: ValidCall, replacement: unknown, output: un
   }
 }
 
-function reportProgress(agent: Agent, { id, tool }: ValidCall, startedAt: number): void {
+function reportProgress(
+  agent: Agent,
+  { id, tool }: ValidCall,
+  startedAt: number,
+  news: Pick<SDKToolProgressMessage, 'heartbeat' | 'output_tail'>,
+): void {
   agent.emit({
     type: 'tool_progress',
     tool_use_id: id,
     tool_name: tool.spec.name,
     parent_tool_use_id: parentToolUseId(agent),
     elapsed_time_seconds: Math.round((performance.now() - startedAt) / 1000),
-    heartbeat: true,
+    ...news,
   })
 }

@@ -28,6 +28,10 @@ export async function checkChange(path: string, context: ToolContext, plan: Plan
   if (!context.isHidden(path) && !context.isHidden(real)) await plan(await inspectFile(path, real, context))
 }
 
+export async function planChange<Plan>(path: string, context: ToolContext, plan: Planner<Plan>): Promise<Plan> {
+  return plan(await inspectFile(path, await context.workspace.host.realPath(path), context))
+}
+
 export async function applyChange<Plan extends { bytes: Uint8Array }>(
   path: string,
   context: ToolContext,

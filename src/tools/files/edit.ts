@@ -6,6 +6,7 @@ import {
   checkChange,
   MAX_CHANGED_BYTES,
   type Planner,
+  planChange,
   requireContent,
 } from './change.js'
 import {
@@ -54,6 +55,11 @@ export const edit: Tool = defineTool<FileEditInput, FileEditOutput>({
   },
 
   facts: (input, context) => pathFacts('write', input.file_path, context),
+
+  async preview(input, context) {
+    const { before, after } = await planChange(input.file_path, context, planner(input.file_path, input, context))
+    return (await reportChange(before, after)).structuredPatch
+  },
 
   async run(input, context) {
     const filePath = absolute(input.file_path, context)

@@ -1,10 +1,10 @@
 import type { NotebookEditInput, NotebookEditOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
-import { applyChange, changedSinceRead, checkChange, type Planner, requireContent } from './change.js'
+import { applyChange, changedSinceRead, checkChange, type Planner, planChange, requireContent } from './change.js'
 import { decodeExactly, requireFewLines } from './encoding.js'
 import { isNotebook } from './notebook.js'
 import type { CellChange } from './notebook-cells.js'
-import { MAX_REPORTED_CHARS } from './patch.js'
+import { MAX_REPORTED_CHARS, reportChange } from './patch.js'
 import { absolute, notFound, pathFacts } from './paths.js'
 
 const DONE: Record<string, string> = { replace: 'Replaced', insert: 'Inserted', delete: 'Deleted' }
@@ -36,6 +36,12 @@ export const notebookEdit: Tool = defineTool<NotebookEditInput, NotebookEditOutp
   },
 
   facts: (input, context) => pathFacts('write', input.notebook_path, context),
+
+  async preview(input, context) {
+    const { notebook_path: path, edit_mode: mode, new_source: source } = input
+    const { oldSource } = await planChange(path, context, planner(path, input, context))
+    return (await reportChange(oldSource ?? null, mode === 'delete' ? '' : source)).structuredPatch
+  },
 
   async run(input, context) {
     const path = absolute(input.notebook_path, context)

@@ -1,7 +1,7 @@
-import type { FileEditOutput } from '../../api/tool-io.js'
+import type { FileEditOutput, StructuredPatch } from '../../api/tool-io.js'
 import { countLineBreaks, isCrOnly, swapLineEnds, withPlainLineEnds } from './encoding.js'
 
-type Hunk = FileEditOutput['structuredPatch'][number]
+type Hunk = StructuredPatch[number]
 type ChangeReport = Pick<FileEditOutput, 'originalFile' | 'structuredPatch' | 'contentOmitted'>
 
 /** The most of a file that an output repeats. Outputs are queued, copied to hooks and sent over pipes. */

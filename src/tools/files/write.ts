@@ -1,7 +1,7 @@
 import type { FileWriteInput, FileWriteOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, ToolError } from '../../ports/tool.js'
 import { decodeText } from '../../util/encoding.js'
-import { applyChange, changedSinceRead, checkChange, type ExistingFile, type Planner } from './change.js'
+import { applyChange, changedSinceRead, checkChange, type ExistingFile, type Planner, planChange } from './change.js'
 import { requireWholeCharacters } from './encoding.js'
 import { reportChange } from './patch.js'
 import { absolute, pathFacts } from './paths.js'
@@ -28,6 +28,12 @@ export const write: Tool = defineTool<FileWriteInput, FileWriteOutput>({
   },
 
   facts: (input, context) => pathFacts('write', input.file_path, context),
+
+  async preview({ file_path, content }, context) {
+    const { existing } = await planChange(file_path, context, planner(file_path, content))
+    if (existing && !existing.bytes) return []
+    return (await reportChange(existing?.bytes ? decodeText(existing.bytes) : null, content)).structuredPatch
+  },
 
   async run({ file_path, content }, context) {
     const filePath = absolute(file_path, context)

@@ -1,5 +1,6 @@
 import type { HostProcess } from '../../api/host.js'
 import { onAbort } from '../../util/abort.js'
+import type { LiveOutput } from './live-output.js'
 import { MAX_OUTPUT_BYTES, type OutputCollector } from './output.js'
 import { ended } from './program.js'
 
@@ -24,10 +25,12 @@ export async function watchShell(
   output: OutputCollector,
   timeoutMs: number | undefined,
   signal: AbortSignal,
+  live?: LiveOutput,
 ): Promise<ShellEnd> {
   let stopped: ShellEnd['stopped']
   const stop = (why: ShellEnd['stopped']): void => {
     stopped ??= why
+    live?.stop()
     shell.kill()
   }
   const timer = timeoutMs === undefined ? undefined : setTimeout(stop, timeoutMs, 'timeout')
@@ -39,6 +42,7 @@ export async function watchShell(
   }
   const onOutput = (chunk: Buffer): void => {
     const written = output.add(chunk)
+    if (isRunning && !stopped) live?.add(chunk)
     if (output.isOverLimit) stop('flood')
     if (!written || !isRunning) return
     shell.stdout.pause()
@@ -52,6 +56,7 @@ export async function watchShell(
   clearTimeout(timer)
   stopListening()
   isRunning = false
+  live?.stop()
   shell.stdout.resume()
   const leftChildren = !(await isSoon(drained))
   if (leftChildren) discardRest(shell)

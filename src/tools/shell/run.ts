@@ -7,6 +7,7 @@ import { canRunInBackground, MAX_BACKGROUND_SHELLS, trackBackgroundShell } from 
 import { watchShell } from './command.js'
 import { describeFailure, foundNothing } from './exit-status.js'
 import { startShell } from './launch.js'
+import { LiveOutput } from './live-output.js'
 import { OutputCollector } from './output.js'
 import { present } from './present.js'
 
@@ -30,7 +31,8 @@ export async function runInForeground(
   const maxInline = Math.min(MAX_INLINE_BYTES, Math.max(context.maxResultChars - NOTICE_CHARS, NOTICE_CHARS))
   const output = new OutputCollector(workspace.host, maxInline, () => workspace.spillPath(`${newId()}.output`))
   const shell = await startShell({ command: input.command, confined, background: false }, context)
-  const end = await watchShell(shell, output, timeoutMs, signal)
+  const live = context.reportOutput && new LiveOutput(context.reportOutput)
+  const end = await watchShell(shell, output, timeoutMs, signal, live)
   const { text, file } = await output.finish()
   signal.throwIfAborted()
   if (end.leftChildren && !end.stopped) keepOrEnd(shell, context)
