@@ -168,7 +168,7 @@ export class Conversation {
     if (first && command?.builtIn) {
       const { builtIn, args } = command
       this.#deps.recorder.replay(turn.agent, first, first.uuid)
-      return runTurn(turn, { begin: () => builtIn.run(turn, args) })
+      return runTurn(turn, { begin: () => this.#deps.commands.run(builtIn, turn, args) })
     }
     return runTurn(turn, {
       begin: () => this.#beginTurn(turn, prompts),

@@ -11,11 +11,12 @@ import type { Turn } from '../loop/turn.js'
 import { quotedReport } from '../prompt/reminders.js'
 import { errorMessage } from '../util/text.js'
 import type { ExtensionRegistry } from './extensions.js'
+import { readMentions, recordMentions } from './mentions.js'
 import { fitPromptImages } from './prompt-images.js'
 import type { PromptLog } from './session-state.js'
 import { useSkill } from './skills.js'
 import type { SlashCommands } from './slash-commands.js'
-import { isEmptyPrompt, promptText } from './user-message.js'
+import { isEmptyPrompt, lastText, promptText } from './user-message.js'
 import type { QueryWorkspace } from './workspace.js'
 
 interface PromptRecorderDeps {
@@ -34,6 +35,8 @@ interface AcceptedPrompt {
   content: SDKUserMessage['message']['content']
   /** The report of the subagent that has carried out the prompt's skill. */
   report?: string
+  /** The `/name args` that a skill's text has replaced. */
+  typedCommand?: string
 }
 
 export class PromptRecorder {
@@ -80,9 +83,12 @@ export class PromptRecorder {
     if (prepared.kind !== 'accepted') return prepared
 
     const content = await fitPromptImages(prepared.content, scope)
+    const isPlain = !this.#deps.commands.isVerbatim(message) && !this.#deps.commands.parse(message)
+    const mentioned = isPlain ? await readMentions(scope, lastText(message)) : []
     agent.reminders.add(context)
     agent.reminders.flush()
-    recordPrompt(agent, content, uuid)
+    await recordMentions(agent, mentioned)
+    recordPrompt(agent, content, uuid, prepared.typedCommand)
     if (message.uuid) log.set(message.uuid, 'recorded')
     this.#deps.workspace.checkpoints?.mark(uuid)
     this.replay(agent, message, uuid)
@@ -122,8 +128,8 @@ export class PromptRecorder {
         if (agent.tools.has('StructuredOutput')) agent.reminders.add([quotedReport(text)])
         return { kind: 'accepted', content, report: text }
       }
-      const attachments = typeof content === 'string' ? [] : content.filter(({ type }) => type !== 'text')
-      return { kind: 'accepted', content: [...attachments, { type: 'text', text: text.trim() || `/${name}` }] }
+      const body = { type: 'text', text: text.trim() || `/${name}` } as const
+      return { kind: 'accepted', content: [...command.otherBlocks, body], typedCommand: `/${name} ${args}`.trim() }
     } catch (error) {
       signal.throwIfAborted()
       if (error instanceof EndTurnError) return error.outcome

@@ -4,13 +4,16 @@ import type { TurnOutcome } from '../loop/outcome.js'
 import type { Turn } from '../loop/turn.js'
 import type { ExtensionRegistry } from './extensions.js'
 import { findSkill } from './skill-names.js'
-import { promptText } from './user-message.js'
+import { reportContext, reportCost } from './usage-commands.js'
+import { lastText, promptText } from './user-message.js'
 
 /** A command that takes the place of a turn. It is not recorded, and no prompt hook sees it. */
 interface BuiltInCommand extends SlashCommand {
   /** The session is replaced by an empty one before the command's turn begins. */
   startsNewSession?: boolean
-  run(turn: Turn, args: string): Promise<TurnOutcome>
+  /** A user's own command of the same name is run in its place. */
+  isReplaceable?: boolean
+  run(turn: Turn, args: string, options: Options): Promise<TurnOutcome>
 }
 
 const BUILT_IN_COMMANDS: readonly BuiltInCommand[] = [
@@ -27,11 +30,29 @@ const BUILT_IN_COMMANDS: readonly BuiltInCommand[] = [
     argumentHint: '[what to keep]',
     run: runCompact,
   },
+  {
+    name: 'context',
+    description: 'Show what fills the context window',
+    argumentHint: '',
+    isReplaceable: true,
+    run: async ({ agent }, _, { agents }) => reportContext(agent, agents),
+  },
+  {
+    name: 'cost',
+    description: 'Show what the session has cost',
+    argumentHint: '',
+    isReplaceable: true,
+    run: async ({ agent }) => reportCost(agent),
+  },
 ]
+
+type PromptBlock = Exclude<SDKUserMessage['message']['content'], string>[number]
 
 export interface CommandInvocation {
   name: string
   args: string
+  /** The blocks of the prompt that are not the command. */
+  otherBlocks: PromptBlock[]
   /** Absent if the command is a skill, whose text becomes the prompt. */
   builtIn: BuiltInCommand | undefined
 }
@@ -39,27 +60,49 @@ export interface CommandInvocation {
 /** The commands that a prompt can name: the built-in ones, and the skills that are meant for the user. */
 export class SlashCommands {
   readonly #extensions: ExtensionRegistry
-  readonly #isDisabled: boolean
+  readonly #options: Options
 
-  constructor(extensions: ExtensionRegistry, { verbatimPrompts }: Pick<Options, 'verbatimPrompts'>) {
+  constructor(extensions: ExtensionRegistry, options: Options) {
     this.#extensions = extensions
-    this.#isDisabled = verbatimPrompts ?? false
+    this.#options = options
   }
 
   list(): SlashCommand[] {
-    const commands = [...BUILT_IN_COMMANDS, ...this.#extensions.skills.filter(({ forUser }) => forUser)]
+    const commands = [...this.#listBuiltIns(), ...this.#extensions.skills.filter(({ forUser }) => forUser)]
     return commands.map(({ name, description, argumentHint }) => ({ name, description, argumentHint }))
   }
 
-  /** `/name args`, if that names a command. Any other text that starts with a slash, such as a path, is just text. */
+  /** Whether the message goes to the model as it is, with no command or `@path` looked for. */
+  isVerbatim(message: SDKUserMessage): boolean {
+    return Boolean(this.#options.verbatimPrompts || message.client_composed)
+  }
+
+  /** The `/name args` of the last text block, or else of all the text. A path, or any unknown name, is just text. */
   parse(message: SDKUserMessage): CommandInvocation | undefined {
-    if (this.#isDisabled || message.client_composed) return undefined
-    const [, name, args = ''] = /^\/(\S+)(?:\s+([\s\S]*))?$/.exec(promptText(message).trim()) ?? []
+    if (this.isVerbatim(message)) return undefined
+    const { content } = message.message
+    const blocks = typeof content === 'string' ? [] : content
+    const last = blocks.findLastIndex(({ type }) => type === 'text')
+    const attachments = blocks.filter(({ type }) => type !== 'text')
+    return this.#match(lastText(message), blocks.toSpliced(last, 1)) ?? this.#match(promptText(message), attachments)
+  }
+
+  run(command: BuiltInCommand, turn: Turn, args: string): Promise<TurnOutcome> {
+    return command.run(turn, args, this.#options)
+  }
+
+  #match(text: string, otherBlocks: PromptBlock[]): CommandInvocation | undefined {
+    const [, name, args = ''] = /^\/(\S+)(?:\s+([\s\S]*))?$/.exec(text.trim()) ?? []
     if (name === undefined) return undefined
-    const builtIn = BUILT_IN_COMMANDS.find((command) => command.name === name)
-    if (builtIn) return { name, args, builtIn }
+    const builtIn = this.#listBuiltIns().find((command) => command.name === name)
+    if (builtIn) return { name, args, otherBlocks, builtIn }
     const skill = findSkill(this.#extensions.skills, name)
-    return skill?.forUser ? { name: skill.name, args, builtIn } : undefined
+    return skill?.forUser ? { name: skill.name, args, otherBlocks, builtIn } : undefined
+  }
+
+  #listBuiltIns(): BuiltInCommand[] {
+    const isTaken = (name: string): boolean => this.#extensions.skills.some((own) => own.forUser && own.name === name)
+    return BUILT_IN_COMMANDS.filter(({ name, isReplaceable }) => !(isReplaceable && isTaken(name)))
   }
 }
 

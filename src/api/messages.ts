@@ -4,6 +4,7 @@ import type { Envelope, InReplyTo } from './envelope.js'
 import type { SDKAssistantMessageError } from './models.js'
 import type { SDKMessageOrigin } from './origin.js'
 import type { BetaMessage, BetaRawMessageStreamEvent, MessageParam } from './peer-types.js'
+import type { SDKRateLimitEvent } from './rate-limits.js'
 import type { SDKResultMessage } from './results.js'
 import type {
   SDKAPIRetryMessage,
@@ -39,7 +40,6 @@ import type {
   SDKMemoryRecallMessage,
   SDKNotificationMessage,
   SDKPluginInstallMessage,
-  SDKRateLimitEvent,
   SDKWorkerShuttingDownMessage,
 } from './unsent-messages.js'
 

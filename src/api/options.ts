@@ -189,7 +189,7 @@ export type Options = {
 
   // Input and output
 
-  /** Sends prompts as they are written, without expanding commands in them. */
+  /** Sends prompts as they are written, without expanding commands or `@path` in them. */
   verbatimPrompts?: boolean
   /** Also yields `stream_event` messages while a reply streams. */
   includePartialMessages?: boolean

@@ -2,45 +2,6 @@
 
 import type { Envelope, SystemEnvelope } from './envelope.js'
 
-type LimitStatus = 'allowed' | 'allowed_warning' | 'rejected'
-
-/** How much of a claude.ai plan is used. Never reported. */
-export type SDKRateLimitInfo = {
-  status: LimitStatus
-  resetsAt?: number
-  rateLimitType?:
-    | 'five_hour'
-    | 'seven_day'
-    | 'seven_day_opus'
-    | 'seven_day_sonnet'
-    | 'seven_day_overage_included'
-    | 'overage'
-  utilization?: number
-  surpassedThreshold?: number
-  overageStatus?: LimitStatus
-  overageResetsAt?: number
-  overageDisabledReason?:
-    | 'overage_not_provisioned'
-    | 'org_level_disabled'
-    | 'org_level_disabled_until'
-    | 'out_of_credits'
-    | 'seat_tier_level_disabled'
-    | 'member_level_disabled'
-    | 'seat_tier_zero_credit_limit'
-    | 'group_zero_credit_limit'
-    | 'member_zero_credit_limit'
-    | 'org_service_level_disabled'
-    | 'no_limits_configured'
-    | 'fetch_error'
-    | 'unknown'
-  isUsingOverage?: boolean
-  overageInUse?: boolean
-  errorCode?: 'credits_required'
-}
-
-/** A claude.ai plan's usage changed. Never sent. */
-export type SDKRateLimitEvent = Envelope & { type: 'rate_limit_event'; rate_limit_info: SDKRateLimitInfo }
-
 /** The progress of a login. Never sent. */
 export type SDKAuthStatusMessage = Envelope & {
   type: 'auth_status'

@@ -64,6 +64,8 @@ export interface RunContext {
   readonly requestOptions: RequestOptions
   /** The calls refused since the last result, whichever agent made them. */
   readonly denials: SDKPermissionDenial[]
+  /** The program has been told of a rate limit, and not yet of its end. */
+  isRateLimited?: boolean
   /** Absent unless the program has registered one. */
   readonly tracer: Tracer | undefined
   /** Absent unless a worker runs the query. */

@@ -76,9 +76,15 @@ export function recordNote(agent: Agent, text: string, tags?: Pick<UserEntry, 't
   })
 }
 
-export function recordPrompt(agent: Agent, content: SDKUserMessage['message']['content'], uuid?: string): string {
+export function recordPrompt(
+  agent: Agent,
+  content: SDKUserMessage['message']['content'],
+  uuid?: string,
+  typedCommand?: string,
+): string {
   const message = { role: 'user' as const, content: cloneJson(content) as Block[] }
-  return agent.transcript.add({ type: 'user', message, uuid, permissionMode: agent.run.permissions.policy.mode })
+  const permissionMode = agent.run.permissions.policy.mode
+  return agent.transcript.add({ type: 'user', message, uuid, permissionMode, ...(typedCommand && { typedCommand }) })
 }
 
 /** Shown to the caller as a reply, and never sent to the model. */
@@ -95,7 +101,7 @@ export function recordAnswer(agent: Agent, text: string): void {
   recordBlock(agent, reply, { type: 'text', text, citations: null }, true)
 }
 
-function createSyntheticReply(text: string): Reply {
+export function createSyntheticReply(text: string): Reply {
   return {
     id: randomUUID(),
     type: 'message',

@@ -6,7 +6,7 @@ import type {
   McpSdkServerConfigWithInstance,
   SdkMcpToolDefinition,
 } from '../api/index.js'
-import type { McpServer, ToolAnnotations } from '../api/peer-types.js'
+import type { CallToolResult, McpServer, ToolAnnotations } from '../api/peer-types.js'
 import { buildMcpServer, type ServerDefinition } from './real-server.js'
 
 export const ALWAYS_LOAD = 'anthropic/alwaysLoad'
@@ -45,8 +45,35 @@ export function tool<Schema extends AnyZodRawShape>(
   return { name, description, inputSchema, handler, annotations, _meta: searchHint || alwaysLoad ? meta : undefined }
 }
 
+type ToolResult = CallToolResult | Promise<CallToolResult>
+type ToolHandler<Schema extends AnyZodRawShape> = (
+  ...call: Parameters<SdkMcpToolDefinition<Schema>['handler']>
+) => ToolResult
+type RegisteredTool = ReturnType<McpServer['registerTool']>
+
+/** Has the `tool` method of version 1 too, which programs written for the reference call. */
+type SdkServerInstance = McpServer & {
+  tool(name: string, ...rest: [...description: [string] | [], handler: (extra: unknown) => ToolResult]): RegisteredTool
+  tool<Schema extends AnyZodRawShape>(
+    name: string,
+    description: string,
+    shape: Schema,
+    handler: ToolHandler<Schema>,
+  ): RegisteredTool
+  tool<Schema extends AnyZodRawShape>(name: string, shape: Schema, handler: ToolHandler<Schema>): RegisteredTool
+  tool<Schema extends AnyZodRawShape>(
+    name: string,
+    description: string,
+    shape: Schema,
+    annotations: ToolAnnotations,
+    handler: ToolHandler<Schema>,
+  ): RegisteredTool
+}
+
 /** Bundles tools as an entry of `mcpServers`. Any number of queries may share it, at the same time too. */
-export function createSdkMcpServer(options: CreateSdkMcpServerOptions): McpSdkServerConfigWithInstance {
+export function createSdkMcpServer(
+  options: CreateSdkMcpServerOptions,
+): McpSdkServerConfigWithInstance & { instance: SdkServerInstance } {
   const { name, version = '1.0.0', instructions, tools = [], alwaysLoad, timeout } = options
   const server: SdkServer = {
     info: { name, version },
@@ -68,7 +95,7 @@ const PROBES = new Set(['then', 'toJSON', 'constructor', 'length', 'hasOwnProper
  * An `McpServer` that is built when it is first used, which most programs never do: the library takes longer to load
  * than a whole query to start. A getter would not do, since spreading the config would call it.
  */
-function createLazyServer(server: SdkServer): McpServer {
+function createLazyServer(server: SdkServer): SdkServerInstance {
   const real = (): McpServer => {
     if (!server.real) {
       server.real = buildMcpServer(server, createRequire(import.meta.url))
@@ -82,5 +109,5 @@ function createLazyServer(server: SdkServer): McpServer {
     get: (face, key) => Reflect.get(pickTarget(key, face), key),
     set: (face, key, value) => Reflect.set(pickTarget(key, face), key, value),
     has: (face, key) => Reflect.has(pickTarget(key, face), key),
-  }) as McpServer
+  }) as SdkServerInstance
 }

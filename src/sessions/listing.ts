@@ -4,7 +4,7 @@ import { type FileStore, transcriptStems } from '../stores/file.js'
 import { summarizeFile } from '../stores/file-summary.js'
 import { LISTING_WINDOW } from '../stores/labels.js'
 import { isSessionId, toProjectKey, transcriptPath } from '../stores/layout.js'
-import { type SummaryData, summarizeEntries, toSessionInfo } from '../stores/summary.js'
+import { chooseSummary, type SummaryData, summarizeEntries, toSessionInfo } from '../stores/summary.js'
 import { callStore } from './store-calls.js'
 
 const READS_AT_ONCE = 16
@@ -81,7 +81,9 @@ export async function listStored(
   const summaryById = new Map(summaries.map((summary) => [summary.sessionId, summary]))
   const candidates = (sessions ?? summaries).map(({ sessionId, mtime }): Candidate => {
     const summary = summaryById.get(sessionId)
-    return summary && summary.mtime >= mtime ? { project, ...summary } : { project, sessionId, mtime }
+    // Only the transcript tells who started a session, and whether one with nothing to show has any message.
+    const isEnough = summary && selection.includeProgrammatic !== false && chooseSummary(summary.data) !== undefined
+    return isEnough && summary.mtime >= mtime ? { project, ...summary } : { project, sessionId, mtime }
   })
   return select(candidates, selection, async (key) => {
     const entries = await callStore(`load session ${key.sessionId}`, timeoutMs, () => store.load(key))

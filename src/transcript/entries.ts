@@ -24,6 +24,8 @@ export type UserEntry = EntryBase & {
   isCompactSummary?: boolean
   /** Set on a prompt. Editors restore the mode from it. */
   permissionMode?: string
+  /** Set on a prompt that holds a skill's text: the `/name args` that the user wrote. */
+  typedCommand?: string
   /** Set on an entry of system reminders: the topic of each of its text blocks. */
   topics?: string[]
   /** Set on a note that tells of the end of this background subagent. */

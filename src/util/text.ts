@@ -41,3 +41,10 @@ export function nearest(name: string, known: Iterable<string>): string | undefin
   }
   return best
 }
+
+/** A path that stood in a sentence, without the marks that follow it there. */
+export function withoutClosingPunctuation(path: string): string {
+  let end = path.length
+  while (end > 0 && '.,;:!?)*"\''.includes(path.charAt(end - 1))) end--
+  return path.slice(0, end)
+}

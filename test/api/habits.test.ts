@@ -1,6 +1,8 @@
 // What programs written for the reference pass, and what they expect back.
+import { createSdkMcpServer, foldSessionSummary } from 'agent-kernel'
 import { calls, says } from 'agent-kernel/testing'
 import { expect, test } from 'vitest'
+import { z } from 'zod'
 import { program } from '../cli/program.js'
 import { project, systemMessages } from '../support/index.js'
 
@@ -112,4 +114,52 @@ test('a claude.ai login is refused by name, and auth status does not count it', 
     { loggedIn: true, authMethod: 'api_key', apiProvider: 'firstParty', apiKeySource: 'ANTHROPIC_API_KEY' },
   ])
   expect(model.requests).toEqual([])
+})
+
+test('rate_limit_event tells when a limit has outlasted the retries, and when it is over', async () => {
+  const { chat, env } = project()
+  const limited = { status: 429, message: 'Slow down', headers: { 'retry-after': '0' } }
+  const { turn } = chat([limited, says('1'), limited, limited, says('2'), says('3')], {
+    env: { ...env, CLAUDE_CODE_MAX_RETRIES: '1' },
+  })
+  const events = []
+  for (const _ of Array(4)) events.push((await turn('go')).messages.flatMap((each) => each.rate_limit_info ?? []))
+  expect(events).toEqual([[], [{ status: 'rejected', resetsAt: expect.any(Number) }], [{ status: 'allowed' }], []])
+})
+
+test('instance.tool() takes the forms of version 1', async () => {
+  const late = createSdkMcpServer({ name: 'late' })
+  const reply = (text) => ({ content: [{ type: 'text', text: String(text) }] })
+  late.instance.tool('full', 'Doubles', { n: z.number() }, { readOnlyHint: true }, ({ n }) => reply(2 * n))
+  late.instance.tool('unnamed', { n: z.number() }, ({ n }) => reply(n))
+  late.instance.tool('bare', 'Takes nothing', { readOnlyHint: true }, ({ signal }) => reply(signal.aborted))
+  const replies = ['full', 'unnamed', 'bare'].map((name) => calls(`mcp__late__${name}`, { n: 2 }))
+  const { results } = await project().play(replies, { mcpServers: { late }, allowedTools: ['mcp__late'] })
+  expect(results.map(({ text }) => text)).toEqual(['4', '2', 'false'])
+})
+
+const said = (content) => ({ type: 'user', message: { role: 'user', content } })
+const prompted = (firstPrompt) => ({ firstPrompt, firstPromptLocked: true })
+
+// Each expected value is what the reference gave for the same entries.
+test.for([
+  [
+    [{ type: 'x', cwd: '', customTitle: 'c', summary: 's', tag: 't', entrypoint: 'cli' }],
+    { customTitle: 'c', summaryHint: 's' },
+  ],
+  [[{ type: 'tag', tag: 't' }, { type: 'tag' }], {}],
+  [
+    [
+      { ...said('a'), cwd: '/a' },
+      { type: 'relocated', relocatedCwd: '/r' },
+    ],
+    { cwd: '/r', ...prompted('a') },
+  ],
+  [[said('<command-name>/g</command-name>'), said('real')], { commandFallback: '/g', ...prompted('real') }],
+  [[said('<bash-input>ls</bash-input>')], prompted('! ls')],
+  [[said('<div>x</div>'), said('[Request interrupted by user]')], {}],
+])('foldSessionSummary folds %j as the reference does', ([entries, data]) => {
+  const key = { projectKey: 'p', sessionId: 's' }
+  const folded = entries.reduce((previous, entry) => foldSessionSummary(previous, key, [entry]), undefined)
+  expect(folded.data).toStrictEqual({ isSidechain: false, ...data })
 })

@@ -200,7 +200,7 @@ const INPUT_OUTPUT = defineEntries(
   {
     verbatimPrompts: {
       schema: flag,
-      description: 'Takes no prompt for a `/command`. Set it when strangers write the prompts.',
+      description: 'Looks for no `/command` or `@path` in prompts. Set it when strangers write the prompts.',
     },
     includePartialMessages: { schema: flag, reader: 'config', description: 'Also yields `stream_event`.' },
     includeCommandOutput: { schema: flag, reader: 'config', description: 'Also yields what a running command prints.' },

@@ -1,3 +1,5 @@
+import { withoutClosingPunctuation } from '../../util/text.js'
+
 const FENCE = /^[ \t>]*(`{3,}(?=[^`]*$)|~{3,})/
 const MENTION = /(?<=^|\s)@((?:\\ |\S)+)/g
 const MAX_MENTIONS = 1000
@@ -70,12 +72,6 @@ function* findMentions(line: string): Generator<string> {
     const path = withoutClosingPunctuation(withoutAnchor)
     if (path && path.length <= MAX_PATH_CHARS) yield path
   }
-}
-
-function withoutClosingPunctuation(path: string): string {
-  let end = path.length
-  while (end > 0 && '.,;:!?)*"\''.includes(path.charAt(end - 1))) end--
-  return path.slice(0, end)
 }
 
 function withoutCodeSpans(line: string): string {

@@ -47,16 +47,17 @@ export async function requestReply(turn: Turn): Promise<ReplyAssembler | TurnFai
     try {
       const reply = await (mediaRefusal ? sendWithLessMedia(turn, mediaRefusal, probe) : ask())
       mediaRefusal = undefined
+      reportRateLimit(agent)
       if (!isWithheld(reply.head?.stop_reason)) return reply
       if (tried.has('withheld')) return reportRefusal(turn, reply)
       tried.add('withheld')
       if (!(await fallBack(turn, 'refusal'))) recordNote(agent, NOTES.refused)
     } catch (error) {
       if (!(error instanceof ProviderError)) throw error
-      if (error === mediaRefusal) return toTurnFailure(error)
+      if (error === mediaRefusal) return giveUp(agent, error)
       if (await recover(turn, error, tried)) mediaRefusal = undefined
       else if (mayBeAboutMedia(turn, error)) mediaRefusal = error
-      else return toTurnFailure(error)
+      else return giveUp(agent, error)
     }
   }
 }
@@ -160,7 +161,19 @@ async function compactIfAllowed(turn: Turn): Promise<boolean> {
   return failure === undefined
 }
 
-function toTurnFailure({ fault, message, status }: ProviderError): TurnFailure {
+/** Tells the program when a rate limit has outlasted the retries, and when a request gets through again. */
+function reportRateLimit(agent: Agent, refusal?: ProviderError): void {
+  const { run } = agent
+  if (!refusal && !run.isRateLimited) return
+  run.isRateLimited = refusal !== undefined
+  const waitMs = refusal?.retryAfterMs
+  const reset = waitMs !== undefined && { resetsAt: Math.ceil((Date.now() + waitMs) / 1000) }
+  agent.emit({ type: 'rate_limit_event', rate_limit_info: { status: refusal ? 'rejected' : 'allowed', ...reset } })
+}
+
+function giveUp(agent: Agent, error: ProviderError): TurnFailure {
+  const { fault, message, status } = error
+  if (fault === 'rate_limit') reportRateLimit(agent, error)
   return {
     kind: 'failed',
     error: ERROR_NAMES[fault],

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import type { ToolContent } from '../../api/wire.js'
 import { isHidden } from '../../permissions/index.js'
 import { type ToolContext, ToolError, type ToolInput } from '../../ports/tool.js'
 import type { AgentScope } from '../agent.js'
@@ -33,14 +34,14 @@ export function createToolContext(
     reserveMedia: (bytes) => budget?.reserveMedia(toolUseId, Math.ceil((bytes * 4) / 3)),
     note: (text) => notes?.push(text),
     ask: (request) => askModel(scope, request),
-    call: (name, input) => runNestedCall(scope, name, input),
+    call: async (name, input) => resultText(await runNestedCall(scope, name, input)),
     useModel: (name) => agent.useSkillModel(name),
     spawn: (job) => agent.spawn(job, toolUseId, signal),
   }
 }
 
 /** A call that the model did not make. It passes the same checks, but is not recorded and cannot end the turn. */
-async function runNestedCall(scope: AgentScope, name: string, input: ToolInput): Promise<string> {
+export async function runNestedCall(scope: AgentScope, name: string, input: ToolInput): Promise<ToolContent> {
   const id = randomUUID()
   const tool = await findTool(scope, { type: 'tool_use', id, name, input })
   const context = createToolContext(scope, id)
@@ -54,5 +55,5 @@ async function runNestedCall(scope: AgentScope, name: string, input: ToolInput):
 
   await scope.agent.run.supervisor?.beforeCall()
   const output = await execute(scope, approval.call)
-  return resultText(await limitResultSize(tool.present(output, approval.call.input), context))
+  return limitResultSize(tool.present(output, approval.call.input), context)
 }
