@@ -160,8 +160,10 @@ export class History {
     const blocks = toBlocks(message.content).filter((block) => this.#admitFromModel(block, losses))
     for (const block of blocks) this.#reply.push(block)
     const promptTokens = message.usage && !losses.bindings ? countPromptTokens(message.usage) : 0
-    if (promptTokens > 0) {
-      this.countedTokens = promptTokens + (message.usage?.output_tokens ?? 0)
+    const tokens = promptTokens + (message.usage?.output_tokens ?? 0)
+    // A stored count may be anything, and the next request's max_tokens is worked out from it.
+    if (promptTokens > 0 && Number.isInteger(tokens)) {
+      this.countedTokens = tokens
       this.addedTokens = 0
     } else {
       this.addedTokens += estimateContentTokens(blocks)

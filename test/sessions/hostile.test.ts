@@ -73,6 +73,22 @@ const SAMPLE = [
   { type: 'last-prompt', leafUuid: 'a', turnEnd: { outcome: { kind: 'done', text: '' }, stopReason: 'end_turn' } },
 ]
 
+test.each([
+  { input_tokens: 1, output_tokens: {} },
+  { input_tokens: true, output_tokens: 'c' },
+])('a stored usage of %j does not spoil the next request', async (usage) => {
+  const t = sessions()
+  const first = await t.ask('go')
+  const entries = t
+    .read(t.fileOf(first.init.session_id))
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
+  entries.findLast(({ type }) => type === 'assistant').message.usage = usage
+  const { result } = await t.ask('next', { resume: t.plant(entries) })
+  expect(result.is_error).toBe(false)
+})
+
 function listPaths(value, path = []) {
   if (typeof value !== 'object' || value === null) return [path]
   return [path, ...Object.entries(value).flatMap(([key, each]) => listPaths(each, [...path, key]))]
