@@ -2,13 +2,12 @@
 import type { UUID } from 'node:crypto'
 import type { SDKUserMessage } from '../api/index.js'
 import type { TurnOutcome } from '../loop/outcome.js'
-import { recordUnrunCalls } from '../loop/record.js'
-import { createTurnEnd } from '../loop/resume-turn.js'
+import { reportStep } from '../loop/record.js'
+import { createTurnEnd, settleInterruptedCalls } from '../loop/resume-turn.js'
 import { type FirstStep, runTurn } from '../loop/run-turn.js'
 import { Turn } from '../loop/turn.js'
 import type { Caller, PendingInput } from '../ports/caller.js'
 import type { MessageDraft } from '../ports/emit.js'
-import { NO_RESULT } from '../transcript/history.js'
 import { abortScope } from '../util/abort.js'
 import { head } from '../util/text.js'
 import type { SessionAgent } from './create-agent.js'
@@ -177,9 +176,7 @@ export class Conversation {
   }
 
   #beginTurn(turn: Turn, prompts: readonly SDKUserMessage[]): Promise<FirstStep> {
-    // Calls that a crash left without a result get one now. Deferred calls are run instead.
-    const { history } = turn.agent.transcript
-    if (!history.hasDeferredCall) recordUnrunCalls(turn.agent, history.openCalls, NO_RESULT)
+    settleInterruptedCalls(turn.agent)
 
     const hasReports = this.#recordReports()
     return this.#deps.recorder.recordAll(turn, prompts, this.#session.promptLog, { hasReports })
@@ -189,14 +186,16 @@ export class Conversation {
   async #drainPendingInput(turn: Turn, prompts: SDKUserMessage[]): Promise<void> {
     const { input, commands, recorder } = this.#deps
     const { promptLog } = this.#session
-    if (turn.replies === 0) return
-    this.#recordReports()
-    if (input.waiting.length === 0) return
+    const { supervisor } = turn.agent.run
+    const canJoin = (message: SDKUserMessage): boolean => message.priority !== 'later' && !commands.parse(message)
+    if (turn.replies > 0) this.#recordReports()
+    if (!supervisor && (turn.replies === 0 || input.waiting.length === 0)) return
 
-    for (const message of input.takeWhile((each) => each.priority !== 'later' && !commands.parse(each))) {
-      if (!isNewPrompt(message, promptLog)) continue
+    for (const message of supervisor ? await supervisor.takePrompts(canJoin) : input.takeWhile(canJoin)) {
+      const result = isNewPrompt(message, promptLog) && (await recorder.record(turn, message, promptLog))
+      if (message.uuid) reportStep(turn.agent, { kind: 'prompt_recorded', promptId: message.uuid })
+      if (!result) continue
       prompts.push(message)
-      const result = await recorder.record(turn, message, promptLog)
       if (result.kind === 'done' || result.kind === 'stopped') {
         turn.agent.emit({ type: 'system', subtype: 'informational', level: 'warning', content: result.text })
       }

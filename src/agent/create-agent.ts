@@ -215,6 +215,7 @@ class ConfiguredAgent implements SessionAgent {
       ownPermissions: this.ownPermissions,
       extensions,
       depth: this.subagent?.depth ?? 0,
+      external: this.subagent ? undefined : run.supervisor?.tools,
       definitions: this.definitions,
       servers,
       ownServers: this.#options.ownServers,

@@ -28,6 +28,8 @@ interface ToolRegistryDeps extends BuiltInToolDeps {
   servers: McpServerManager
   /** Servers that only this agent has. */
   ownServers: McpServers | undefined
+  /** The tools whose results a worker's client supplies. */
+  external: readonly Tool[] | undefined
   contextWindow: number
   state: SessionValues
   warn(text: string): void
@@ -74,7 +76,7 @@ class ToolRegistry {
 
   /** The same array until a server or a rule changes. */
   list(): readonly Tool[] {
-    const { servers, ownServers, permissions } = this.#deps
+    const { servers, ownServers, permissions, external = NO_TOOLS } = this.#deps
     const shared = servers.shared?.tools ?? NO_TOOLS
     const own = ownServers?.tools ?? NO_TOOLS
     const { policy } = permissions
@@ -82,7 +84,7 @@ class ToolRegistry {
       return this.#cache.tools
     }
 
-    const byName = new Map([...this.#builtIn, ...shared, ...own].map((tool) => [tool.spec.name, tool]))
+    const byName = new Map([...this.#builtIn, ...shared, ...own, ...external].map((tool) => [tool.spec.name, tool]))
     const offered = [...byName.values()].filter(({ spec }) => this.#isOffered(spec.name))
     this.#cache = { shared, own, policy, tools: [...offered, ...this.#required] }
     return this.#cache.tools

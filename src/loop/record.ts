@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto'
 import type { SDKUserMessage } from '../api/index.js'
 import type { Block, Reply, ToolResultBlock, ToolUseBlock } from '../api/wire.js'
+import type { RunStep } from '../ports/supervisor.js'
 import { reminder } from '../prompt/reminders.js'
 import type { UserEntry } from '../transcript/entries.js'
 import { errorResult } from '../transcript/history.js'
@@ -17,6 +18,11 @@ const MAX_STORED_FIELDS = 20
 
 export function parentToolUseId(agent: Agent): string | null {
   return agent.subagent?.toolUseId ?? null
+}
+
+/** Tells a worker how far the main agent has come. */
+export function reportStep(agent: Agent, step: RunStep): void {
+  if (agent.run.supervisor && !agent.subagent) agent.emit({ type: 'agent_kernel_step', step, uuid: randomUUID() })
 }
 
 export function recordBlock(agent: Agent, head: Reply, block: Block, endsReply: boolean, aborted?: true): void {

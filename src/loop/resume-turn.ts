@@ -1,6 +1,9 @@
 // Where a turn goes on when there is nothing new to answer, and the record that says that it need not.
+import { NO_RESULT } from '../transcript/history.js'
 import { countStopHookBlocks, type TurnEnd } from '../transcript/progress.js'
+import type { Agent } from './agent.js'
 import type { TurnOutcome } from './outcome.js'
+import { recordUnrunCalls } from './record.js'
 import { acceptStructuredOutput, CALL_MODEL, type FirstStep } from './run-turn.js'
 import { STRUCTURED_OUTPUT } from './structured-output.js'
 import type { Turn } from './turn.js'
@@ -12,6 +15,16 @@ export function createTurnEnd({ hasBegun, stopReason }: Turn, outcome: TurnOutco
   // An answer's text is in the transcript already.
   const recorded = outcome.kind === 'done' ? { ...outcome, text: '' } : outcome
   return { outcome: recorded, stopReason }
+}
+
+/** Calls that a crash left without a result get one now. Deferred calls, and those that never run here, go on waiting. */
+export function settleInterruptedCalls(agent: Agent): void {
+  const { transcript, tools } = agent
+  if (transcript.history.hasDeferredCall) return
+  const lost = transcript.history.openCalls.filter(({ name }) => !tools.find(name)?.isExternal)
+  recordUnrunCalls(agent, lost, NO_RESULT)
+  const [external] = transcript.history.openCalls
+  if (external) transcript.mark({ type: 'agent_kernel_parked', toolUseId: external.id })
 }
 
 /** A turn that was left unfinished goes on from its last recorded step, and a finished one repeats its outcome. */

@@ -1,4 +1,5 @@
 import type { SDKMessage } from '../api/index.js'
+import type { StepMessage } from './supervisor.js'
 
 type WithoutIds<Each> = Each extends SDKMessage ? Omit<Each, 'uuid' | 'session_id'> & { uuid?: string } : never
 
@@ -13,7 +14,7 @@ interface ModelFallback {
 }
 
 /** A message before it has been given its ids. */
-export type MessageDraft = WithoutIds<SDKMessage> | ModelFallback
+export type MessageDraft = WithoutIds<SDKMessage> | ModelFallback | StepMessage
 
 /** Hands a message to the caller. The sender must not use the object again. */
 export type Emit = (message: MessageDraft) => void

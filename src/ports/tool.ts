@@ -19,6 +19,8 @@ export interface Tool<Input = ToolInput, Output = unknown> {
   readonly concurrent: boolean
   /** Its input is checked elsewhere, so the loop does not check it against `spec.input_schema`. */
   readonly checksOwnInput?: boolean
+  /** It is never run here: a call waits until a worker's client supplies the result. */
+  readonly isExternal?: boolean
   /** Tool search may keep its schema out of the context. */
   readonly deferrable?: boolean
   /** More words for tool search to find it by. */

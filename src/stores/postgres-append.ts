@@ -34,6 +34,6 @@ export function keyColumns({ projectKey, sessionId, subpath = '' }: SessionKey):
 }
 
 /** Escaped as in JSON, since a caller chooses some of them. */
-function escapeUuid({ uuid }: SessionStoreEntry): string | null {
+export function escapeUuid({ uuid }: SessionStoreEntry): string | null {
   return typeof uuid === 'string' ? JSON.stringify(uuid).slice(1, -1) : null
 }

@@ -1,3 +1,5 @@
 export { connectClient } from './client.js'
+export { openSqlite } from './databases/sqlite-file.js'
+export { QueueError } from './errors.js'
 export type * from './types.js'
 export { startWorker } from './worker.js'

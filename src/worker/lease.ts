@@ -3,7 +3,8 @@ import { StoreWriter } from '../sessions/store-writer.js'
 import { abortScope } from '../util/abort.js'
 import { Wakeup } from '../util/wakeup.js'
 import type { Database } from './database.js'
-import type { SessionRecord, StoredAnswer } from './formats.js'
+import type { SessionRecord } from './formats.js'
+import type { Notice, Notices } from './notices.js'
 import type { Queue } from './queue.js'
 import type { Ticket } from './types.js'
 
@@ -11,29 +12,40 @@ import type { Ticket } from './types.js'
 export class Lease {
   readonly ticket: Ticket
   readonly writer: string
-  readonly answer: StoredAnswer | undefined
+  /** The latest that is known. Clients add prompts and answers to it while the run goes on. */
+  record: SessionRecord
   /** Aborted once another worker is known to have the session. */
   readonly lost = new AbortController()
   readonly cancelled = abortScope()
   readonly #database: Database
+  readonly #notices: Notices
   readonly #trustMs: number
   readonly #confirmed = new Wakeup()
   #confirmedAt = Number.NEGATIVE_INFINITY
+  #observedAt = Number.NEGATIVE_INFINITY
 
   /** `trustMs` is how long it may be taken for granted that the session is still ours. */
   constructor(queue: Queue, sessionId: string, claimed: SessionRecord, trustMs: number) {
     this.ticket = { sessionId, promptId: claimed.prompts[0] as string }
     this.writer = claimed.writer as string
-    this.answer = claimed.answer
+    this.record = claimed
+    this.#notices = queue.notices
     this.#database = queue.database
     this.#trustMs = trustMs
     if (claimed.isCancelled) this.cancelled.abort()
   }
 
   /** Takes in the session's record, which was asked for at `askedAt`. */
-  observe(record: SessionRecord, askedAt: number): void {
-    this.#learn(record.writer === this.writer, askedAt)
+  observe(record: SessionRecord | undefined, askedAt: number): void {
+    this.#learn(record?.writer === this.writer, askedAt)
+    if (record?.writer !== this.writer || askedAt < this.#observedAt) return
+    this.#observedAt = askedAt
+    this.record = record
     if (record.isCancelled) this.cancelled.abort()
+  }
+
+  publish(notice: Notice): void {
+    this.#notices.publish(this.ticket.sessionId, notice)
   }
 
   /** Resolves at once, unless the process has stalled or the database has been out of reach. */
@@ -65,6 +77,7 @@ export class Lease {
       const lines = items.map((item) => JSON.stringify(item))
       await this.#write(() => this.#database.appendToLog(this.writer, this.ticket, from, lines))
       length = Math.max(length, from + lines.length)
+      this.publish({ type: 'log' })
     }
     const key = { projectKey: '', sessionId: this.ticket.sessionId }
     return new StoreWriter({ store: { append, load: async () => null }, key, eager: true, required: true, report() {} })

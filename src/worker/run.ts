@@ -1,167 +1,187 @@
 // One run of a prompt: a query that goes on from wherever the transcript ends.
-import type { UUID } from 'node:crypto'
-import { AgentKernelError } from '../api/errors.js'
 import type { Options, Query, SDKMessage, SDKResultMessage, SDKUserMessage } from '../api/index.js'
-import type { Supervisor } from '../ports/supervisor.js'
+import type { DeferredCall, RunStep, StepMessage } from '../ports/supervisor.js'
 import { supervisedQuery } from '../query/query.js'
 import { hasMessages } from '../sessions/resume.js'
-import type { StoreWriter } from '../sessions/store-writer.js'
 import { limitDepths } from '../transcript/depth.js'
 import { onAbort, unlessAborted } from '../util/abort.js'
-import { isRecord } from '../util/objects.js'
 import { errorCode, errorMessage } from '../util/text.js'
+import { loadAgentOptions } from './agent-options.js'
 import { callDatabase } from './database.js'
-import type { LogItem, QueuedPrompt, Stop } from './formats.js'
+import type { LoggedEvent, LogItem, QueuedPrompt, Stop } from './formats.js'
 import type { Lease } from './lease.js'
 import { type PromptProgress, readProgress } from './progress.js'
 import type { Queue } from './queue.js'
-import type { WorkerAgent, WorkerAgentOptions } from './types.js'
-
-/** With more messages than this unsent, the run waits for the database. */
-const HIGH_WATER = 500
-const CANCELLED: Stop = { type: 'stop', state: 'cancelled' }
-
-const RESERVED: Record<Exclude<keyof Options, keyof WorkerAgentOptions>, true> = {
-  abortController: true,
-  continue: true,
-  forkSession: true,
-  persistSession: true,
-  projectKey: true,
-  resume: true,
-  resumeSessionAt: true,
-  sessionId: true,
-  sessionStore: true,
-}
+import { RunLog } from './run-log.js'
+import { createSupervisor, SubmittedPrompts, toUserMessage } from './supervisor.js'
+import type { RunEnd } from './transitions.js'
+import type { WorkerAgent, WorkerAgentContext } from './types.js'
 
 export interface RunDeps {
   queue: Queue
   agents: Record<string, WorkerAgent>
   /** Aborts when the worker wants to hand its sessions over. */
   leaving: AbortSignal
+  onError(error: Error): void
 }
 
-/** Resolves to how the prompt stopped, or to nothing if it is for another run to go on. Throws if the database fails. */
-export async function runPrompt(deps: RunDeps, lease: Lease, past: LogItem[]): Promise<Stop | undefined> {
-  const log = lease.log(past.length)
-  const outcome: RunOutcome = {}
-  try {
-    const running = await start(deps, lease, past, log)
-    if (!running) return CANCELLED
-    await relay(running, lease, log, outcome)
-  } catch (error) {
-    if (lease.lost.signal.aborted) return undefined
-    if (errorCode(error) === 'store_failed') throw error
-    outcome.error = errorMessage(error)
+export class PromptRun {
+  readonly #deps: RunDeps
+  readonly #lease: Lease
+  readonly #past: LogItem[]
+  readonly #log: RunLog
+  readonly #prompts: SubmittedPrompts
+  readonly #cleanUps: Parameters<WorkerAgentContext['atEnd']>[0][] = []
+  #result: SDKResultMessage | undefined
+  #calls: DeferredCall[] = []
+
+  constructor(deps: RunDeps, lease: Lease, past: LogItem[]) {
+    this.#deps = deps
+    this.#lease = lease
+    this.#past = past
+    this.#log = new RunLog(lease, past)
+    this.#prompts = new SubmittedPrompts(deps.queue, lease, past[0] as QueuedPrompt)
   }
-  await log.flush()
-  return toStop(outcome, lease.cancelled.signal.aborted)
-}
 
-interface RunOutcome {
-  result?: SDKResultMessage
-  error?: string
-}
-
-/** Starts nothing for a prompt that was cancelled before it reached the transcript. */
-async function start(deps: RunDeps, lease: Lease, past: LogItem[], log: StoreWriter): Promise<Query | undefined> {
-  const { queue, agents, leaving } = deps
-  const { sessionId, promptId } = lease.ticket
-  const submitted = past[0] as QueuedPrompt
-  const entries = await limitDepths(
-    await callDatabase(() => queue.database.store.load({ projectKey: queue.name, sessionId })),
-  )
-  const progress = readProgress(lease.ticket, entries, past)
-  if (!progress.hasBegun && lease.cancelled.signal.aborted) return undefined
-  for (const message of progress.unlogged) log.add(serializeMessage(message))
-
-  const resumes = hasMessages(entries)
-  const options: Options = {
-    ...(await unlessAborted(loadAgentOptions(agents, submitted, lease), lease.lost.signal)),
-    ...(resumes ? { resume: sessionId } : { sessionId }),
-    projectKey: queue.name,
-    sessionStore: lease.store(resumes ? entries : null),
-    persistSession: false,
-    abortController: lease.lost,
-  }
-  // A prompt whose uuid is already in the transcript is not added again: its turn is continued.
-  return supervisedQuery(singlePrompt(promptId, submitted.prompt), options, createSupervisor(lease, leaving, progress))
-}
-
-async function loadAgentOptions(
-  agents: RunDeps['agents'],
-  { agent, data }: QueuedPrompt,
-  lease: Lease,
-): Promise<Options> {
-  const refuse = (message: string): never => {
-    throw new AgentKernelError('invalid_option', message)
-  }
-  if (!Object.hasOwn(agents, agent)) {
-    refuse(`The worker has no agent named ${agent}. It has: ${Object.keys(agents).join(', ')}.`)
-  }
-  const options: unknown = await agents[agent]?.({ ...lease.ticket, data })
-  if (!isRecord(options)) return refuse(`The agent ${agent} must return an object of options.`)
-  const reserved = Object.keys(RESERVED).find((name) => options[name])
-  return reserved ? refuse(`The agent ${agent} may not set ${reserved}: the worker does.`) : options
-}
-
-async function* singlePrompt(uuid: string, content: QueuedPrompt['prompt']): AsyncGenerator<SDKUserMessage> {
-  yield { type: 'user', uuid: uuid as UUID, message: { role: 'user', content }, parent_tool_use_id: null }
-}
-
-function createSupervisor(lease: Lease, leaving: AbortSignal, { spent, orphans }: PromptProgress): Supervisor {
-  const { answer, cancelled } = lease
-  return {
-    spent,
-    answerTo(toolUseId) {
-      if (cancelled.signal.aborted) return { behavior: 'deny', message: 'The prompt was cancelled.', interrupt: true }
-      if (orphans.has(toolUseId)) return { behavior: 'deny', message: 'Not run: the prompt that it was for has ended.' }
-      return toolUseId === answer?.toolUseId ? answer.result : undefined
-    },
-    beforeCall: () => lease.confirm(),
-    beforeRequest() {
-      if (cancelled.signal.aborted) return 'interrupt'
-      return leaving.aborted ? 'hand_over' : undefined
-    },
-  }
-}
-
-/** Logs all but the last result. There are several if a background subagent reports after a turn has ended. */
-async function relay(running: Query, lease: Lease, log: StoreWriter, outcome: RunOutcome): Promise<void> {
-  const { signal: cancelled } = lease.cancelled
-  // An interrupt fails only if the query has failed, and the loop below gets that error.
-  onAbort(cancelled, () => (outcome.result ? running.close() : running.interrupt().catch(() => {})))
-  for await (const message of running) {
-    if (message.type === 'result') {
-      outcome.result = message
-      if (cancelled.aborted) return
-      continue
+  /** Throws if the database fails. */
+  async run(): Promise<RunEnd> {
+    let error: string | undefined
+    try {
+      await this.#runQuery()
+    } catch (thrown) {
+      if (this.#lease.lost.signal.aborted) return {}
+      if (errorCode(thrown) === 'store_failed') throw thrown
+      error = errorMessage(thrown)
+    } finally {
+      await this.#cleanUp()
     }
-    if (outcome.result && message.type === 'system' && message.subtype === 'init') {
-      if (!isPause(outcome.result)) log.add(serializeMessage(outcome.result))
-      outcome.result = undefined
-    }
-    log.add(serializeMessage(message))
-    if (log.unsent.length > HIGH_WATER) await log.flush()
+    if (this.#log.hasOpenRequest) this.#log.endRequest({ isRetracted: true })
+    await this.#log.flush()
+    const stop = toStop(this.#result, error, this.#lease.cancelled.signal.aborted)
+    return { stop, result: this.#result, calls: this.#calls, finished: this.#log.finished }
   }
+
+  async #runQuery(): Promise<void> {
+    const { queue, agents, leaving } = this.#deps
+    const lease = this.#lease
+    const { sessionId, promptId } = lease.ticket
+    const submitted = await this.#prompts.get(promptId)
+    const key = { projectKey: queue.name, sessionId }
+    const entries = await limitDepths(await callDatabase(() => queue.database.store.load(key)))
+    const progress = readProgress(lease.ticket, entries, this.#past, lease.record.joined)
+    // Unlike an interrupt, a cancel keeps a prompt out of the conversation if it can.
+    if (!progress.hasBegun && lease.cancelled.signal.aborted && !lease.record.interrupts) return
+
+    const context: WorkerAgentContext = {
+      ...lease.ticket,
+      data: submitted.data,
+      earlierCostUsd: progress.earlierCostUsd,
+      atEnd: (cleanUp) => void this.#cleanUps.push(cleanUp),
+    }
+    const loading = loadAgentOptions(agents, submitted.agent, context)
+    // The log tells of the run and its prompt even if the agent's function fails.
+    this.#log.options = await unlessAborted(loading, lease.lost.signal).catch(() => ({}))
+    this.#logStart(progress, submitted)
+    const given = await unlessAborted(loading, lease.lost.signal)
+
+    const { externalTools, deferTogether, describeTool, streamDeltas, ...agentOptions } = given
+    const resumes = hasMessages(entries)
+    const options: Options = {
+      ...agentOptions,
+      ...(resumes ? { resume: sessionId } : { sessionId }),
+      ...(streamDeltas && { includePartialMessages: true }),
+      projectKey: queue.name,
+      sessionStore: lease.store(resumes ? entries : null),
+      persistSession: false,
+      abortController: lease.lost,
+    }
+    const supervisor = createSupervisor({ queue, lease, leaving, prompts: this.#prompts }, progress, given)
+    // A prompt whose uuid is already in the transcript is not added again: its turn is continued.
+    return this.#relay(supervisedQuery(only(toUserMessage(promptId, submitted)), options, supervisor))
+  }
+
+  /** First what a dead worker recorded and did not log, and then this run's own start. */
+  #logStart({ unlogged, retracted }: PromptProgress, submitted: QueuedPrompt): void {
+    const log = this.#log
+    for (const message of unlogged) {
+      if (retracted.has(message)) log.addRetracted(message)
+      else log.addMessage(message)
+    }
+    if (log.hasOpenRequest) {
+      const whole = unlogged.findLast((message) => message.type === 'assistant' && !retracted.has(message))
+      log.endRequest({ isRetracted: !whole, usage: whole?.type === 'assistant' ? whole.message.usage : undefined })
+    }
+    const { promptId } = this.#lease.ticket
+    log.add({ type: 'run_started', promptId, reason: findRunReason(this.#past, this.#lease.record.losses) })
+    log.addPrompt(promptId, submitted)
+  }
+
+  /** Logs all but the last result. There are several if a background subagent reports after a turn has ended. */
+  async #relay(running: Query): Promise<void> {
+    const log = this.#log
+    const { signal: cancelled } = this.#lease.cancelled
+    // An interrupt fails only if the query has failed, and the loop below gets that error.
+    onAbort(cancelled, () => (this.#result ? running.close() : running.interrupt().catch(() => {})))
+    for await (const message of running as AsyncIterable<SDKMessage | StepMessage>) {
+      if (message.type === 'agent_kernel_step') await this.#logStep(message.step)
+      else if (message.type === 'result') {
+        this.#result = message
+        if (cancelled.aborted) return
+      } else {
+        if (this.#result && message.type === 'system' && message.subtype === 'init') {
+          if (!isPause(this.#result)) log.addMessage(this.#result)
+          this.#result = undefined
+        }
+        if (message.type === 'stream_event' && message.parent_tool_use_id === null) await log.passOn(message.event)
+        log.addMessage(message)
+      }
+      if (log.isBehind) await log.flush()
+    }
+  }
+
+  async #logStep(step: RunStep): Promise<void> {
+    switch (step.kind) {
+      case 'prompt_recorded':
+        return this.#log.addPrompt(step.promptId, await this.#prompts.get(step.promptId))
+      case 'request_started':
+        return this.#log.add({ type: 'request_started' })
+      case 'request_ended':
+        return this.#log.endRequest(step)
+      case 'deferred':
+        this.#calls = step.calls
+    }
+  }
+
+  async #cleanUp(): Promise<void> {
+    for (const cleanUp of this.#cleanUps.splice(0).reverse()) {
+      await Promise.resolve().then(cleanUp).catch(this.#deps.onError)
+    }
+  }
+}
+
+async function* only(message: SDKUserMessage): AsyncGenerator<SDKUserMessage> {
+  yield message
+}
+
+function findRunReason(past: LogItem[], losses = 0): Extract<LoggedEvent, { type: 'run_started' }>['reason'] {
+  const last = past.findLast(({ type }) => type === 'run_started' || type === 'resume')
+  if (!last) return 'prompt'
+  if (last.type === 'resume') return 'answer'
+  return losses > 0 ? 'takeover' : 'hand_over'
 }
 
 function isPause({ terminal_reason: reason }: SDKResultMessage): boolean {
   return reason === 'tool_deferred' || reason === 'background_requested'
 }
 
-function toStop({ result: message, error }: RunOutcome, isCancelled: boolean): Stop | undefined {
+function toStop(
+  message: SDKResultMessage | undefined,
+  error: string | undefined,
+  isCancelled: boolean,
+): Stop | undefined {
   if (error === undefined && message && isPause(message)) {
     return message.terminal_reason === 'tool_deferred' ? { type: 'stop', state: 'waiting', message } : undefined
   }
-  if (isCancelled) return { ...CANCELLED, message }
+  if (isCancelled) return { type: 'stop', state: 'cancelled', message }
   return { type: 'stop', state: error === undefined ? 'done' : 'failed', message, error }
-}
-
-function serializeMessage(message: SDKMessage): string {
-  try {
-    return JSON.stringify({ type: 'message', message } satisfies LogItem)
-  } catch {
-    // A custom tool's data for the program may hold a cycle or a BigInt.
-    return JSON.stringify({ type: 'message', message: { ...message, tool_use_result: undefined } })
-  }
 }

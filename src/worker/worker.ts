@@ -6,19 +6,18 @@ import { callIgnoringErrors } from '../util/callbacks.js'
 import { LONGEST_TIMER_MS } from '../util/deadline.js'
 import { isRecord } from '../util/objects.js'
 import { errorMessage, plural } from '../util/text.js'
-import { type Consumer, callDatabase } from './database.js'
-import type { LogItem, QueuedPrompt, SessionRecord, Stop, WakeJob } from './formats.js'
+import type { Consumer } from './database.js'
+import type { QueuedPrompt, SessionRecord, Stop, WakeJob } from './formats.js'
 import { Lease } from './lease.js'
-import { PAGE, Queue } from './queue.js'
-import { runPrompt } from './run.js'
+import { Queue } from './queue.js'
+import { PromptRun } from './run.js'
 import { traced } from './tracing.js'
-import type { Ticket, Worker, WorkerOptions } from './types.js'
+import { claim, type RunEnd, release } from './transitions.js'
+import type { Worker, WorkerOptions } from './types.js'
 
 export const DEFAULT_LOCK_MS = 30_000
 const LONGEST_WATCH_MS = 1000
 const PROBE_MS = 5000
-/** BullMQ would stand still for 15 seconds after each refused connection. */
-const RECONNECT_MS = 1000
 
 type WorkerConfig = Required<Omit<WorkerOptions, 'database' | 'queue'>>
 
@@ -70,7 +69,9 @@ class QueueWorker implements Worker {
   #lastAttempt: string | undefined
   #consumer: Consumer | undefined
   #watch: NodeJS.Timeout | undefined
-  #isPolling = false
+  /** The leases whose records are to be read next. */
+  readonly #stale = new Set<Lease>()
+  #isReading = false
   #closed: Promise<void> | undefined
 
   constructor(queue: Queue, config: WorkerConfig) {
@@ -80,17 +81,9 @@ class QueueWorker implements Worker {
 
   async start(): Promise<void> {
     const { concurrency, lockMs } = this.#config
-    await this.#queue.scheduleSweep(2 * lockMs)
-    this.#watch = setInterval(() => this.#pollLeases(), Math.min(LONGEST_WATCH_MS, lockMs / 8))
-    const consumer = this.#queue.database.consume(({ data }) => this.#track(this.#process(data)), {
-      concurrency,
-      lockDuration: lockMs,
-      stalledInterval: Math.ceil(lockMs / 4),
-      maxStalledCount: 2 ** 31 - 1,
-      runRetryDelay: RECONNECT_MS,
-    })
-    this.#consumer = consumer
-    await callDatabase(() => consumer.waitUntilReady())
+    await this.#queue.notices.connect()
+    this.#watch = setInterval(() => this.#refresh(this.#leases), Math.min(LONGEST_WATCH_MS, lockMs / 8))
+    this.#consumer = await this.#queue.jobs.consume((job) => this.#track(this.#process(job)), { concurrency, lockMs })
   }
 
   close(): Promise<void> {
@@ -104,13 +97,13 @@ class QueueWorker implements Worker {
 
   async #close(): Promise<void> {
     this.#leaving.abort()
-    await this.#consumer?.pause(true)
+    await this.#consumer?.pause()
     await Promise.allSettled(this.#jobs)
     // A graceful close of BullMQ never ends while the database is down, so in that case it is forced.
     const answer = await callStore('answer', PROBE_MS, () => this.#queue.records([])).catch(() => undefined)
     await this.#consumer?.close(answer === undefined)
     clearInterval(this.#watch)
-    await this.#queue.database.close()
+    await this.#queue.close()
   }
 
   #track(job: Promise<void>): Promise<void> {
@@ -122,9 +115,8 @@ class QueueWorker implements Worker {
     const writer = randomUUID()
     try {
       if (!sessionId) return await this.#sweep()
-      if (this.#leaving.signal.aborted) return await this.#queue.wake(sessionId)
-      const claimed = await this.#queue.claim(sessionId, writer, (losses) => this.#admit(writer, losses))
-      if (claimed) await this.#run(sessionId, claimed)
+      if (this.#leaving.signal.aborted) return await this.#queue.jobs.wake([sessionId])
+      await this.#claimAndRun(sessionId, writer)
     } catch (error) {
       if (!(error instanceof JobPostponed)) this.#config.onError(error as Error)
       throw error
@@ -134,7 +126,7 @@ class QueueWorker implements Worker {
   }
 
   async #sweep(): Promise<void> {
-    for await (const sessionIds of this.#queue.sessions('ready')) await this.#queue.wake(...sessionIds)
+    for await (const sessionIds of this.#queue.sessions('ready')) await this.#queue.jobs.wake(sessionIds)
   }
 
   /**
@@ -147,46 +139,64 @@ class QueueWorker implements Worker {
     if (this.#lastAttempt !== writer) throw new JobPostponed('Another prompt is on its last attempt here.')
   }
 
-  async #run(sessionId: string, claimed: SessionRecord): Promise<void> {
-    const { agents, lockMs, maxAttempts, onError } = this.#config
-    const { losses = 0 } = claimed
+  async #claimAndRun(sessionId: string, writer: string): Promise<void> {
     const queue = this.#queue
-    const lease = new Lease(queue, sessionId, claimed, lockMs / 4)
-    const past = await this.#readWholeLog(lease.ticket)
-    const { agent, trace } = past[0] as QueuedPrompt
-    if (losses >= maxAttempts) return queue.release(lease.ticket, lease.writer, agent, givenUp(losses))
-
-    this.#leases.add(lease)
-    const stop = await traced({ ...lease.ticket, queue: queue.name, attempt: losses + 1, trace }, () =>
-      runPrompt({ queue, agents, leaving: this.#leaving.signal }, lease, past),
-    ).finally(() => this.#leases.delete(lease))
-    if (lease.lost.signal.aborted) onError(new Error(`Another worker has taken over session ${sessionId}.`))
-    else await queue.release(lease.ticket, lease.writer, agent, stop)
-  }
-
-  async #readWholeLog(ticket: Ticket): Promise<LogItem[]> {
-    const items: LogItem[] = []
-    for (;;) {
-      const page = await this.#queue.readLog(ticket, items.length)
-      items.push(...page)
-      if (page.length < PAGE) return items
-    }
-  }
-
-  /** One read tells every run here whether it has been cancelled or taken over. */
-  async #pollLeases(): Promise<void> {
-    const leases = [...this.#leases]
-    if (this.#isPolling || leases.length === 0) return
-    this.#isPolling = true
-    const askedAt = performance.now()
+    let lease: Lease | undefined
+    let hasMissedChange = false
+    // From before the claim, since the notice of a change may overtake the claim's reply.
+    const stopListening = queue.notices.listen(sessionId, ({ type }) => {
+      if (type !== 'record' && type !== 'gap') return
+      if (lease) void this.#refresh([lease])
+      else hasMissedChange = true
+    })
     try {
-      const records = await this.#queue.records(leases.map(({ ticket }) => ticket.sessionId))
-      for (const [index, record] of records.entries()) leases[index]?.observe(record, askedAt)
-    } catch (error) {
-      this.#config.onError(error as Error)
+      const { record } = await queue.change(sessionId, (held) => {
+        const claimed = claim(held, writer)
+        if (claimed) this.#admit(writer, claimed.record.losses ?? 0)
+        return claimed
+      })
+      if (record.writer !== writer) return
+      lease = new Lease(queue, sessionId, record, this.#config.lockMs / 4)
+      this.#leases.add(lease)
+      if (hasMissedChange) void this.#refresh([lease])
+      await this.#run(lease, record)
     } finally {
-      this.#isPolling = false
+      stopListening()
+      if (lease) this.#leases.delete(lease)
     }
+  }
+
+  async #run(lease: Lease, { losses = 0 }: SessionRecord): Promise<void> {
+    const { agents, maxAttempts, onError } = this.#config
+    const { ticket, writer } = lease
+    const queue = this.#queue
+    const past = await queue.readWholeLog(ticket)
+    const { agent, trace } = past[0] as QueuedPrompt
+    const run = new PromptRun({ queue, agents, onError, leaving: this.#leaving.signal }, lease, past)
+
+    const span = { ...ticket, queue: queue.name, attempt: losses + 1, trace }
+    const end: RunEnd = losses >= maxAttempts ? { stop: givenUp(losses) } : await traced(span, () => run.run())
+    if (lease.lost.signal.aborted) onError(new Error(`Another worker has taken over session ${ticket.sessionId}.`))
+    else await queue.changeAndWake(ticket.sessionId, (held) => release(held, writer, agent, end))
+  }
+
+  /** Tells runs whether they have been answered, cancelled or taken over. Those that ask during a read share the next. */
+  async #refresh(leases: Iterable<Lease>): Promise<void> {
+    for (const lease of leases) this.#stale.add(lease)
+    if (this.#isReading) return
+    this.#isReading = true
+    while (this.#stale.size > 0) {
+      const batch = [...this.#stale]
+      this.#stale.clear()
+      const askedAt = performance.now()
+      try {
+        const records = await this.#queue.records(batch.map(({ ticket }) => ticket.sessionId))
+        for (const [index, record] of records.entries()) batch[index]?.observe(record, askedAt)
+      } catch (error) {
+        this.#config.onError(error as Error)
+      }
+    }
+    this.#isReading = false
   }
 }
 

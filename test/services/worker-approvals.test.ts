@@ -28,7 +28,8 @@ onBothEngines((service) => {
 
     const [waiting, ...others] = await s.waiting()
     const call = parked.result.deferred_tool_use
-    expect([waiting, others]).toEqual([{ ...ticket, agent: 'plain', call, since: expect.any(Number) }, []])
+    const expected = { ...ticket, agent: 'plain', call, needs: 'approval', since: expect.any(Number) }
+    expect([waiting, others]).toEqual([expected, []])
     expect([await s.stateOf(ticket), await s.stateOf(later), s.lines('done.txt')]).toEqual(['waiting', 'queued', []])
     const rival = await s.connect()
     const answered = await Promise.all([s.client.answer(waiting, ALLOW), rival.answer(waiting, ALLOW)])

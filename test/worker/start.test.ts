@@ -8,7 +8,10 @@ const database = 'redis://127.0.0.1:1'
 const agents = { plain: () => ({}) }
 
 test.each([
-  [{ database: 'mysql://user:hunter2@127.0.0.1' }, /^database must be a postgres:\/\/ or redis:\/\/ URL\.$/],
+  [
+    { database: 'mysql://user:hunter2@127.0.0.1' },
+    /^database must be a postgres:\/\/ or redis:\/\/ URL, or come from openSqlite\.$/,
+  ],
   [{ database: undefined }, /database must be/],
   [{ queue: 'a:b' }, /queue must be/],
   [{ agents: {} }, /agents must be/],

@@ -14,7 +14,7 @@ const DATABASE_VARIABLE = 'AGENT_KERNEL_DATABASE_URL'
 const LINGER_MS = 5000
 const REPEAT_MS = 10_000
 
-type WorkerFlags = Omit<Partial<WorkerOptions>, 'agents'> & { agents: string }
+type WorkerFlags = Omit<Partial<WorkerOptions>, 'agents' | 'database'> & { agents: string; database?: string }
 
 export async function run(args: string[], signal: AbortSignal): Promise<number> {
   const command = createCommand('worker')

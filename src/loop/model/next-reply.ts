@@ -6,7 +6,7 @@ import { isWithheld } from '../../transcript/progress.js'
 import { CHARS_PER_TOKEN } from '../../transcript/tokens.js'
 import type { Agent } from '../agent.js'
 import type { TurnFailure } from '../outcome.js'
-import { parentToolUseId, recordBlock, recordNote, recordUnrunCalls } from '../record.js'
+import { parentToolUseId, recordBlock, recordNote, recordUnrunCalls, reportStep } from '../record.js'
 import type { Turn } from '../turn.js'
 import { ReplyAssembler } from './assembler.js'
 import { compact, isFull } from './compaction.js'
@@ -90,6 +90,7 @@ async function streamReply(turn: Turn): Promise<ReplyAssembler> {
     agent.transcript.rewind(before)
   }
 
+  reportStep(agent, { kind: 'request_started' })
   try {
     await send(agent, request, reply, (event) => {
       // A block waits for the event after its end, so that the last one is recorded with the final usage.
@@ -110,6 +111,7 @@ async function streamReply(turn: Turn): Promise<ReplyAssembler> {
       publish()
       retract()
     }
+    reportStep(agent, { kind: 'request_ended', usage: reply.head?.usage, isRetracted: !signal.aborted })
     throw error
   } finally {
     if (reply.head) addUsage(turn.usage, reply.head.usage)
@@ -119,6 +121,7 @@ async function streamReply(turn: Turn): Promise<ReplyAssembler> {
   const { stopReason } = turn
   if (isWithheld(stopReason)) retract()
   else if (published > 0 && !isEndRecorded) agent.transcript.mark({ type: 'agent_kernel_reply_end', stopReason })
+  reportStep(agent, { kind: 'request_ended', usage: reply.head?.usage, isRetracted: isWithheld(stopReason) })
   return reply
 }
 

@@ -1,5 +1,6 @@
 // The tool calls of one reply: which of them overlap, and that each gets exactly one result.
 import type { ToolContent, ToolUseBlock } from '../../api/wire.js'
+import type { DeferredCall } from '../../ports/supervisor.js'
 import { ToolError } from '../../ports/tool.js'
 import { NOTES } from '../../prompt/notes.js'
 import { cloneJson } from '../../util/objects.js'
@@ -7,15 +8,16 @@ import { Semaphore } from '../../util/semaphore.js'
 import { errorMessage } from '../../util/text.js'
 import { yieldIfDue } from '../../util/time-slice.js'
 import { EndTurnError, type ToolCallResult, type TurnOutcome } from '../outcome.js'
-import { abridgeOutput, recordError, recordNote, recordResult, recordUnrunCalls } from '../record.js'
+import { abridgeOutput, recordError, recordNote, recordResult, recordUnrunCalls, reportStep } from '../record.js'
 import { STRUCTURED_OUTPUT } from '../structured-output.js'
 import type { ToolSet } from '../tool-set.js'
 import type { Turn } from '../turn.js'
 import { approve, reportDenial } from './approve.js'
 import { createToolContext } from './context.js'
+import { toDeferredCall, wouldDefer } from './defer.js'
 import { applyHookFeedback, execute } from './execute.js'
 import { ResultBudget } from './result-budget.js'
-import { limitErrorText, limitResultSize } from './result-size.js'
+import { limitErrorText, limitResultSize, resultText } from './result-size.js'
 import { findTool, validateInput } from './validate.js'
 
 const MAX_OVERLAPPING_CALLS = 10
@@ -28,6 +30,8 @@ interface ToolCallBatch {
   readonly budget: ResultBudget
   /** The ids of the calls whose tool has been started. */
   readonly started: Set<string>
+  /** The calls that wait for an answer, by id. */
+  readonly deferred: Map<string, DeferredCall>
   /** Texts for the model, to follow the results. */
   readonly notes: string[]
   /** The files that were worked on, which may bring instructions of their own. */
@@ -54,6 +58,7 @@ export async function runToolCalls(
     budget,
     results: [],
     started: new Set(),
+    deferred: new Map(),
     notes: [],
     paths: [],
   }
@@ -114,7 +119,9 @@ async function runStages(batch: ToolCallBatch, block: ToolUseBlock): Promise<Too
 
   const approval = await approve(turn, requested, { canDefer: !agent.subagent })
   const { call } = approval
-  if (approval.behavior === 'defer') {
+  const deferred = toDeferredCall(turn, approval)
+  if (deferred) {
+    batch.deferred.set(id, deferred)
     batch.outcome ??= { kind: 'deferred', call: { id, name: tool.spec.name, input: call.input } }
     return undefined
   }
@@ -124,6 +131,12 @@ async function runStages(batch: ToolCallBatch, block: ToolUseBlock): Promise<Too
     if (approval.endsTurn === 'interrupt') batch.outcome ??= { kind: 'interrupted', reason: 'aborted_tools' }
     await reportDenial(turn, approval)
     throw new ToolError(approval.message)
+  }
+
+  const supplied = agent.run.supervisor?.resultTo(id)
+  if (supplied?.isError) throw new ToolError(resultText(supplied.content))
+  if (supplied) {
+    return recordFinishedCall(batch, block, await limitResultSize(supplied.content, context), supplied.content)
   }
 
   if (batch.wasDeferred) {
@@ -188,6 +201,18 @@ async function settleOpenCalls(batch: ToolCallBatch): Promise<void> {
     if (inputErrors.has(call.id)) await runToolCall(batch, call)
   }
   agent.transcript.mark({ type: 'agent_kernel_parked', toolUseId: outcome.call.id })
+  if (agent.run.supervisor) await reportDeferredCalls(batch, outcome.call.id)
+}
+
+async function reportDeferredCalls({ turn, deferred, budget }: ToolCallBatch, firstId: string): Promise<void> {
+  const { agent } = turn
+  const calls: DeferredCall[] = []
+  for (const call of agent.transcript.history.openCalls) {
+    if (call.id !== firstId && !agent.run.supervisor?.defersTogether) continue
+    const found = deferred.get(call.id) ?? (await wouldDefer(turn, call, createToolContext(turn, call.id, [], budget)))
+    if (found) calls.push(found)
+  }
+  reportStep(agent, { kind: 'deferred', calls })
 }
 
 /** Whether the query was closed before the calls had their answers. */

@@ -1,0 +1,199 @@
+import type * as BullMQ from 'bullmq'
+import { type PostgresPool, postgresStore } from '../../stores/postgres.js'
+import { appendStatement, appendValues } from '../../stores/postgres-append.js'
+import { loadPeer } from '../../util/peer.js'
+import { type Backend, type BackendOptions, callDatabase, type Database, TIMEOUT_MS } from '../database.js'
+import { sessionStatus, VERSION } from '../formats.js'
+import { bullmqJobs, jobQueueName, loadBullmq } from './bullmq-jobs.js'
+import { PostgresChannel } from './postgres-channel.js'
+import { selectByAge, selectSessionLog } from './shared-sql.js'
+
+type BackendFactory = typeof BullMQ.createPostgresBackend
+
+const CONNECTIONS = { records: 5, producer: 2, consumer: 2 }
+
+const CREATE = `
+  SELECT pg_advisory_xact_lock(hashtext('agent_kernel_versions'));
+  CREATE TABLE IF NOT EXISTS agent_kernel_queue_sessions (
+    queue text NOT NULL,
+    session_id text NOT NULL,
+    revision integer NOT NULL,
+    state text NOT NULL,
+    writer text,
+    record text NOT NULL,
+    modified_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (queue, session_id)
+  );
+  CREATE INDEX IF NOT EXISTS agent_kernel_queue_unfinished
+    ON agent_kernel_queue_sessions (queue, state, session_id) WHERE state <> 'idle';
+  CREATE TABLE IF NOT EXISTS agent_kernel_queue_logs (
+    queue text NOT NULL,
+    session_id text NOT NULL,
+    prompt_id text NOT NULL,
+    position integer NOT NULL,
+    item text NOT NULL,
+    PRIMARY KEY (queue, session_id, prompt_id, position),
+    FOREIGN KEY (queue, session_id) REFERENCES agent_kernel_queue_sessions ON DELETE CASCADE
+  );
+  INSERT INTO agent_kernel_versions VALUES ('queue', ${VERSION}) ON CONFLICT DO NOTHING`
+
+// Only adds, and rewrites no row, so that release 0.1.0 goes on working with the same tables. Every line is written under
+// the lock of its session's row, so within a session `sequence` grows in the order of the commits.
+const ADD_HISTORY = `
+  SELECT pg_advisory_xact_lock(hashtext('agent_kernel_versions'));
+  ALTER TABLE agent_kernel_queue_sessions
+    ADD COLUMN IF NOT EXISTS owner text, ADD COLUMN IF NOT EXISTS created_at bigint NOT NULL DEFAULT 0;
+  CREATE INDEX IF NOT EXISTS agent_kernel_queue_ages ON agent_kernel_queue_sessions (queue, created_at, session_id);
+  CREATE INDEX IF NOT EXISTS agent_kernel_queue_owners
+    ON agent_kernel_queue_sessions (queue, owner, created_at, session_id);
+  ALTER TABLE agent_kernel_queue_logs ADD COLUMN IF NOT EXISTS sequence bigint;
+  CREATE SEQUENCE IF NOT EXISTS agent_kernel_queue_sequence OWNED BY agent_kernel_queue_logs.sequence;
+  ALTER TABLE agent_kernel_queue_logs ALTER COLUMN sequence SET DEFAULT nextval('agent_kernel_queue_sequence');
+  CREATE INDEX IF NOT EXISTS agent_kernel_queue_history ON agent_kernel_queue_logs (queue, session_id, sequence);
+  INSERT INTO agent_kernel_versions VALUES ('queue_history', ${VERSION}) ON CONFLICT DO NOTHING`
+
+const SESSION = 'agent_kernel_queue_sessions WHERE queue = $1 AND session_id = $2'
+const LOG = 'agent_kernel_queue_logs WHERE queue = $1 AND session_id = $2 AND prompt_id = $3'
+
+// The lock makes a takeover wait for a write that is under way. Each write is one statement, and never a transaction
+// of several, because a process that stalled in the middle of one would keep the lock.
+const fence = (writer: string): string => `SELECT FROM ${SESSION} AND writer = ${writer} FOR NO KEY UPDATE`
+
+const APPEND_TO_TRANSCRIPT = appendStatement(`EXISTS (${fence('$8')})`)
+
+const APPEND_TO_LOG = `
+  WITH held AS (${fence('$4')}), added AS (
+    INSERT INTO agent_kernel_queue_logs
+    SELECT $1, $2, $3, $5 + number - 1, item FROM held, unnest($6::text[]) WITH ORDINALITY AS batch (item, number)
+    ORDER BY number
+    ON CONFLICT DO NOTHING
+  )
+  SELECT FROM held`
+
+const COMMIT = `
+  WITH session AS (
+    INSERT INTO agent_kernel_queue_sessions AS s (queue, session_id, revision, state, writer, record, owner, created_at)
+    SELECT $1::text, $2::text, $5 + 1, $6, $7, $8, $9, $10 WHERE $5 = 0 OR EXISTS (SELECT FROM ${SESSION})
+    ON CONFLICT (queue, session_id) DO UPDATE
+    SET revision = $5 + 1, state = $6, writer = $7, record = $8, owner = $9, modified_at = now() WHERE s.revision = $5
+    RETURNING revision
+  ), logged AS (
+    INSERT INTO agent_kernel_queue_logs
+    SELECT $1, $2, log, row_number() OVER (PARTITION BY log ORDER BY number) + (
+      SELECT coalesce(max(position), -1) FROM agent_kernel_queue_logs
+      WHERE queue = $1 AND session_id = $2 AND prompt_id = log
+    ), line
+    FROM session, unnest($3::text[], $4::text[]) WITH ORDINALITY AS batch (log, line, number)
+    ORDER BY number
+  )
+  SELECT FROM session`
+
+const READ = `
+  SELECT coalesce(revision, 0) AS revision, record
+  FROM unnest($2::text[]) WITH ORDINALITY AS wanted (id, number)
+  LEFT JOIN agent_kernel_queue_sessions ON queue = $1 AND session_id = id ORDER BY number`
+
+const LIST = `
+  SELECT session_id AS id FROM agent_kernel_queue_sessions
+  WHERE queue = $1 AND state = $2 AND state <> 'idle' AND session_id > $3 ORDER BY session_id LIMIT $4`
+
+const REMOVE = `DELETE FROM ${SESSION} AND revision = $3 RETURNING revision`
+const READ_LOG = `SELECT item FROM ${LOG} AND position >= $4::bigint ORDER BY position LIMIT $5`
+const LAST_IN_LOG = `SELECT position, item AS line FROM ${LOG} ORDER BY position DESC LIMIT 1`
+
+export async function openPostgres(options: BackendOptions): Promise<Backend> {
+  const { url, queue, onError } = options
+  const bullmq = await loadBullmq()
+  const { default: pg } = await loadPeer('pg', 'A queue on PostgreSQL', () => import('pg'))
+  const config = { connectionString: url, connectionTimeoutMillis: TIMEOUT_MS, keepAlive: true }
+  const timed = { ...config, query_timeout: TIMEOUT_MS }
+  const pool = new pg.Pool({ ...timed, max: CONNECTIONS.records }).on('error', onError)
+  const database = createDatabase(pool, queue)
+  try {
+    // The store makes its own tables on first use, the table of versions among them.
+    await callDatabase(() => database.store.load({ projectKey: queue, sessionId: '' }).then(() => prepare(pool)))
+  } catch (error) {
+    await pool.end()
+    throw error
+  }
+
+  const name = jobQueueName(queue)
+  const backend = renewingOneByOne(bullmq.createPostgresBackend)
+  const connection = { ...config, migrate: true, max: CONNECTIONS.producer }
+  const producer = new bullmq.Queue(name, { connection }, backend).on('error', onError)
+  const jobs = bullmqJobs(producer, (processor, given) => {
+    const connection = { ...config, max: CONNECTIONS.consumer }
+    return new bullmq.Worker(name, processor, { ...given, connection }, backend).on('error', onError)
+  })
+  const channel = new PostgresChannel(() => new pg.Client(timed), options)
+  async function close(): Promise<void> {
+    await Promise.all([producer.close(), channel.close(), pool.end()])
+  }
+  await callDatabase(() => producer.waitUntilReady()).catch(async (error: unknown) => {
+    await close()
+    throw error
+  })
+  return { database, jobs, channel, close }
+}
+
+function createDatabase(pool: PostgresPool, queue: string): Database {
+  const ask = async <Row>(text: string, ...values: unknown[]): Promise<Row[]> =>
+    (await callDatabase(() => pool.query(text, [queue, ...values]))).rows as Row[]
+  const holds = async (text: string, ...values: unknown[]): Promise<boolean> => (await ask(text, ...values)).length > 0
+
+  return {
+    store: postgresStore(pool),
+    read: (sessionIds) => ask(READ, sessionIds),
+    commit(sessionId, revision, record, lines) {
+      const { writer, owner, createdAt = 0 } = record
+      const columns = [revision, sessionStatus(record), writer, JSON.stringify(record), owner, createdAt]
+      const logs = lines.map(({ promptId }) => promptId)
+      const items = lines.map(({ line }) => line)
+      return holds(COMMIT, sessionId, logs, items, ...columns)
+    },
+    remove: (sessionId, revision) => holds(REMOVE, sessionId, revision),
+    list: async (...page) => (await ask<{ id: string }>(LIST, ...page)).map(({ id }) => id),
+    listByAge: (...page) => ask(...selectByAge(...page)),
+    async readLog({ sessionId, promptId }, from, limit) {
+      return (await ask<{ item: string }>(READ_LOG, sessionId, promptId, from, limit)).map(({ item }) => item)
+    },
+    async lastInLog({ sessionId, promptId }) {
+      return (await ask<{ position: number; line: string }>(LAST_IN_LOG, sessionId, promptId))[0]
+    },
+    readSessionLog: (sessionId, after, order, limit) => ask(selectSessionLog(order), sessionId, after, limit),
+    appendToLog: (writer, { sessionId, promptId }, from, lines) =>
+      holds(APPEND_TO_LOG, sessionId, promptId, writer, from, lines),
+    async appendToTranscript(writer, key, entries) {
+      return (await pool.query(APPEND_TO_TRANSCRIPT, [...appendValues(key, entries), writer])).rows.length > 0
+    },
+  }
+}
+
+/**
+ * BullMQ renews all of a worker's locks in one statement, and its check for stalled jobs updates the same rows in another
+ * order, so the two deadlock. A statement that takes one row holds nothing while it waits.
+ */
+function renewingOneByOne(createBackend: BackendFactory): BackendFactory {
+  return (...args) => {
+    const backend = createBackend(...args)
+    const extendLocks = backend.extendLocks.bind(backend)
+    backend.extendLocks = async (jobIds, tokens, duration) => {
+      const failed = jobIds.map((id, index) => extendLocks([id], tokens.slice(index, index + 1), duration))
+      return (await Promise.all(failed)).flat()
+    }
+    return backend
+  }
+}
+
+async function prepare(pool: PostgresPool): Promise<void> {
+  for (const [name, create] of Object.entries({ queue: CREATE, queue_history: ADD_HISTORY })) {
+    const { rows } = await pool.query('SELECT version FROM agent_kernel_versions WHERE name = $1', [name])
+    const [row] = rows as { version: number }[]
+    if (!row) await pool.query(create)
+    else if (row.version > VERSION) {
+      throw new Error(
+        `its tables are of version ${row.version}, and this release knows only ${VERSION}. Upgrade agent-kernel.`,
+      )
+    }
+  }
+}
