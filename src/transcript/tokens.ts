@@ -24,11 +24,10 @@ function estimateBlockTokens(block: Block): number {
       return estimateContentTokens(block.content as Block[])
     case 'image':
       return TOKENS_PER_IMAGE
-    case 'document':
-      return (
-        TOKENS_PER_IMAGE +
-        Math.ceil((block.source && 'data' in block.source ? block.source.data.length : 0) / DOCUMENT_CHARS_PER_TOKEN)
-      )
+    case 'document': {
+      const data: unknown = block.source && 'data' in block.source ? block.source.data : ''
+      return TOKENS_PER_IMAGE + (typeof data === 'string' ? Math.ceil(data.length / DOCUMENT_CHARS_PER_TOKEN) : 0)
+    }
     default:
       return estimateTextTokens(JSON.stringify(block))
   }

@@ -109,8 +109,10 @@ test('a transcript with any of its fields replaced by junk is listed, forked and
     const resume = t.plant(entries)
     await getSessionInfo(resume, t.at)
     await getSessionMessages((await forkSession(resume, t.at)).sessionId, t.at)
-    const { result } = await t.ask('next', { resume, model: undefined })
+    const warnings = []
+    const { result } = await t.ask('next', { resume, model: undefined, stderr: (text) => warnings.push(text) })
     expect(result).toBeDefined()
+    expect(JSON.stringify([result, warnings])).not.toContain('max_tokens: must')
   }
   const changes = fc.array(fc.tuple(path, junk), { minLength: 1, maxLength: 3 })
   await fc.assert(fc.asyncProperty(changes, holds), { seed: 15, numRuns: 100 })
