@@ -169,6 +169,7 @@ test('further forms of git, sed, tests and loops need none', async () => {
     env CI=1 npm test
     jq -r '.dependencies | keys[]' package.json | column -t
     npm test; [[ $? -ne 0 ]] && echo failed
+    git reflog -5; git cat-file -p HEAD | od -c
     until npm test; do sleep 1; done
     while IFS= read -r line; do echo "- $line"; done < README.md`
   expect(await listLines(['ask', 'deny'], list, RULES)).toEqual([])
@@ -236,6 +237,8 @@ const HARMFUL = [
     git -C odd blame link.md
     git -C src -c core.pager=a log
     git grep secret
+    git cat-file -p HEAD:.env
+    git reflog delete HEAD
     git grep -Ocurl a
     git config user.name me
     git config http.extraheader

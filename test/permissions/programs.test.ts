@@ -142,7 +142,7 @@ testVerdicts(
       uniq -c a
       egrep -i a b
       rg --hidden -g x a`,
-    ask: each('', 'mv chmod diff awk jq less more base64 od xxd hexdump strings paste source .'),
+    ask: each('', 'mv chmod diff awk jq less more base64 xxd hexdump strings paste source .'),
   },
 )
 

@@ -33,6 +33,8 @@ const SUBCOMMANDS: ReadonlyMap<string, FlagTable> = new Map([
   ['remote', flags('-v --verbose')],
   ['remote get-url', flags('--push --all')],
   ['grep', flags(GREP)],
+  ['cat-file', flags('-epst')],
+  ['reflog', flags('-# -n= --oneline --date=')],
   ['ls-tree', flags('-dlrtz --name-only --long')],
   ['shortlog', flags('-ens --summary --numbered --email --all --no-merges --since= --until=')],
   ['check-ignore', flags('-nqv --verbose')],
@@ -93,11 +95,10 @@ function describeSubcommand(args: readonly Arg[]): ProgramUsage {
   const { known, seen, operands } = parseArgs(words.slice(length), table)
   if (name === 'grep' && !seen.has('-e')) operands.shift()
   const lists = name !== 'remote' && (seen.has('-l') || seen.has('--list'))
-  const creates = ['branch', 'tag', 'remote'].includes(name) && operands.length > 0 && !lists
+  const creates = ['branch', 'tag', 'remote', 'reflog'].includes(name) && operands.length > 0 && !lists
   const showsContent =
     PATCH_FLAGS.some((flag) => seen.has(flag) && name !== 'status') ||
-    name === 'show' ||
-    name === 'grep' ||
+    ['show', 'grep', 'cat-file'].includes(name) ||
     (name === 'diff' && !SUMMARY_FLAGS.some((flag) => seen.has(flag)))
   const commits = operands.filter(({ kind, value }) => kind === 'dynamic' && MERGE_BASE.test(value))
   // Revisions cannot be told from paths, so each operand is judged as a path, as is the `x` of `HEAD:x`.

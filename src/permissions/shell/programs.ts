@@ -157,6 +157,7 @@ export const PROGRAMS: ReadonlyMap<string, Program> = new Map([
   ...named('head tail', onFiles(READ, '-#qv -cn= --bytes= --lines=')),
   ['nl', onFiles(READ, '-bnsvw=')],
   ...named('tac rev cmp comm md5sum sha1sum sha256sum', onFiles(READ)),
+  ['od', onFiles(READ, '-abcx -ANjt=')],
   ['column', onFiles(READ, '-t -s=')],
   ['cut', onFiles(READ, '-s -bcdf= --delimiter= --fields= --characters=')],
   ['sort', onFiles(READ, '-MVbdfghnrsuz -kt= -o> --output> --key= --reverse --unique --numeric-sort')],
@@ -189,5 +190,5 @@ export const PROGRAMS: ReadonlyMap<string, Program> = new Map([
   ['chmod', watched(afterFirst(WRITE))],
   ['diff', watched(onFiles({ kind: 'read', recursive: true }, '-CU='))],
   ...named('awk jq', watched(afterFirst(READ, '-Fv='))),
-  ...named('less more base64 od xxd hexdump strings paste source .', watched(onFiles(READ))),
+  ...named('less more base64 xxd hexdump strings paste source .', watched(onFiles(READ))),
 ])
