@@ -40,8 +40,9 @@ export function resolveModel(config: Pick<Config, 'provider' | 'settings'>, name
 
 function resolveSingleModel(
   { provider, settings }: Pick<Config, 'provider' | 'settings'>,
-  name: string | undefined,
+  given: string | undefined,
 ): ModelSpec {
+  const name = given?.trim()
   const model = lookUpModel(provider, name === 'default' ? undefined : name || undefined)
   const { availableModels, availableModelsMatch, deniedModels, modelPricing } = settings.effective
   const namesModel = (entry: string): boolean =>

@@ -40,6 +40,11 @@ test.for([
   expect(p.warnings()).toMatch(warning)
 })
 
+test("spaces around a model's alias do not count", async () => {
+  const { init } = await configured({ '.claude/settings.json': { model: ' haiku ' } }).start()
+  expect(init.model).toMatch(/^claude-haiku/)
+})
+
 test('a file with CR line ends is read by lines, and an edit keeps its ends', async () => {
   const p = configured({ mac: 'one\rtwo\rthree\r' })
   const edit = calls('Edit', { file_path: 'mac', old_string: 'two\nthree', new_string: '2\n2.5\n3' })
