@@ -41,7 +41,7 @@ test.for([
 })
 
 test("spaces around a model's alias do not count", async () => {
-  const { init } = await configured({ '.claude/settings.json': { model: ' haiku ' } }).start()
+  const { init } = await configured({ '.claude/settings.json': { model: ' haiku ' } }).start({ model: undefined })
   expect(init.model).toMatch(/^claude-haiku/)
 })
 
