@@ -40,9 +40,8 @@ export function resolveModel(config: Pick<Config, 'provider' | 'settings'>, name
 
 function resolveSingleModel(
   { provider, settings }: Pick<Config, 'provider' | 'settings'>,
-  given: string | undefined,
+  name: string | undefined,
 ): ModelSpec {
-  const name = given?.trim()
   const model = lookUpModel(provider, name === 'default' ? undefined : name || undefined)
   const { availableModels, availableModelsMatch, deniedModels, modelPricing } = settings.effective
   const namesModel = (entry: string): boolean =>

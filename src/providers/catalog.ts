@@ -68,7 +68,9 @@ export type Catalog = Required<Pick<Provider, 'model' | 'models'>>
 export function catalog(options: ModelOptions, naming: ModelNaming, mainModel?: string): Catalog {
   checkLimits(options)
   // On a server without Claude, side requests that ask for `haiku` use the server's one model too.
-  const onlyModel = [options.model, mainModel].find((name) => name && isId(name) && naming.isPlain(name))
+  const onlyModel = [options.model, mainModel]
+    .map((name) => name?.trim())
+    .find((name) => name && isId(name) && naming.isPlain(name))
 
   function resolveAlias(name: string): string {
     const alias = normalizeAlias(name)

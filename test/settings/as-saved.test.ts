@@ -1,5 +1,6 @@
 import { calls } from 'agent-kernel/testing'
 import { expect, test } from 'vitest'
+import { providerFromEnv } from '../../src/providers/from-env.js'
 import { configured, markdown } from '../support/project-files.js'
 
 const SKILL = markdown({ description: 'MARK_described' }, 'Body.')
@@ -40,9 +41,9 @@ test.for([
   expect(p.warnings()).toMatch(warning)
 })
 
-test("spaces around a model's alias do not count", async () => {
-  const { init } = await configured({ '.claude/settings.json': { model: ' haiku ' } }).start({ model: undefined })
-  expect(init.model).toMatch(/^claude-haiku/)
+test("spaces around an alias do not make it a gateway's own model", () => {
+  const provider = providerFromEnv({ ANTHROPIC_API_KEY: 'dummy', ANTHROPIC_BASE_URL: 'http://127.0.0.1:1' }, ' haiku ')
+  expect(provider.model(' haiku ').id).toMatch(/^claude-haiku/)
 })
 
 test('a file with CR line ends is read by lines, and an edit keeps its ends', async () => {
