@@ -11,6 +11,7 @@ export type AgentKernelErrorCode =
   | 'host_failed'
   | 'provider_failed'
   | 'mcp_failed'
+  | 'process_failed'
   | 'input_failed'
   | 'query_ended'
   | 'run_failed'

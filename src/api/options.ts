@@ -9,7 +9,8 @@ import type { Provider } from './provider.js'
 import type { SandboxSettings } from './sandbox.js'
 import type { SessionStore, SessionStoreFlush } from './sessions.js'
 import type { SettingSource, Settings } from './settings.js'
-import type { OnUserDialog, SpawnedProcess, SpawnOptions } from './unsupported.js'
+import type { SpawnedProcess, SpawnOptions } from './spawn.js'
+import type { OnUserDialog } from './unsupported.js'
 
 /** The kinds of structured answer. */
 export type OutputFormatType = 'json_schema'
@@ -95,6 +96,12 @@ export type Options = {
   host?: Host
   /** Confines shell commands. An enabled sandbox that cannot be enforced is refused. */
   sandbox?: SandboxSettings
+  /** Starts this package's program, in which the agent then runs. Callbacks and in-process servers stay here. */
+  spawnClaudeCodeProcess?: (options: SpawnOptions) => SpawnedProcess
+  /** The runtime that `spawnClaudeCodeProcess` is told to start. Default: this one. */
+  executable?: 'bun' | 'deno' | 'node'
+  /** Arguments for that runtime. */
+  executableArgs?: string[]
 
   // Tools
 
@@ -220,18 +227,12 @@ export type Options = {
   onUserDialog?: OnUserDialog
   /** Ignored: no dialog is asked for. */
   supportedDialogKinds?: string[]
-  /** Ignored: the agent runs in this process. */
+  /** Ignored: no program but this package's own is run. */
   pathToClaudeCodeExecutable?: string
-  /** Ignored: the agent runs in this process. */
-  executable?: 'bun' | 'deno' | 'node'
-  /** Ignored: the agent runs in this process. */
-  executableArgs?: string[]
   /** Ignored: there is no process to deliver them to. */
   mcpServersDelivery?: 'argv' | 'initialize'
   /** Ignored: there is no process to deliver them to. */
   pluginDelivery?: 'argv' | 'initialize'
   /** Ignored: there is no process to deliver them to. */
   settingsDelivery?: 'argv' | 'initialize'
-  /** Refused, because ignoring it would run the tools on this machine. Use `host` to run them elsewhere. */
-  spawnClaudeCodeProcess?: (options: SpawnOptions) => SpawnedProcess
 }

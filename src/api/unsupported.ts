@@ -1,34 +1,6 @@
 // The types of features that are ignored or refused. They are declared so that a program which names them still compiles.
 
-import type { Readable, Writable } from 'node:stream'
 import type { ModelUsage } from './models.js'
-
-/** What `spawnClaudeCodeProcess` would be given. That option is refused. */
-export interface SpawnOptions {
-  command: string
-  args: string[]
-  cwd?: string
-  env: Record<string, string | undefined>
-  signal: AbortSignal
-}
-
-type ProcessListening = {
-  (event: 'exit', listener: (code: number | null, signal: NodeJS.Signals | null) => void): void
-  (event: 'error', listener: (error: Error) => void): void
-}
-
-/** What `spawnClaudeCodeProcess` would return. That option is refused. */
-export interface SpawnedProcess {
-  stdin: Writable
-  stdout: Readable
-  readonly killed: boolean
-  readonly exitCode: number | null
-  readonly signalCode?: NodeJS.Signals | null
-  kill(signal: NodeJS.Signals): boolean
-  on: ProcessListening
-  once: ProcessListening
-  off: ProcessListening
-}
 
 /** A dialog for `onUserDialog` to show. Never asked for. */
 export type UserDialogRequest = {

@@ -1,5 +1,5 @@
 import { AgentKernelError } from '../api/errors.js'
-import type { Options, Query, SDKMessage } from '../api/index.js'
+import type { Options, SDKMessage } from '../api/index.js'
 import { drained } from './output.js'
 
 /**
@@ -7,7 +7,7 @@ import { drained } from './output.js'
  * reported.
  */
 export async function streamMessages(
-  query: Query,
+  query: AsyncIterable<SDKMessage>,
   show: (message: SDKMessage) => void,
   signal: AbortSignal,
 ): Promise<number> {

@@ -94,7 +94,7 @@ async function endsWithFolder([, ...args]: string[], cwd: string, host: Host): P
   return found ? found.kind === 'folder' : /^[/~]/.test(last)
 }
 
-async function connectInProcess(
+export async function connectInProcess(
   instance: McpServerInstance,
   events: McpClientEvents,
   signal: AbortSignal,

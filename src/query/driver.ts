@@ -1,27 +1,32 @@
 import { resolve } from 'node:path'
-import { createStartFailure } from '../agent/results.js'
 import { AbortError, AgentKernelError } from '../api/errors.js'
 import type { Options } from '../api/index.js'
 import { checkOptions, withoutAbsent } from '../config/index.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import { onAbort } from '../util/abort.js'
 import { toEnvironment } from '../util/objects.js'
-import { pace } from '../util/pace.js'
-import { type BuildOptions, buildQuery, type QueryParts } from './build.js'
+import type { BuildOptions } from './build.js'
 import { QueryChannel } from './channel.js'
 import type { QueryPrompt } from './input-queue.js'
 
+/** Where a query's agent runs: in this process, or in a spawned one. */
+export interface QueryRunner<Parts> {
+  start(channel: QueryChannel, given: BuildOptions): Promise<Parts>
+  /** Resolves at the query's end. What it throws goes to the reader. */
+  run(channel: QueryChannel, ready: Promise<Parts>): Promise<void>
+}
+
 /** Runs one query from its options to its clean-up, whether or not anybody is reading. */
-export class QueryDriver {
+export class QueryDriver<Parts> {
   readonly channel: QueryChannel
-  readonly ready: Promise<QueryParts>
+  readonly ready: Promise<Parts>
   /** Never rejects: a failure goes to the reader. */
   readonly ended: Promise<void>
   /** Set by the first call of `stop`. */
   #stopped: { error?: unknown } | undefined
   #hasEnded = false
 
-  constructor(prompt: QueryPrompt, given: Options, supervisor?: Supervisor) {
+  constructor(runner: QueryRunner<Parts>, prompt: QueryPrompt, given: Options, supervisor?: Supervisor) {
     const options = withoutAbsent(given)
     const env = toEnvironment(options.env ?? process.env)
     this.channel = new QueryChannel(options, env)
@@ -35,8 +40,8 @@ export class QueryDriver {
     if (options.abortController) this.#stopOnAbort(options.abortController.signal)
 
     this.feed(prompt).catch(() => {})
-    this.ready = this.#build({ options, env, cwd: resolve(options.cwd ?? '.'), supervisor })
-    this.ended = this.#run()
+    this.ready = runner.start(this.channel, { options, env, cwd: resolve(options.cwd ?? '.'), supervisor })
+    this.ended = this.#run(runner)
   }
 
   /** A prompt that fails ends the query. */
@@ -56,7 +61,7 @@ export class QueryDriver {
   }
 
   /** As `ready`, for the methods that change a query. It rejects once the query has ended. */
-  async running(): Promise<QueryParts> {
+  async running(): Promise<Parts> {
     const parts = await this.ready
     if (!this.channel.signal.aborted) return parts
     throw new AgentKernelError(
@@ -73,37 +78,9 @@ export class QueryDriver {
     this.channel.atEnd(onAbort(signal, () => this.stop(createError())))
   }
 
-  async #build(given: BuildOptions): Promise<QueryParts> {
-    await pace()
-    // This one flag is common, and is read where it is used, so that it does not cost the loading of all the others.
-    const hasFlags = Object.keys(given.options.extraArgs ?? {}).some((name) => name !== 'replay-user-messages')
-    if (!hasFlags) return buildQuery(this.channel, given)
-
-    const { withExtraArgs } = await import('../config/flags/extra-args.js')
-    const options = withoutAbsent(await withExtraArgs(given.options))
-    this.channel.updateOptions(options)
-    return buildQuery(this.channel, { ...given, options })
-  }
-
-  async #run(): Promise<void> {
+  async #run(runner: QueryRunner<Parts>): Promise<void> {
     const { channel } = this
-    let failure: unknown
-    try {
-      const { conversation } = await this.ready
-      await conversation.run()
-      const result = conversation.lastResult
-      if (result?.is_error) {
-        failure = new AgentKernelError('run_failed', 'errors' in result ? result.errors.join(' ') : result.result)
-      }
-    } catch (error) {
-      if (
-        error instanceof AgentKernelError &&
-        (error.code === 'session_not_found' || error.code === 'provider_failed')
-      ) {
-        channel.emit(createStartFailure(error.message))
-      }
-      failure = error
-    }
+    const failure = await runner.run(channel, this.ready).catch((error: unknown) => error)
     channel.abort(new AbortError('The query has ended.'))
     await channel.cleanUp()
     this.#hasEnded = true

@@ -8,7 +8,6 @@ import type {
   Options,
   Query,
   SDKControlInitializeResponse,
-  SDKMessage,
   SDKUserMessage,
   SlashCommand,
   WarmQuery,
@@ -19,24 +18,25 @@ import type { McpServers } from '../mcp/servers.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import { Wakeup } from '../util/wakeup.js'
 import { describeAccount } from './account.js'
+import { BaseQuery, type MethodArgs, type MethodResult } from './base-query.js'
+import type { QueryParts } from './build.js'
 import * as controls from './controls.js'
 import { QueryDriver } from './driver.js'
+import { IN_PROCESS } from './in-process.js'
 import type { QueryPrompt } from './input-queue.js'
-
-type MethodArgs<Method extends keyof Query> = Query[Method] extends (...args: infer Each) => unknown ? Each : never
-type MethodResult<Method extends keyof Query> = Query[Method] extends (...args: never[]) => infer Each ? Each : never
-
-/** A query that nobody can reach any more is ended, so that its children and files do not outlive it. */
-const abandonedQueries = new FinalizationRegistry<WeakRef<QueryDriver>>((driver) => driver.deref()?.stop())
+import { SPAWNED, SpawnedQuery } from './spawned/query.js'
 
 /** Starts an agent on a prompt, or on a stream of user messages, and yields all that happens. */
 export function query({ prompt, options = {} }: { prompt: QueryPrompt; options?: Options }): Query {
-  return new RunningQuery(new QueryDriver(prompt, options))
+  return openQuery(prompt, options).running
 }
 
 /** As `query`, for a prompt that other processes may have worked on, and may go on with. */
 export function supervisedQuery(prompt: QueryPrompt, options: Options, supervisor: Supervisor): Query {
-  return new RunningQuery(new QueryDriver(prompt, options, supervisor))
+  if (options.spawnClaudeCodeProcess) {
+    throw new AgentKernelError('invalid_option', 'A worker cannot use spawnClaudeCodeProcess. Set host instead.')
+  }
+  return new RunningQuery(new QueryDriver(IN_PROCESS, prompt, options, supervisor))
 }
 
 /** Reads the settings and connects the MCP servers of a query whose prompt comes later. */
@@ -52,8 +52,7 @@ export async function startup({
     await promptGiven.wait()
     yield* []
   }
-  const driver = new QueryDriver(noInput(), options)
-  const running = new RunningQuery(driver)
+  const { running, driver } = openQuery(noInput(), options)
   await driver.ready
 
   let isUsed = false
@@ -74,49 +73,27 @@ export async function startup({
   }
 }
 
-class RunningQuery implements Query {
-  readonly #driver: QueryDriver
+function openQuery(prompt: QueryPrompt, options: Options): { running: Query; driver: QueryDriver<unknown> } {
+  if (options.spawnClaudeCodeProcess) {
+    const driver = new QueryDriver(SPAWNED, prompt, options)
+    return { running: new SpawnedQuery(driver), driver }
+  }
+  const driver = new QueryDriver(IN_PROCESS, prompt, options)
+  return { running: new RunningQuery(driver), driver }
+}
 
-  constructor(driver: QueryDriver) {
+class RunningQuery extends BaseQuery<QueryParts> implements Query {
+  readonly #driver: QueryDriver<QueryParts>
+
+  constructor(driver: QueryDriver<QueryParts>) {
+    super(driver)
     this.#driver = driver
-    abandonedQueries.register(this, new WeakRef(driver))
-  }
-
-  [Symbol.asyncIterator](): this {
-    return this
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    await this.return()
-  }
-
-  next(): Promise<IteratorResult<SDKMessage, void>> {
-    return this.#driver.channel.output.read(this)
-  }
-
-  async return(): Promise<IteratorResult<SDKMessage, void>> {
-    this.close()
-    await this.#driver.ended
-    return { done: true, value: undefined }
-  }
-
-  async throw(error: unknown): Promise<never> {
-    await this.return()
-    throw error
-  }
-
-  close(): void {
-    this.#driver.stop()
   }
 
   async interrupt(): MethodResult<'interrupt'> {
     const { conversation } = await this.#driver.ready
     await conversation.interrupt()
     return { still_queued: this.#driver.channel.input.waiting.flatMap(({ uuid }) => uuid ?? []) }
-  }
-
-  async streamInput(stream: AsyncIterable<SDKUserMessage>): Promise<void> {
-    await Promise.all([this.#driver.running(), this.#driver.feed(stream)])
   }
 
   async cancelQueuedMessages(): Promise<SDKUserMessage[]> {

@@ -35,7 +35,9 @@ test('a query has the public methods, and no stand-in for the others', () => {
     readFile seedReadState rewindFiles stopTask backgroundTasks reloadSkills reloadPlugins reloadOutputStyles
     cancelQueuedMessages runShellCommand usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET`)
   const { query } = project().chat([])
-  expect(Object.getOwnPropertyNames(Object.getPrototypeOf(query)).sort()).toEqual(expected.sort())
+  const own = Object.getPrototypeOf(query)
+  const found = new Set([own, Object.getPrototypeOf(own)].flatMap(Object.getOwnPropertyNames))
+  expect([...found].sort()).toEqual(expected.sort())
 })
 
 test('what belongs to a subprocess or to claude.ai is refused by name', async () => {
@@ -43,11 +45,9 @@ test('what belongs to a subprocess or to claude.ai is refused by name', async ()
   for (const [name, call] of Object.entries({ prewarm, loadRemoteControlHost, readUsageStats })) {
     await expect(call()).rejects.toMatchObject({ code: 'unsupported', message: expect.stringContaining(name) })
   }
-  const { chat, options } = project()
+  const { chat } = project()
   const usage = chat([]).query.usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET()
   await expect(usage).rejects.toMatchObject({ code: 'unsupported' })
-  const spawning = { ...options, spawnClaudeCodeProcess() {} }
-  expect(() => kernel.query({ prompt: 'go', options: spawning })).toThrow(/spawnClaudeCodeProcess.*host/)
 })
 
 test('the options that mean nothing here, and a hook for any event, are taken without a word', async () => {

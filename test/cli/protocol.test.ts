@@ -1,7 +1,7 @@
 import { calls, says } from 'agent-kernel/testing'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { readFrames } from '../../src/cli/protocol/frames.js'
+import { readFrames } from '../../src/util/control-frames.js'
 import { stdio, text } from '../mcp/support.js'
 import { isRunning, until } from '../support/index.js'
 import { framesOf, program, userMessage } from './program.js'

@@ -17,7 +17,7 @@ describe('bad options', () => {
     [{ agents: { helper: { prompt: 'Help.' } } }, /description and a prompt/],
     [{ agents: { helper: { description: 'Helps', prompt: 'Help.', tools: 'Read, Grep' } } }, /arrays for tools/],
     [{ outputFormat: { schema: {} } }, /json_schema/],
-    [{ spawnClaudeCodeProcess() {} }, /set host/],
+    [{ spawnClaudeCodeProcess: 'node' }, /spawnClaudeCodeProcess must be/],
     [{ maxturns: 5 }, /Did you mean maxTurns\?/],
     [{ hooks: { preToolUse: [] } }, /Did you mean PreToolUse\?/],
   ])('%j is thrown by query() itself', ([options, message]) => {

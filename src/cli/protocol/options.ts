@@ -3,9 +3,9 @@ import type { CanUseTool, HookCallback, HookCallbackMatcher, OnElicitation, Opti
 import { withAppendix, withSnapshot } from '../../config/flags/flags.js'
 import { settingsOver } from '../../config/flags/values.js'
 import { withoutAbsent } from '../../config/options/check.js'
+import { type Fields, snakeCased } from '../../util/control-frames.js'
+import type { ControlPeer } from '../../util/control-peer.js'
 import { errorMessage } from '../../util/text.js'
-import type { ProtocolClient } from './client.js'
-import { type Fields, snakeCased } from './frames.js'
 
 type HookGroup = Omit<HookCallbackMatcher, 'hooks'> & { hookCallbackIds: string[] }
 
@@ -33,7 +33,7 @@ type InitializeRequest = Pick<
 }
 
 /** What the flags gave, with what `initialize` adds. */
-export async function withInitialize(options: Options, fields: Fields, client: ProtocolClient): Promise<Options> {
+export async function withInitialize(options: Options, fields: Fields, client: ControlPeer): Promise<Options> {
   const given = withoutAbsent(fields) as InitializeRequest
   const ofClient = requireList(given.sdkMcpServers ?? [], 'sdkMcpServers').map((name) => [
     name,
@@ -60,7 +60,10 @@ function resolveSystemPrompt(ofFlags: Options['systemPrompt'], given: Initialize
   return snapshot === undefined ? prompt : withSnapshot(prompt, snapshot)
 }
 
-function buildHooks(groupsByEvent: NonNullable<InitializeRequest['hooks']>, client: ProtocolClient): Options['hooks'] {
+export function buildHooks(
+  groupsByEvent: NonNullable<InitializeRequest['hooks']>,
+  client: ControlPeer,
+): Options['hooks'] {
   function createCallback(callback_id: string): HookCallback {
     return async (input, tool_use_id, { signal }) => {
       try {
@@ -89,7 +92,7 @@ function requireList<Item>(value: Item[], name: string): Item[] {
   throw new Error(`In initialize, ${name} must be a list.`)
 }
 
-export function createCanUseTool(client: ProtocolClient): CanUseTool {
+export function createCanUseTool(client: ControlPeer): CanUseTool {
   return (tool_name, input, { signal, requestId, suggestions, matchedAskRule, ...about }) => {
     const rules = {
       permission_suggestions: suggestions,
@@ -99,7 +102,7 @@ export function createCanUseTool(client: ProtocolClient): CanUseTool {
   }
 }
 
-function createOnElicitation(client: ProtocolClient): OnElicitation {
+export function createOnElicitation(client: ControlPeer): OnElicitation {
   return ({ serverName, ...question }, { signal, requestId }) => {
     const request = { subtype: 'elicitation', mcp_server_name: serverName, ...snakeCased(question) }
     // A client that cannot ask its user answers with an error, which declines.

@@ -1,6 +1,6 @@
 // The client's requests, each of which is a method of the query.
 import type { Query } from '../../api/index.js'
-import type { Fields } from './frames.js'
+import type { Fields } from '../../util/control-frames.js'
 import type { ClientServers } from './servers.js'
 
 type FieldType = 'string' | 'number' | 'boolean' | 'object'

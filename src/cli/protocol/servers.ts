@@ -1,18 +1,18 @@
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client'
 import type { McpServerConfig, McpServerInstance } from '../../api/index.js'
+import type { Fields } from '../../util/control-frames.js'
+import type { ControlPeer } from '../../util/control-peer.js'
 import { isRecord } from '../../util/objects.js'
 import { errorMessage } from '../../util/text.js'
-import type { ProtocolClient } from './client.js'
-import type { Fields } from './frames.js'
 
 const INTERNAL_ERROR = -32603
 
 /** The MCP servers that live in the client's process, and are reached with `mcp_message`. */
 export class ClientServers {
-  readonly #client: ProtocolClient
+  readonly #client: ControlPeer
   readonly #relays = new Map<string, McpRelay>()
 
-  constructor(client: ProtocolClient) {
+  constructor(client: ControlPeer) {
     this.#client = client
   }
 
@@ -36,10 +36,10 @@ export class ClientServers {
 class McpRelay implements McpServerInstance {
   transport: Transport | undefined
   readonly #name: string
-  readonly #client: ProtocolClient
+  readonly #client: ControlPeer
   readonly #calls = new Map<unknown, AbortController>()
 
-  constructor(name: string, client: ProtocolClient) {
+  constructor(name: string, client: ControlPeer) {
     this.#name = name
     this.#client = client
   }

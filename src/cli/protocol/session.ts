@@ -6,14 +6,14 @@ import type { Options, Query, SDKMessage } from '../../api/index.js'
 import { readProcessVariables } from '../../config/index.js'
 import { findConfigDir } from '../../config/variables/folders.js'
 import { query } from '../../query/query.js'
+import { type Fields, readFrames } from '../../util/control-frames.js'
+import { ControlPeer } from '../../util/control-peer.js'
 import { isRecord } from '../../util/objects.js'
-import { errorMessage } from '../../util/text.js'
 import { Wakeup } from '../../util/wakeup.js'
 import type { Invocation } from '../arguments.js'
 import { send } from '../output.js'
 import { keepingRecordedPrompt, streamMessages } from '../run-query.js'
-import { ProtocolClient } from './client.js'
-import { type Fields, readFrames } from './frames.js'
+import { loadLibraryOptions, reportingEnd } from './library.js'
 import { MirrorStore } from './mirror.js'
 import { createCanUseTool, withInitialize } from './options.js'
 import { answer } from './requests.js'
@@ -37,7 +37,9 @@ export async function runSession(invocation: Invocation, options: Options, signa
     session.start()
   })
   try {
-    return await streamMessages(await session.query, show, signal)
+    const query = await session.query
+    if (session.isOfLibrary) return await streamMessages(reportingEnd(query), send, signal)
+    return await streamMessages(query, show, signal)
   } catch (error) {
     throw fault ?? error
   } finally {
@@ -56,7 +58,7 @@ class ProtocolSession {
   /** Starts with the first frame, since `initialize` may bring options. */
   readonly query: Promise<Query>
   readonly #invocation: Invocation
-  readonly #client = new ProtocolClient()
+  readonly #client = new ControlPeer(send)
   readonly #servers = new ClientServers(this.#client)
   readonly #prompts = new PassThrough({ objectMode: true })
   readonly #started = new Wakeup()
@@ -66,6 +68,10 @@ class ProtocolSession {
   constructor(invocation: Invocation, options: Options) {
     this.#invocation = invocation
     this.query = this.#started.wait().then(() => this.#open(options))
+  }
+
+  get isOfLibrary(): boolean {
+    return isRecord(this.#start?.initialize?.options)
   }
 
   start(initialize?: Fields): void {
@@ -79,14 +85,28 @@ class ProtocolSession {
         if (frame.type === 'user') await this.#queue(frame)
         else if (frame.type === 'control_request') this.#serve(frame.request_id, Object(frame.request))
         else if (frame.type === 'control_response' && isRecord(frame.response)) this.#client.settle(frame.response)
+        else if (frame.type === 'end_input') void this.#endInput()
+        else if (frame.type === 'close') this.#close()
       }
     } finally {
-      this.#client.hangUp()
+      this.#client.hangUp(new Error('the client has closed stdin, so it cannot answer'))
+      // The library keeps stdin open for as long as it lives.
+      if (this.isOfLibrary) this.#close()
     }
+    await this.#endInput()
+  }
+
+  async #endInput(): Promise<void> {
     this.start()
     // Ended only now, so that the query is still there for the requests that came before the end.
     await this.answered()
     this.#prompts.end()
+  }
+
+  #close(): void {
+    this.start()
+    // A query that could not be opened is reported by `runSession`.
+    this.query.then((query) => query.close()).catch(() => {})
   }
 
   async answered(): Promise<void> {
@@ -95,6 +115,12 @@ class ProtocolSession {
 
   async #open(ofFlags: Options): Promise<Query> {
     const initialize = this.#start?.initialize
+    if (initialize && this.isOfLibrary) {
+      const given = await loadLibraryOptions(initialize, this.#invocation.flags, this.#client)
+      const mcpServers = this.#servers.attach(given.mcpServers)
+      const { abortController } = ofFlags
+      return query({ prompt: this.#prompts, options: { ...given, mcpServers, abortController } })
+    }
     const options = initialize ? await withInitialize(ofFlags, initialize, this.#client) : { ...ofFlags }
     options.mcpServers = this.#servers.attach(options.mcpServers)
     if (options.permissionPromptToolName === 'stdio') {
@@ -124,15 +150,9 @@ class ProtocolSession {
   }
 
   #serve(request_id: unknown, request: Fields): void {
-    const answering = this.#answer(request)
-      .then(
-        (response) => ({ subtype: 'success', request_id, response }),
-        (error: unknown) => ({ subtype: 'error', request_id, error: errorMessage(error) }),
-      )
-      .then((response) => {
-        send({ type: 'control_response', response })
-        this.#answers.delete(answering)
-      })
+    const answering = this.#client.respond(request_id, this.#answer(request)).then(() => {
+      this.#answers.delete(answering)
+    })
     this.#answers.add(answering)
   }
 
@@ -147,6 +167,10 @@ class ProtocolSession {
     if (!this.#start?.initialize && bringsOptions) {
       throw new Error('initialize came after the session had started. Send it first, or pass --await-initialize.')
     }
-    return { ...(await (await this.query).initializationResult()), ...(isFirst && APPLIED) }
+    return {
+      ...(await (await this.query).initializationResult()),
+      ...(isFirst && APPLIED),
+      ...(isFirst && this.isOfLibrary && { options_applied: true }),
+    }
   }
 }

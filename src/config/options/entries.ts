@@ -215,22 +215,24 @@ const INPUT_OUTPUT = defineEntries(
       description: "[Command-line flags](cli.md). `{ 'replay-user-messages': null }` echoes each prompt.",
     },
     spawnClaudeCodeProcess: {
-      schema: v.never('left out: there is no process to spawn. To run the tools elsewhere, set host'),
-      reader: 'unsupported',
-      description: 'Throws, since ignoring it would run the tools on this machine. Use `host`.',
+      schema: callback,
+      description: 'Starts [our program](cli.md#a-process-for-each-query), in which the agent then runs.',
+    },
+    executable: { schema: text, description: 'With `spawnClaudeCodeProcess`, the runtime. Default: this one.' },
+    executableArgs: {
+      schema: texts,
+      description: 'With `spawnClaudeCodeProcess`, its arguments.',
     },
   },
 )
 
-const NO_PROCESS = { description: 'The agent runs in your process.' }
+const NO_PROCESS = { description: 'No program but our own is run, and only with `spawnClaudeCodeProcess`.' }
 const NO_SCREEN = { description: 'It concerns what a screen shows.' }
 
 const IGNORED = defineEntries(
   { reader: 'ignored', setBy: 'program', schema: v.unknown() },
   {
     pathToClaudeCodeExecutable: NO_PROCESS,
-    executable: NO_PROCESS,
-    executableArgs: NO_PROCESS,
     mcpServersDelivery: NO_PROCESS,
     pluginDelivery: NO_PROCESS,
     settingsDelivery: NO_PROCESS,
