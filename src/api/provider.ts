@@ -76,5 +76,7 @@ export interface ModelRequest {
   readonly cache: boolean
   /** The same for all requests of one query and its subagents, so that connections can be shared fairly. */
   readonly owner?: string
+  /** Tells the user of a setting that could not be kept. */
+  readonly warn?: (text: string) => void
   readonly signal: AbortSignal
 }

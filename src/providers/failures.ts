@@ -29,7 +29,8 @@ const LONGEST_REQUEST_ID = 200
 const SHORTEST_SECRET = 8
 
 const SPEND_CAP = /spend_limit_reached|insufficient_quota|billing_error|credit balance is too low/i
-const STALE_THINKING = /invalid `?signature`? in `?thinking|`(redacted_)?thinking` blocks? .{0,80}cannot be modified/i
+const STALE_THINKING =
+  /invalid `?signature`? in `?thinking|`(redacted_)?thinking` blocks? .{0,80}cannot be modified|invalid_encrypted_content|encrypted content.{0,200}could not be|corrupted thought signature|thought signature is not valid/i
 const BAD_MEDIA =
   /image_dimensions_too_large|media_(processing|download)_failed|\b(image|pdf)(_url|s)?\b.{0,120}(exceed|too large|not valid|invalid|not support|only supported|does not match)|(process|decode|load|invalid|unsupported|support|maximum of|too many).{0,30}\b(image|pdf)/i
 const NO_SUCH_MODEL =

@@ -77,7 +77,9 @@ function compatibleServer(context: ProviderContext): Provider {
     apiKey: variables.AGENT_KERNEL_API_KEY,
     headers: variables.AGENT_KERNEL_HEADERS,
   }
-  if (variables.AGENT_KERNEL_PROVIDER === 'openai-compatible') return openAIProvider(options, context)
+  if (variables.AGENT_KERNEL_PROVIDER === 'openai-compatible') {
+    return openAIProvider({ ...options, api: variables.AGENT_KERNEL_OPENAI_API }, context)
+  }
   // Such servers look for the key in one header or the other.
   return anthropicProvider({ ...options, authToken: options.apiKey, profile: 'plain' }, context)
 }

@@ -20,7 +20,7 @@ export function anthropic(options: AnthropicOptions = {}): Provider {
   )
 }
 
-/** A server of OpenAI's Chat Completions, for `options.provider`. The proxy is the process's `HTTPS_PROXY`. */
+/** A server of OpenAI's Chat Completions or Responses API, for `options.provider`. The proxy is the process's `HTTPS_PROXY`. */
 export function openaiCompatible(options: OpenAICompatibleOptions): Provider {
   return openAIProvider({ ...options, apiKey: trimKey(options?.apiKey) }, { variables: readProcessVariables() })
 }

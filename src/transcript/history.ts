@@ -2,6 +2,7 @@ import type { Block, Message, ToolResultBlock, ToolUseBlock } from '../api/wire.
 import { countPromptTokens } from '../util/pricing.js'
 import { forEachInSlices } from '../util/time-slice.js'
 import { type AssistantEntry, type Mark, type TreeEntry, toBlocks, type UserEntry } from './entries.js'
+import { hasProviderMetadata } from './provider-metadata.js'
 import { estimateContentTokens, estimateSpecTokens } from './tokens.js'
 
 export type Prefix = Extract<Mark, { type: 'agent_kernel_prefix' }>
@@ -218,7 +219,8 @@ export class History {
 
   #closeRound(): void {
     // The API refuses a reply that ends in thinking, as one does that was cut short.
-    while (isThinking(this.#reply.at(-1))) this.#reply.pop()
+    const isLateMetadata = this.#calls.length > 0 && hasProviderMetadata(this.#reply.at(-1))
+    while (!isLateMetadata && isThinking(this.#reply.at(-1))) this.#reply.pop()
     if (this.#reply.length > 0) {
       if (this.#messages.length === 0)
         this.#pushUser([{ type: 'text', text: '(The start of this conversation is lost.)' }])

@@ -31,13 +31,28 @@ const MESSAGES = [
 ]
 
 const CHAT = [
-  chunk({ role: 'assistant', reasoning_content: 'hm' }),
+  chunk({ role: 'assistant', reasoning: 'hm', reasoning_details: [{ type: 'reasoning.text', text: 'hm' }] }),
+  chunk({ reasoning_details: [{ type: 'reasoning.text', signature: 's' }] }),
   chunk({ content: 'héllo 🙂' }),
   chunk({ tool_calls: [{ index: 0, id: 'a', function: { name: 'T', arguments: '{"n"' } }] }),
   chunk({ tool_calls: [{ index: 0, function: { arguments: ':1}' } }] }),
   chunk({}, 'tool_calls'),
   { choices: [], usage: { prompt_tokens: 5, completion_tokens: 2, prompt_tokens_details: { cached_tokens: 1 } } },
   '[DONE]',
+]
+
+const item = (stage, output_index, fields) => ({ type: `response.output_item.${stage}`, output_index, item: fields })
+const RESPONSES = [
+  item('added', 0, { type: 'reasoning', id: 'rs_1', summary: [] }),
+  { type: 'response.reasoning_summary_part.added', output_index: 0, summary_index: 0 },
+  { type: 'response.reasoning_summary_text.delta', output_index: 0, delta: 'hm' },
+  item('done', 0, { type: 'reasoning', id: 'rs_1', summary: [{ text: 'hm' }], encrypted_content: 'e' }),
+  item('added', 1, { type: 'message', phase: 'commentary' }),
+  item('done', 1, { type: 'message', content: [{ type: 'output_text', text: 'héllo 🙂' }] }),
+  item('added', 2, { type: 'function_call', call_id: 'a', name: 'T', arguments: '' }),
+  { type: 'response.function_call_arguments.delta', output_index: 2, delta: '{"n":1}' },
+  item('done', 2, { type: 'function_call', call_id: 'a', name: 'T', arguments: '{"n":1}' }),
+  { type: 'response.completed', response: { status: 'completed', usage: { input_tokens: 5, output_tokens: 2 } } },
 ]
 
 const BLOCKS = [{ thinking: 'hm' }, { text: 'héllo 🙂' }, { id: 'a', name: 'T', input: { n: 1 } }]
@@ -83,6 +98,7 @@ function unlessRefused(error) {
 describe.each([
   ['the Messages API of a compatible server', anthropic, MESSAGES],
   ['Chat Completions', openaiCompatible, CHAT],
+  ['the Responses API', (options) => openaiCompatible({ ...options, api: 'responses' }), RESPONSES],
 ])('%s', (_, create, events) => {
   /** The reply, if it is whole. */
   async function read(pieces) {

@@ -104,6 +104,33 @@ function toChunks({ type, index, content_block: block, delta, usage, error }) {
   ]
 }
 
+/** A request to the Responses API, by way of Chat Completions. */
+function fromResponses({ model, max_output_tokens, instructions, tools, input }) {
+  const partOf = ({ text, image_url }) => (text ? { type: 'text', text } : { image_url: { url: image_url } })
+  const messages = input.flatMap(({ type, role, content, call_id, output, ...call }) => {
+    if (type === 'function_call') return { role: 'assistant', tool_calls: [{ id: call_id, function: call }] }
+    if (type === 'function_call_output') return { role: 'tool', tool_call_id: call_id, content: output }
+    return type === 'message' ? { role, content: Array.isArray(content) ? content.map(partOf) : content } : []
+  })
+  if (instructions) messages.push({ role: 'system', content: instructions })
+  return fromChat({ model, max_tokens: max_output_tokens, tools: tools?.map((tool) => ({ function: tool })), messages })
+}
+
+function toResponseEvents({ type, index: output_index, content_block: block, delta, usage, error }) {
+  const event = (name, fields) => [{ type: `response.${name}`, output_index, ...fields }]
+  if (error) return event('failed', { response: { error } })
+  if (type === 'message_start') return event('created', { response: { output: [] } })
+  if (block?.type === 'tool_use')
+    return event('output_item.added', { item: { type: 'function_call', call_id: block.id, name: block.name } })
+  if (delta?.partial_json) return event('function_call_arguments.delta', { delta: delta.partial_json })
+  if (delta?.text) return event('output_text.delta', { delta: delta.text })
+  if (delta?.thinking) return event('reasoning_summary_text.delta', { delta: delta.thinking })
+  if (type !== 'message_delta') return event('in_progress')
+  const cached_tokens = usage.cache_read_input_tokens
+  const counts = { ...usage, input_tokens: usage.input_tokens + cached_tokens, input_tokens_details: { cached_tokens } }
+  return event(delta.stop_reason === 'max_tokens' ? 'incomplete' : 'completed', { response: { usage: counts } })
+}
+
 const MESSAGES = { read: ({ body }) => body, write: (event) => sse([event]), type: 'text/event-stream' }
 const modelIn =
   (pattern) =>
@@ -150,6 +177,12 @@ export const PROTOCOLS = {
     read: ({ body }) => fromChat(body),
     write: (event) => sse(toChunks(event)),
     env: (url) => ({ ...LOCAL, AGENT_KERNEL_PROVIDER: 'openai-compatible', AGENT_KERNEL_BASE_URL: `${url}/v1` }),
+  },
+  'openai-responses': {
+    ...MESSAGES,
+    read: ({ body }) => fromResponses(body),
+    write: (event) => sse(toResponseEvents(event)),
+    env: (url) => ({ ...PROTOCOLS['openai-compatible'].env(url), AGENT_KERNEL_OPENAI_API: 'responses' }),
   },
 }
 

@@ -2,6 +2,7 @@ import { defineEntries } from '../entry.js'
 import { choice, headers, milliseconds, price, text, toggle, tokens } from './schemas.js'
 
 export const PROTOCOLS = ['openai-compatible', 'anthropic-compatible'] as const
+export const OPENAI_APIS = ['chat', 'responses'] as const
 
 export const ANTHROPIC_VARIABLES = defineEntries(
   { reader: 'providers', setBy: 'user' },
@@ -47,6 +48,11 @@ export const COMPATIBLE_VARIABLES = defineEntries(
     AGENT_KERNEL_BASE_URL: {
       schema: text,
       description: 'The address before `/chat/completions`, or before `/v1/messages`.',
+    },
+    AGENT_KERNEL_OPENAI_API: {
+      schema: choice(OPENAI_APIS),
+      strict: true,
+      description: '`chat` or `responses`. By default the one that the server needs.',
     },
     AGENT_KERNEL_MODEL: { schema: text, description: "The server's name for the model. It beats `ANTHROPIC_MODEL`." },
     AGENT_KERNEL_API_KEY: { schema: text, secret: true, description: 'The key, if the server wants one.' },

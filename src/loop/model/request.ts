@@ -68,7 +68,7 @@ async function stream(
     const { betas, maxEffort } = run.requestOptions
     const effort = capEffort(request.effort, maxEffort)
     const { owner } = run.workspace.environment
-    const allowed = { ...request, maxTokens: reservation.maxTokens, betas, effort, maxEffort, owner }
+    const allowed = { ...request, maxTokens: reservation.maxTokens, betas, effort, maxEffort, owner, warn: run.warn }
     // A program's own provider may ignore the signal.
     const streaming = run.provider.stream(allowed, (event) => {
       if (signal.aborted) return

@@ -1,5 +1,6 @@
 // A session can move between providers, so its history may hold blocks that the present one would refuse.
 import type { Block, Message, ToolResultBlock, ToolSpec } from '../../api/wire.js'
+import { hasProviderMetadata } from '../../transcript/provider-metadata.js'
 import { type ContentPart, plainBlock, splitResult } from '../plain-content.js'
 
 /** `plain` is what the compatible servers have in common: text, images, tools and thinking. */
@@ -30,7 +31,7 @@ function forClaude(block: ContentPart, role: Message['role'], tools: readonly To
     case 'text':
       return role === 'assistant' && block.citations?.length ? [withoutCacheControl(block)] : plainBlock(block)
     case 'thinking':
-      return block.signature ? [block] : []
+      return block.signature && !hasProviderMetadata(block) ? [block] : []
     case 'tool_reference':
       return tools.some((tool) => tool.name === block.tool_name) ? [withoutCacheControl(block)] : plainBlock(block)
     case 'tool_result': {
@@ -45,8 +46,10 @@ function forClaude(block: ContentPart, role: Message['role'], tools: readonly To
 
 function forPlain(block: Block): Block[] {
   switch (block.type) {
-    case 'thinking':
-      return block.thinking ? [{ type: 'thinking', thinking: block.thinking, signature: block.signature ?? '' }] : []
+    case 'thinking': {
+      const signature = hasProviderMetadata(block) ? '' : (block.signature ?? '')
+      return block.thinking ? [{ type: 'thinking', thinking: block.thinking, signature }] : []
+    }
     case 'tool_use':
       return [{ type: 'tool_use', id: block.id, name: block.name, input: block.input }]
     case 'tool_result': {

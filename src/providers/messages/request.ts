@@ -1,3 +1,8 @@
+import type {
+  BetaTool,
+  BetaWebSearchTool20250305,
+  MessageCreateParamsStreaming,
+} from '@anthropic-ai/sdk/resources/beta/messages/messages.js'
 import type { ModelRequest } from '../../api/provider.js'
 import type { ToolSpec } from '../../api/wire.js'
 import { type Body, encodedOnce, joinWithCommas, toJson } from '../json.js'
@@ -7,6 +12,10 @@ import type { ModelTransport } from '../transport.js'
 import type { Dialect } from './dialects.js'
 import { CACHE_MARK, encodeHistory } from './history.js'
 import { budgeted, resolveReasoning } from './thinking.js'
+
+type ReasoningFields = Pick<MessageCreateParamsStreaming, 'max_tokens' | 'thinking' | 'output_config'>
+/** A user's schema is passed on as it is. */
+type Tool = Omit<BetaTool, 'input_schema'> & Pick<ToolSpec, 'input_schema'>
 
 const MOST_SEARCHES = 8
 
@@ -19,10 +28,10 @@ const DEFERRED_PLACEHOLDER: ToolSpec = {
 }
 
 const toolJson = encodedOnce(({ name, description, input_schema, defer_loading }: ToolSpec) =>
-  toJson({ name, description, input_schema, defer_loading: defer_loading || undefined }),
+  toJson({ name, description, input_schema, defer_loading: defer_loading || undefined } satisfies Tool),
 )
 const plainToolJson = encodedOnce(({ name, description, input_schema }: ToolSpec) =>
-  toJson({ name, description, input_schema }),
+  toJson({ name, description, input_schema } satisfies Tool),
 )
 // In one block, because llama.cpp joins several with nothing between them.
 const plainSystemJson = encodedOnce((system: readonly string[]) => encodeSystem([system.join('\n\n').trim()], ''))
@@ -74,13 +83,13 @@ export function requiredBetas(request: ClaudeRequest, transport: ModelTransport)
   return [...betas]
 }
 
-function reasoningFields(request: ClaudeRequest): object {
+function reasoningFields(request: ClaudeRequest): ReasoningFields {
   const { maxTokens, thinking, effort } = resolveReasoning(request)
-  const task_budget = request.taskBudget ? { type: 'tokens', total: request.taskBudget } : undefined
+  const task_budget = request.taskBudget ? ({ type: 'tokens', total: request.taskBudget } as const) : undefined
   return { max_tokens: maxTokens, thinking, output_config: effort || task_budget ? { effort, task_budget } : undefined }
 }
 
-function plainReasoningFields(request: ModelRequest): object {
+function plainReasoningFields(request: ModelRequest): ReasoningFields {
   const { thinking, maxTokens } = request
   return { max_tokens: maxTokens, thinking: thinking && thinking.type !== 'adaptive' ? budgeted(request) : undefined }
 }
@@ -103,5 +112,5 @@ function webSearchJson({ allowedDomains, blockedDomains }: NonNullable<ModelRequ
     max_uses: MOST_SEARCHES,
     allowed_domains: allowedDomains?.length ? allowedDomains : undefined,
     blocked_domains: blockedDomains?.length ? blockedDomains : undefined,
-  })
+  } satisfies BetaWebSearchTool20250305)
 }
