@@ -1,6 +1,17 @@
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { once } from 'node:events'
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readlinkSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
+import { localHost } from 'agent-kernel/hosts'
 import { says } from 'agent-kernel/testing'
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { findProgram } from '../../scripts/services/programs.mjs'
@@ -17,6 +28,7 @@ const project = projectsOn()
 
 /** No rule allows Bash here: being confined is what lets a command run. */
 const confined = (sandbox = {}) => ({ allowedTools: [], sandbox: { enabled: true, ...sandbox } })
+const listing = (port) => confined({ network: { allowedDomains: [`127.0.0.1:${port}`] } })
 
 /** A folder for each tenant, away from the temporary folders, which a sandbox hides in any case. */
 function tenantFolders(...names) {
@@ -98,11 +110,60 @@ test('queries at the same time each have their own list of domains', async () =>
   const tenant = ({ port }, index) =>
     project().use(
       servers.map((each) => bash(proxied(each.port, `/from-${index}`))),
-      confined({ network: { allowedDomains: [`127.0.0.1:${port}`] } }),
+      listing(port),
     )
   const [first, second] = await Promise.all(servers.map(tenant))
   expect([first.texts[0], second.texts[1]]).toEqual(['served', 'served'])
   expect(servers.map(({ visitors }) => visitors)).toEqual([['/from-0'], ['/from-1']])
+})
+
+/** The proxy and its children, which work in the folder beside a query's $TMPDIR. */
+function findProxyProcesses(tmp) {
+  const folder = join(tmp, '../run')
+  const pids = readdirSync('/proc').filter((name) => /^\d+$/.test(name))
+  return pids.map(Number).filter((pid) => {
+    try {
+      return readlinkSync(`/proc/${pid}/cwd`).startsWith(folder)
+    } catch {
+      return false
+    }
+  })
+}
+
+test('commands share one proxy, which is replaced if it dies and ends with the query', async () => {
+  const p = project()
+  const { port } = await server()
+  const fetch = bash(`${proxied(port, '/')} && echo " $HTTP_PROXY" && printf %s "$TMPDIR" >tmp`)
+  const killProxy = async () => {
+    const isNode = (pid) => readlinkSync(`/proc/${pid}/exe`) === process.execPath
+    process.kill(findProxyProcesses(p.read('tmp')).find(isNode), 'SIGKILL')
+    await until(() => findProxyProcesses(p.read('tmp')).length === 0)
+    return fetch
+  }
+  const { texts } = await p.use([fetch, fetch, killProxy], listing(port))
+  expect(texts).toEqual([expect.stringMatching(/^served http:/), texts[0], expect.stringMatching(/^served http:/)])
+  await until(() => findProxyProcesses(p.read('tmp')).length === 0)
+})
+
+test('the proxy takes tunnels and SOCKS too, and a command cannot go around it by a Unix socket', async () => {
+  const p = project()
+  const { port } = await server()
+  const local = createServer((_, response) => response.end('served')).listen(p.path('socket'))
+  onTestFinished(() => void local.close())
+  await once(local, 'listening')
+  const ways = ['--proxytunnel', '--proxy "$FTP_PROXY"', '--proxy "" --unix-socket socket']
+  const commands = ways.map((flags) => bash(`${proxied(port, '/')} ${flags}`))
+  expect((await p.use(commands, listing(port))).failed).toEqual([false, false, true])
+})
+
+test('the proxy works below a path that is too long for a socket', async () => {
+  const p = project()
+  const [allowed, other] = [await server(), await server()]
+  const tmp = join(tenantFolders(), 'x'.repeat(120))
+  const host = { ...localHost(), describe: async () => ({ local: true, platform: 'linux', tmp }) }
+  const commands = [allowed, other].map(({ port }) => bash(proxied(port, '/')))
+  const { failed } = await p.use(commands, { ...listing(allowed.port), host })
+  expect([failed, readdirSync(tmp)]).toEqual([[false, true], []])
 })
 
 describe.each([

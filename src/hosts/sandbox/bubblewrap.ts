@@ -16,7 +16,7 @@ const NEEDED_IN_RUN = [
 type Access = 'write' | 'read' | 'none'
 
 /** Adds what every policy on Linux hides, and what it has to show. */
-export function forLinux(policy: FilePolicy): FilePolicy {
+function forLinux(policy: FilePolicy): FilePolicy {
   const visible = [...policy.visible, ...NEEDED_IN_RUN, ...(policy.hidden.includes('/') ? SYSTEM : [])]
   return { ...policy, visible, hidden: [...policy.hidden, ...SHARED.filter((folder) => !visible.includes(folder))] }
 }

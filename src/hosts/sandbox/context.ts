@@ -3,7 +3,7 @@ import type { Host, HostCommand } from '../../api/host.js'
 import type { Workspace } from '../../ports/tool.js'
 import { withDeadline } from '../../util/deadline.js'
 
-const HELPER_TIMEOUT_MS = 30_000
+export const HELPER_TIMEOUT_MS = 30_000
 const MAX_HELPER_CHARS = 2 ** 20
 
 /** Where the sandbox's own programs are looked for. The query's PATH may lead to a folder that commands can write. */
