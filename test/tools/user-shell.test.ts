@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { calls, recordModel, replayModel, says, scriptedModel } from 'agent-kernel/testing'
 import { expect, test } from 'vitest'
 import { systemMessages, until } from '../support/index.js'
+import { stressTest } from '../support/stress.js'
 import { AWAIT_TICKS, bash, hasStoppedTicking, projectsOn, TICKER } from './suites/setting.js'
 
 const project = projectsOn()
@@ -38,6 +39,11 @@ test('a kept shell that dies is replaced, and the call that it dies in fails', a
     'again',
     [true, false, false, true],
   ])
+})
+
+stressTest('a call whose kept shell has been stopped still times out', async () => {
+  const { texts } = await project().use([bash('kill -STOP $$; sleep 600', { timeout: 500 }), bash('echo next')])
+  expect(texts).toEqual([expect.stringContaining('Stopped after 500 ms'), 'next'])
 })
 
 function isRunning(pid) {

@@ -62,12 +62,12 @@ export class KeptShell {
 
   /** Resolves to `undefined` only if it is certain that nothing was run. */
   run(script: string, cwd: string, signal: AbortSignal): Promise<HostProcess | undefined> {
-    this.#setTimer(ANSWER_MS, () => this.process.kill())
+    this.#expectAnswer()
     return new Promise((settle) => {
       const send = (pid: number): void => {
         if (signal.aborted) return void this.close()
         const tree = this.process.trackGroup(pid)
-        this.#call = new Subshell(tree, signal)
+        this.#call = new Subshell(tree, signal, () => this.#expectAnswer())
         this.#call.stdout.on('drain', () => this.process.stdout.resume())
         this.#call.stdout.on('close', this.#stopOutput.bind(this, this.#call))
         this.process.stdin?.write(`${cwd}\0${tree.mark}\0${script}\0`)
@@ -83,7 +83,7 @@ export class KeptShell {
       this.#state = 'closed'
       this.process.keepAlive(true)
       this.process.stdin?.end()
-      this.#setTimer(ANSWER_MS, () => this.process.kill())
+      this.#expectAnswer()
     }
     return this.process.exited
   }
@@ -171,6 +171,10 @@ export class KeptShell {
     this.#setTimer(IDLE_MS, () => this.close())
     this.onIdle?.()
     this.process.slot.setIdle(() => this.close())
+  }
+
+  #expectAnswer(): void {
+    this.#setTimer(ANSWER_MS, () => this.process.kill())
   }
 
   #setTimer(ms: number, action: () => void): void {

@@ -13,11 +13,14 @@ export class Subshell implements HostProcess {
   readonly gone: Promise<void>
   hasExited = false
   readonly #tree: ProcessTree
+  readonly #onKill: () => void
   readonly #stopListening: () => void
   #resolveExited!: (exit: Exit) => void
 
-  constructor(tree: ProcessTree, signal: AbortSignal) {
+  /** `onKill` is called if it is killed while it runs. */
+  constructor(tree: ProcessTree, signal: AbortSignal, onKill: () => void) {
     this.#tree = tree
+    this.#onKill = onKill
     this.gone = tree.gone
     this.exited = new Promise((resolve) => {
       this.#resolveExited = resolve
@@ -31,6 +34,7 @@ export class Subshell implements HostProcess {
 
   kill(): void {
     this.#tree.kill()
+    if (!this.hasExited) this.#onKill()
   }
 
   recordExit(exit: Exit, report: string): void {
