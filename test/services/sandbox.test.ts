@@ -11,6 +11,8 @@ import {
 } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
+import { PassThrough } from 'node:stream'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { localHost } from 'agent-kernel/hosts'
 import { says } from 'agent-kernel/testing'
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
@@ -164,6 +166,21 @@ test('the proxy works below a path that is too long for a socket', async () => {
   const commands = [allowed, other].map(({ port }) => bash(proxied(port, '/')))
   const { failed } = await p.use(commands, { ...listing(allowed.port), host })
   expect([failed, readdirSync(tmp)]).toEqual([[false, true], []])
+})
+
+test('with a list of domains, output that is still in the pipe when a command ends is not lost', async () => {
+  const p = project({ fill: 'while printf %04096d 0; do echo >>blocks; done' })
+  async function spawn(command, signal) {
+    const child = await localHost().spawn(command, signal)
+    if (!command.argv.at(-1).includes('sh fill')) return child
+    const stdout = new PassThrough()
+    void until(() => p.exists('ended')).then(async () => child.stdout.pipe(await sleep(500, stdout)))
+    return { ...child, stdout }
+  }
+  const options = { ...listing(9), host: { ...localHost(), spawn } }
+  const { messages } = await p.use([bash('timeout 1 sh fill; touch ended')], options)
+  const { persistedOutputSize } = messages.find((message) => message.tool_use_result).tool_use_result
+  expect(persistedOutputSize).toBeGreaterThanOrEqual(p.read('blocks').length * 4096)
 })
 
 describe.each([

@@ -8,12 +8,17 @@ const PORT = 3128
 const USER = 'srt'
 const NOT_PROXIED = 'localhost,127.0.0.1,::1,169.254.0.0/16,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16'
 
-/** Takes the socket's folder and name, and then the command, which must not start before the relay listens. */
+/**
+ * Takes the socket's folder and name, and then the command, which must not start before the relay listens.
+ * All that the command starts is killed as it ends. So its output gets a pipe here, whose copier outlives it.
+ */
 const LAUNCHER = `(
   PATH=${SYSTEM_PATH}; trap '' PIPE; cd "$1" || exit
-  { socat -d -d TCP4-LISTEN:${PORT},fork,backlog=512 "UNIX-CONNECT:$2" 2>&1 & } | grep -q 'listening on'
+  { socat -d -d TCP4-LISTEN:${PORT},fork,backlog=512 "UNIX-CONNECT:$2" 2>&1 & } |
+    { while read -r line; do case $line in *'listening on'*) exit 0 ;; esac; done; exit 1; }
 ) </dev/null || { echo "The relay to the sandbox's proxy did not start." >&2; exit 126; }
-shift 2; exec "$@"`
+shift 2; exec 3>&1
+exit "$({ { "$@" 3>&- 4>&-; echo $? >&4; } | { PATH=${SYSTEM_PATH}; exec cat >&3; }; } 4>&1)"`
 
 /** The relay must end with the command. For root, the filter's own user namespace takes one capability to set up. */
 export const RELAY_FLAGS = ['--die-with-parent', ...(process.getuid?.() === 0 ? ['--cap-add', 'CAP_SETFCAP'] : [])]

@@ -17,12 +17,12 @@ const READ_SETUP = 'eval "$(command -p cat)" >/dev/null 2>&1; exec </dev/null;'
 
 /**
  * Both streams go to stdout, to keep their order. They pass through a pipe, because Linux cannot open Node's sockets
- * by a name such as /dev/stderr. The copier gets a moment to end, since a sandbox may end with its first process.
+ * by a name such as /dev/stderr. The copier gets a moment to end, so that it is not left an orphan.
  */
 function wrapForNewShell(script: string, hasSetup: boolean): string {
   return [
     `exec 117>&2 2>/dev/null; ${hasSetup ? READ_SETUP : ''}`,
-    '[ -e /dev/fd/1 ] && exec > >(PATH=/usr/bin:/bin:$PATH; exec cat 117>&-);',
+    '[ -p /dev/fd/1 -a -w /dev/fd/1 ] || [ ! -e /dev/fd/1 ] || exec > >(PATH=/usr/bin:/bin:$PATH; exec cat 117>&-);',
     `(exec 2>&1; ${script}); code=$?; exec >&-; PATH=/usr/bin:/bin:$PATH;`,
     'for _ in {1..25}; do kill -0 $! && sleep 0.001 || break; done; exit $code',
   ].join(' ')
