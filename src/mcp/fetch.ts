@@ -4,6 +4,7 @@ import { request as httpsRequest } from 'node:https'
 import { Readable } from 'node:stream'
 import { setImmediate as nextLoopTurn } from 'node:timers/promises'
 import type { FetchLike } from '@modelcontextprotocol/client'
+import { onAbort } from '../util/abort.js'
 import { createEventStreamParser } from '../util/event-stream.js'
 import type { Environment } from '../util/objects.js'
 import { paceChunks } from '../util/paced-reading.js'
@@ -20,14 +21,22 @@ const WITHOUT_BODY = new Set([204, 205, 304])
 export function createFetch(env: Environment, onExcess?: (error: LimitExceeded) => void): FetchLike {
   return async (address, init = {}) => {
     const url = new URL(address)
+    const signal = init.signal ?? undefined
+    const agent = await loadProxyAgent(url, env)
+    signal?.throwIfAborted()
     const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, {
       method: init.method,
       headers: { 'user-agent': `agent-kernel/${VERSION}`, ...Object.fromEntries(new Headers(init.headers)) },
-      signal: init.signal ?? undefined,
-      agent: await loadProxyAgent(url, env),
+      agent,
     })
     request.on('error', () => {}) // Before the response `once` reports it, and afterwards the body does.
-    const [response] = (await once(request.end(init.body?.toString()), 'response')) as [IncomingMessage]
+    // Not the `signal` option: under Bun, its error can land on a socket that has no listener, and end the process.
+    if (signal)
+      request.once(
+        'close',
+        onAbort(signal, () => request.destroy()),
+      )
+    const [response] = (await once(request.end(init.body?.toString()), 'response', { signal })) as [IncomingMessage]
     const status = response.statusCode as number
     const headers = Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)])
     if (WITHOUT_BODY.has(status)) response.resume()
