@@ -1,3 +1,4 @@
+import { symlinkSync } from 'node:fs'
 import { says } from 'agent-kernel/testing'
 import { describe, expect, test } from 'vitest'
 import { PROGRAM } from '../mcp/server.mjs'
@@ -67,6 +68,33 @@ describe('doctor', () => {
       { status: 'fail', subject: 'MCP server typo', detail: expect.stringContaining('nodee') },
       { status: 'note', subject: 'MCP server other', remedy: expect.stringContaining('--connect') },
     ])
+  })
+
+  const REFERENCE = 'node_modules/@anthropic-ai/claude-agent-sdk/package.json'
+  const reference = { name: '@anthropic-ai/claude-agent-sdk', version: '0.3.1' }
+  async function migration(p) {
+    const { stdout } = await p.program(['doctor', '--json', '--cwd', 'packages/app'])
+    return JSON.parse(stdout).checks.find(({ subject }) => subject === 'Migration')
+  }
+
+  test('finds each copy of the reference in a workspace, once', async () => {
+    const places = ['node_modules/@scope/library', 'node_modules/.pnpm/a@1', 'node_modules/.bun/a@1', 'packages/other']
+    const p = checkout({
+      ...Object.fromEntries(places.map((place) => [`${place}/${REFERENCE}`, reference])),
+      'packages/app/package.json': {},
+      '.pnp.cjs': '"packageLocation": "./cache/@anthropic-ai-claude-agent-sdk-npm-0.3.2-0a1b-10c0.zip/node_modules/"',
+    })
+    symlinkSync('../packages/other', p.path('node_modules/other'))
+    symlinkSync('../../..', p.path('packages/other/node_modules/circle'))
+
+    const { status, detail } = await migration(p)
+    expect([status, detail.match(/0\.3\.\d in /g).length]).toEqual(['note', 5])
+    for (const place of [...places, '.pnp.cjs']) expect(detail).toContain(p.path(place))
+  })
+
+  test("does not take this package under the reference's name for a copy", async () => {
+    const p = checkout({ [REFERENCE]: { name: 'agent-kernel' }, 'packages/app/package.json': {} })
+    expect(await migration(p)).toMatchObject({ status: 'ok' })
   })
 
   test('goes on after a provider that is set up wrongly', async () => {

@@ -9,6 +9,7 @@ import { capture } from '../../review/scope/capture.js'
 import { onAbort } from '../../util/abort.js'
 import { errorCode, errorMessage, plural } from '../../util/text.js'
 import { VERSION } from '../../util/version.js'
+import { findReferenceCopies, REFERENCE } from './doctor-reference.js'
 import { createRedactor } from './doctor-secrets.js'
 import { loadSetup, type Setup } from './doctor-setup.js'
 
@@ -54,7 +55,8 @@ export async function runChecks(given: DoctorOptions, connect: boolean, signal: 
     settings: { disableAllHooks: true },
     stderr: () => {},
   }
-  const checks = [ok('Version', `agent-kernel ${VERSION} on Node ${process.versions.node}, ${process.platform}`)]
+  const runtime = process.versions.bun ? `Bun ${process.versions.bun}` : `Node ${process.versions.node}`
+  const checks = [ok('Version', `agent-kernel ${VERSION} on ${runtime}, ${process.platform}`)]
   let options = quiet
   let setup: Setup | undefined
   try {
@@ -68,7 +70,7 @@ export async function runChecks(given: DoctorOptions, connect: boolean, signal: 
     setup = await loadSetup(options).catch(() => undefined)
   }
 
-  checks.push(await ripgrepCheck(signal))
+  checks.push(await ripgrepCheck(signal), await migrationCheck(given.cwd, signal))
   if (setup) {
     checks.push(...settingsChecks(setup), await sessionsCheck(setup.config.paths.configDir))
     checks.push(...(await serverChecks(setup, connect ? options : undefined, signal)))
@@ -126,6 +128,14 @@ async function ripgrepCheck(signal: AbortSignal): Promise<DoctorCheck> {
     const remedy = 'Install agent-kernel again without --omit=optional, or put rg on PATH.'
     return fail('Search', `Glob and Grep need ripgrep, which does not run (${errorMessage(error)})`, remedy)
   }
+}
+
+async function migrationCheck(cwd: string, signal: AbortSignal): Promise<DoctorCheck> {
+  const copies = await findReferenceCopies(cwd, signal)
+  if (copies.length === 0) return ok('Migration', `no copy of ${REFERENCE} is installed`)
+  const places = copies.map(({ version, path }) => `${version} in ${path}`).join(', ')
+  const remedy = 'To replace it, add the override from docs/migrating.md, delete node_modules and install again.'
+  return note('Migration', `${REFERENCE} is still installed: ${places}`, remedy)
 }
 
 function pathOnly(): Record<string, string> {
