@@ -32,6 +32,8 @@ export default defineConfig({
     // A worker loads the source once for all its files, and compiles only what has changed since the last run.
     isolate: false,
     experimental: { fsModuleCache: true },
+    // Under Bun every ES module looks like a compiled CommonJS one, and would lose its named exports.
+    deps: { interopDefault: !process.versions.bun },
     testTimeout: 60_000,
     hookTimeout: 120_000,
     projects: [

@@ -1,7 +1,7 @@
 // Bundles the entry points, because loading one file is several times faster than loading a hundred.
 // Libraries among the devDependencies are bundled in, since as published they are up to ten times the size.
 // Usage: node scripts/build.mjs [OUT_FOLDER]
-import { chmodSync, readFileSync } from 'node:fs'
+import { chmodSync, readFileSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'rolldown'
@@ -13,7 +13,7 @@ const dir = process.argv[2] ?? 'dist'
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
 
 function isExternal(specifier, importer) {
-  if (specifier === '#image-thread') return true
+  if (['#image-thread', '#json-schema'].includes(specifier)) return true
   const [name] = /^(@[^/]+\/)?[^/]*/.exec(specifier)
   // A bundled library needs its own imports, even one that is an optional peer of ours.
   return name in dependencies || (name in peerDependencies && !importer?.includes('node_modules'))
@@ -28,6 +28,16 @@ const optionalPeers = {
     ),
 }
 
+const userBundles = {
+  name: 'user-bundles',
+  renderChunk: (code) =>
+    code
+      // In a user's CommonJS bundle, `import.meta` is empty and `__filename` is there instead.
+      .replaceAll('Require(import.meta.url)', 'Require(import.meta.url ?? __filename)')
+      // The banner in docs/bundling.md declares this name, where the user's bundler cannot see it.
+      .replaceAll('__createRequire', '__createOwnRequire'),
+}
+
 const common = {
   platform: 'node',
   external: isExternal,
@@ -38,7 +48,7 @@ const common = {
 const entries = await build({
   ...common,
   input: ENTRIES,
-  plugins: [optionalPeers],
+  plugins: [optionalPeers, userBundles],
   preserveEntrySignatures: 'allow-extension',
   output: {
     dir,
@@ -57,12 +67,14 @@ const mcpServer = await build({
   output: { file: join(dir, 'mcp-server.cjs'), format: 'cjs', codeSplitting: false, minify: true, keepNames: true },
 })
 
-// A file of its own, for the thread that src/loop/tool-call/schema-check.ts starts.
-await build({
+// For the thread that src/loop/tool-call/schema-check.ts starts. As text, since a file would be missing from a bundle.
+const jsonSchema = await build({
   ...common,
   input: fileURLToPath(import.meta.resolve('@cfworker/json-schema')),
-  output: { file: join(dir, 'json-schema.cjs'), format: 'cjs', minify: true },
+  write: false,
+  output: { format: 'cjs', minify: true },
 })
+writeFileSync(join(dir, 'json-schema.js'), `export default ${JSON.stringify(jsonSchema.output[0].code)}\n`)
 
 const imageThread = await buildImageThread(dir)
 

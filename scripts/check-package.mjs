@@ -2,57 +2,20 @@
 // Usage: node scripts/check-package.mjs [--git]
 // --git also installs the last commit from its git URL, which is slow: npm installs every tool and builds again.
 import assert from 'node:assert/strict'
-import { execFile } from 'node:child_process'
-import { chmod, cp, mkdir, mkdtemp, readdir, readFile, realpath, rm, writeFile } from 'node:fs/promises'
-import { tmpdir } from 'node:os'
+import { chmod, cp, mkdtemp, readdir, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { fileURLToPath, pathToFileURL } from 'node:url'
-import { promisify } from 'node:util'
+import { pathToFileURL } from 'node:url'
 import { build } from 'esbuild'
 import { installedSize } from '../bench/harness/size.mjs'
+import { finish, folder, pack, root, run, scratch, step } from './package-steps.mjs'
 
 const MAX_INSTALLED_MB = 21
 const OLD_PEERS = ['@anthropic-ai/sdk@0.39.0', '@anthropic-ai/sandbox-runtime@0.0.37', 'bullmq@5', 'zod@3']
 const NEWEST_PEERS = ['@anthropic-ai/sdk@latest', '@modelcontextprotocol/server@latest']
+const ESM_BANNER =
+  "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);"
 
-const root = fileURLToPath(new URL('..', import.meta.url))
-const scratch = await realpath(await mkdtemp(join(tmpdir(), 'agent-kernel-package-')))
 const tool = (name) => join(root, 'node_modules/.bin', name)
-
-async function run(cwd, [program, ...args], options = {}) {
-  const { stdout } = await promisify(execFile)(program, args, { cwd, maxBuffer: 2 ** 26, ...options }).catch(
-    (error) => {
-      throw new Error(`${error.message}\n${error.stdout}`)
-    },
-  )
-  return stdout
-}
-
-async function step(name, work) {
-  try {
-    await work()
-    console.log(`ok      ${name}`)
-  } catch (error) {
-    console.error(`FAILED  ${name}\n${error.message}`)
-    process.exitCode = 1
-  }
-}
-
-async function folder(name) {
-  await mkdir(join(scratch, name))
-  return join(scratch, name)
-}
-
-/** From a copy without scripts, since some versions of npm run `prepare` even with --ignore-scripts. */
-async function pack() {
-  const copy = await folder('package')
-  const { scripts, ...manifest } = JSON.parse(await readFile(join(root, 'package.json'), 'utf8'))
-  await writeFile(join(copy, 'package.json'), JSON.stringify(manifest))
-  for (const name of [...manifest.files, 'README.md', 'LICENSE'])
-    await cp(join(root, name), join(copy, name), { recursive: true })
-  const [{ filename }] = JSON.parse(await run(copy, ['npm', 'pack', '--json']))
-  return join(copy, filename)
-}
 
 async function install(name, specifiers) {
   const app = await folder(name)
@@ -85,17 +48,18 @@ async function review(app) {
 }
 
 /** As docs/bundling.md says to. */
-async function bundleAndRun(app) {
-  const [out, home, bin, work] = await Promise.all(['bundle', 'home', 'bin', 'work'].map(folder))
+async function bundleAndRun(app, format) {
+  const [out, home, bin, work] = await Promise.all(
+    ['bundle', 'home', 'bin', 'work'].map((name) => folder(`${format}-${name}`)),
+  )
+  const outfile = join(out, format === 'esm' ? 'app.mjs' : 'app.cjs')
   await build({
     entryPoints: [join(app, 'bundled.mjs')],
-    outfile: join(out, 'app.mjs'),
+    outfile,
     bundle: true,
     platform: 'node',
-    format: 'esm',
-    banner: {
-      js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
-    },
+    format,
+    banner: { js: format === 'esm' ? ESM_BANNER : '' },
     logLevel: 'error',
   })
   const ripgrep = `node_modules/@vscode/ripgrep-${process.platform}-${process.arch}`
@@ -107,7 +71,7 @@ async function bundleAndRun(app) {
   // Root can write anywhere, so it hands over to nobody.
   const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {}
   await cp(process.execPath, join(bin, 'node'))
-  await run(work, [join(bin, 'node'), join(out, 'app.mjs')], { env: { PATH: bin, HOME: home }, ...user })
+  await run(work, [join(bin, 'node'), outfile], { env: { PATH: bin, HOME: home }, ...user })
   if ((await readdir(home)).length > 0) throw new Error('The home folder was not read-only.')
 }
 
@@ -118,7 +82,11 @@ async function checkAlone(tarball) {
   await step('alone: a typed program compiles', () => compile(app, ['typed.mts']))
   await step("alone: a server's instance works", () => runProgram(app, 'instance.mjs'))
   await step('alone: the program reviews', () => review(app))
-  await step('alone: an application bundled with esbuild runs with a read-only home', () => bundleAndRun(app))
+  for (const format of ['esm', 'cjs'])
+    await step(`alone: a bundle as ${format} runs with a read-only home`, () => bundleAndRun(app, format))
+  await step('alone: require() loads it', () =>
+    run(app, [process.execPath, '-e', 'require("agent-kernel").query.name']),
+  )
 }
 
 async function checkWithOldPeers(tarball) {
@@ -146,5 +114,4 @@ await Promise.all([
 if (process.argv.includes('--git'))
   await step('a git URL installs and reviews', async () => review(await install('git', [`git+${pathToFileURL(root)}`])))
 
-if (process.exitCode) console.error(`The files are kept in ${scratch}`)
-else await rm(scratch, { recursive: true, force: true })
+await finish()

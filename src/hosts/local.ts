@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module'
 import { tmpdir } from 'node:os'
 import type { Host } from '../api/host.js'
 import { openFileLimit } from '../util/open-files.js'
@@ -23,10 +24,18 @@ export async function spawnLocally(command: LocalCommand, signal?: AbortSignal):
   children ??= import('./children.js').then(async ({ ChildProcesses }) => new ChildProcesses(await openFileLimit()))
   if (command.argv[0] !== 'rg') return (await children).start(command, signal)
 
-  // On a platform that the package has no build for, the one on PATH is tried.
-  ripgrep ??= import('@vscode/ripgrep').then(
-    ({ rgPath }) => rgPath,
-    () => 'rg',
-  )
+  ripgrep ??= findRipgrep()
   return (await children).start({ ...command, argv: command.argv.with(0, await ripgrep) }, signal)
+}
+
+/** On a platform that the package has no build for, the one on PATH is tried. */
+function findRipgrep(): Promise<string> {
+  const program = `@vscode/ripgrep-${process.platform}-${process.arch}/bin/rg`
+  return (
+    import('@vscode/ripgrep')
+      .then(({ rgPath }) => rgPath)
+      // That module cannot load in a CommonJS bundle.
+      .catch(() => createRequire(import.meta.url).resolve(program))
+      .catch(() => 'rg')
+  )
 }

@@ -1,7 +1,6 @@
 // Checking a value against a schema can take for ever: a pattern backtracks, `uniqueItems` is quadratic and nested
 // alternatives are exponential. So a check that is not soon over is stopped, and done again on a thread.
 import { once } from 'node:events'
-import { createRequire } from 'node:module'
 import type { OutputUnit, Validator } from '@cfworker/json-schema'
 import type { JsonSchema } from '../../api/wire.js'
 import { ToolError } from '../../ports/tool.js'
@@ -15,8 +14,8 @@ const THREAD_HEAP_MB = 128
 const MAX_ERRORS = 200
 
 const THREAD_SOURCE = `
-  import('node:worker_threads').then(async ({ parentPort, workerData: { library, schema, value } }) => {
-    const { Validator } = (await import(library)).default
+  import('node:worker_threads').then(({ parentPort, workerData: { library, schema, value } }) => {
+    const { Validator } = new Function('exports', library + '; return exports')({})
     parentPort.postMessage(new Validator(schema, '2020-12', false).validate(value).errors.slice(0, ${MAX_ERRORS}))
   })`
 
@@ -62,8 +61,7 @@ async function createValidator(schema: JsonSchema): Promise<Validator> {
 }
 
 async function checkOnThread(value: unknown, schema: JsonSchema, signal: AbortSignal): Promise<OutputUnit[]> {
-  const [{ Worker }, { pathToFileURL }] = await Promise.all([import('node:worker_threads'), import('node:url')])
-  const library = pathToFileURL(createRequire(import.meta.url).resolve('#json-schema')).href
+  const [{ Worker }, { default: library }] = await Promise.all([import('node:worker_threads'), import('#json-schema')])
   const thread = new Worker(THREAD_SOURCE, {
     eval: true,
     execArgv: [],
