@@ -178,7 +178,7 @@ describe('questions to a query', () => {
   test('are answered before any prompt or read', async () => {
     const { query, model } = project().chat([], { agents: { helper: { description: 'Helps', prompt: 'Help.' } } })
     const { commands, agents, models } = await query.initializationResult()
-    expect(commands.map(({ name }) => name)).toEqual(['clear', 'compact'])
+    expect(commands.map(({ name }) => name)).toEqual(['clear', 'compact', 'context', 'cost'])
     expect(agents.map(({ name }) => name)).toEqual(['general-purpose', 'Explore', 'Plan', 'helper'])
     expect(models.map(({ value }) => value)).toContain('sonnet')
     expect([await query.mcpServerStatus(), model.requests]).toEqual([[], []])
