@@ -1,6 +1,8 @@
 // A part of src/ imports only from lower layers, and no import is part of a cycle. docs/architecture.md says why.
 import { ENTRIES } from './scripts/entries.mjs'
 
+const APPLICATIONS = ['review', 'service']
+
 const LAYERS = [
   ['api'],
   ['util'],
@@ -13,7 +15,7 @@ const LAYERS = [
   ['query'],
   ['index', 'sdk-tools'],
   ['testing', 'worker'],
-  ['review'],
+  APPLICATIONS,
   ['cli'],
 ]
 
@@ -36,10 +38,12 @@ export default {
     forbid('every-part-has-a-layer', { pathNot: matchParts(LAYERS.flat()) }, {}),
     forbid('no-cycles', {}, { circular: true }),
     forbid('every-import-resolves', {}, { couldNotResolve: true, path: '^\\.' }),
-    forbid(
-      'review-uses-the-public-entries',
-      { path: matchParts(['review']) },
-      { path: '^src/', pathNot: [matchParts(['review', 'presentation', 'util']), ...Object.values(ENTRIES)] },
+    ...APPLICATIONS.map((part) =>
+      forbid(
+        `${part}-uses-the-public-entries`,
+        { path: matchParts([part]) },
+        { path: '^src/', pathNot: [matchParts([part, 'presentation', 'util']), ...Object.values(ENTRIES)] },
+      ),
     ),
   ],
   options: {

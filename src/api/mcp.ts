@@ -2,6 +2,7 @@ import type { CallToolResult, ElicitResult, McpServer, ToolAnnotations } from '.
 
 /** How calls to one of a server's tools are approved. */
 export type McpServerToolPolicy = {
+  /** `*` stands for every tool that has no policy of its own. */
   name: string
   permission_policy?: 'always_allow' | 'always_ask' | 'always_deny'
   org_max_permission?: 'allow' | 'ask' | 'blocked'

@@ -15,6 +15,7 @@ const COMMANDS = new Map<string | undefined, () => Promise<Subcommand>>([
   ['doctor', () => import('./commands/doctor.js')],
   ['auth', () => import('./commands/auth.js')],
   ['mcp', () => import('./commands/mcp.js')],
+  ['serve', () => import('./commands/serve.js')],
   ['worker', () => import('./commands/worker.js')],
 ])
 

@@ -18,8 +18,8 @@ export function qualifiedName(server: string, name: string): string {
 /** A server's tool as one of the agent's, unless its policy denies it. Throws why the API would refuse it. */
 export function adaptTool(connection: McpConnection, listed: ListedTool): Tool | undefined {
   const { config, source } = connection.entry
-  const policy =
-    'tools' in config && Array.isArray(config.tools) ? config.tools.find(({ name }) => name === listed.name) : undefined
+  const policies = 'tools' in config && Array.isArray(config.tools) ? config.tools : []
+  const policy = policies.find(({ name }) => name === listed.name) ?? policies.find(({ name }) => name === '*')
   if (policy?.permission_policy === 'always_deny' || policy?.org_max_permission === 'blocked') return undefined
 
   const name = qualifiedName(connection.name, head(listed.name, 2 * MAX_NAME_CHARS))

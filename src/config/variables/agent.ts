@@ -116,7 +116,8 @@ export const PROGRAM_VARIABLES = defineEntries(
       reader: 'agent',
       description: 'A script on the host whose variables, functions and aliases Bash gets.',
     },
-    AGENT_KERNEL_DATABASE_URL: { schema: text, description: 'The database of `agent-kernel worker`.' },
+    AGENT_KERNEL_DATABASE_URL: { schema: text, description: 'The database of `agent-kernel worker` and `serve`.' },
+    AGENT_KERNEL_SERVE_KEY: { schema: text, description: 'The key that clients of `agent-kernel serve` send.' },
   },
 )
 

@@ -1,0 +1,72 @@
+// Uploads and outputs. The bytes are kept under the file's id, so a name is never part of a path.
+import { createWriteStream } from 'node:fs'
+import { link, rm, stat } from 'node:fs/promises'
+import { join } from 'node:path'
+import { pipeline } from 'node:stream/promises'
+import { createId, creationTime } from '../ids.js'
+import type { FileMetadata } from '../wire.js'
+import { Collection } from './collection.js'
+import type { Sql } from './database.js'
+
+export const MAX_FILE_BYTES = 500 * 2 ** 20
+
+export interface StoredFile extends FileMetadata {
+  /** For an output: its size and time of change, by which the next look tells whether it is new. */
+  outputVersion?: string
+}
+
+export type FileFields = Pick<StoredFile, 'filename' | 'mime_type' | 'scope' | 'outputVersion'>
+
+export class Files {
+  readonly metadata: Collection<StoredFile>
+  readonly #folder: string
+
+  constructor(sql: Sql, folder: string) {
+    this.metadata = new Collection(sql, 'file', 'file')
+    this.#folder = folder
+  }
+
+  path(id: string): string {
+    return join(this.#folder, id)
+  }
+
+  /** The file is listed only once all of its bytes are on disk. */
+  async add(workspace: string, fields: FileFields, bytes: AsyncIterable<Uint8Array>): Promise<StoredFile> {
+    const id = createId('file')
+    try {
+      await pipeline(bytes, createWriteStream(this.path(id), { flags: 'wx', flush: true }))
+    } catch (error) {
+      await rm(this.path(id), { force: true })
+      throw error
+    }
+    return this.#register(workspace, id, fields)
+  }
+
+  /** A session's own copy, which outlasts the original. The two share their bytes. */
+  async copyToSession(workspace: string, file: StoredFile, sessionId: string): Promise<StoredFile> {
+    const id = createId('file')
+    await link(this.path(file.id), this.path(id))
+    const { filename, mime_type } = file
+    return this.#register(workspace, id, { filename, mime_type, scope: { type: 'session', id: sessionId } })
+  }
+
+  async listInSession(workspace: string, sessionId: string): Promise<StoredFile[]> {
+    const files: StoredFile[] = []
+    const pages = this.metadata.scan(workspace, { parent: sessionId }, { order: 'asc', limit: 1000 })
+    for await (const page of pages) files.push(...page)
+    return files
+  }
+
+  async remove(workspace: string, id: string): Promise<void> {
+    await this.metadata.remove(workspace, id)
+    await rm(this.path(id), { force: true })
+  }
+
+  async #register(workspace: string, id: string, fields: FileFields): Promise<StoredFile> {
+    const { size } = await stat(this.path(id))
+    const fixed = { id, type: 'file', created_at: creationTime(id), downloadable: true, expires_at: null } as const
+    const file = { ...fixed, size_bytes: size, scope: null, ...fields }
+    await this.metadata.add(workspace, file, fields.scope?.id)
+    return file
+  }
+}
