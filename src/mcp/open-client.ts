@@ -53,12 +53,19 @@ export async function openClient(
     case 'sse': {
       const isWebAddress = /^\s*https?:/i.test(config.url) && URL.canParse(config.url)
       if (!isWebAddress) throw new Error('"url" must be an address that starts with http:// or https://.')
-      const [{ connectProtocolClient }, { prepareRemote }] = await Promise.all([
+      const [{ connectProtocolClient }, { prepareRemote, mayBeOlderServer }] = await Promise.all([
         import('./protocol-client.js'),
         import('./remote-transport.js'),
       ])
-      const dial = await prepareRemote({ name, config, tokenStore }, { ...environment.inherited, ...environment.env })
-      return connectProtocolClient(config.type, dial, events, signal)
+      const env = { ...environment.inherited, ...environment.env }
+      const connect = async (type: 'http' | 'sse'): Promise<McpClient> => {
+        const dial = await prepareRemote({ name, config: { ...config, type }, tokenStore }, env)
+        return connectProtocolClient(type, dial, events, signal)
+      }
+      return connect(config.type).catch((error: unknown) => {
+        if (!mayBeOlderServer(error)) throw error
+        return connect('sse').catch(() => Promise.reject(error))
+      })
     }
     case 'stdio':
     case undefined: {

@@ -47,6 +47,12 @@ export async function prepareRemote(server: RemoteServer, env: Environment): Pro
   }
 }
 
+/** A server that has only the older transport, SSE, takes no POST at its address. */
+export function mayBeOlderServer(error: unknown): boolean {
+  const { cause } = Object(error) as Error
+  return cause instanceof SdkHttpError && (cause.status === 404 || cause.status === 405)
+}
+
 function buildHeaders(given: Record<string, string>): Headers {
   // The error of `Headers` would quote the value, which is often a secret.
   for (const [name, value] of Object.entries(given)) validateHeaderValue(name, String(value).trim())

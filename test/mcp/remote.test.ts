@@ -9,6 +9,7 @@ describe.each([
   ['HTTP with JSON', 'http', httpServer],
   ['HTTP with streams', 'http', (spec) => httpServer({ ...spec, streams: true })],
   ['SSE', 'sse', sseServer],
+  ['SSE, where HTTP was asked for', 'http', sseServer],
 ])('%s', (_, type, start) => {
   test('carries calls, with the headers on every request', async () => {
     const { url, seen } = await start()

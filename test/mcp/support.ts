@@ -71,7 +71,8 @@ export async function httpServer({ streams = false, unknownSession = 404, ...spe
 export function sseServer(spec = {}) {
   let server
   let stream
-  return serve((_, response, body) => {
+  return serve((request, response, body) => {
+    if (body && !request.url.includes('session')) return response.writeHead(405).end()
     if (!body) {
       stream = response.writeHead(200, EVENT_STREAM)
       stream.write('event: endpoint\ndata: /mcp/?session=1\n\n')

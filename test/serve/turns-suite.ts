@@ -207,7 +207,7 @@ export function turnsSuite(get) {
   })
 
   test("the model's refusal is the turn's stop reason", async () => {
-    const s = await get().session([{ content: [], stop_reason: 'refusal' }])
+    const s = await get().session(Array(2).fill({ content: [], stop_reason: 'refusal' }))
     expect(reasonOf(await s.turn(message('Go')))).toEqual({ type: 'refusal' })
   })
 

@@ -14,7 +14,7 @@ const MCP_ERRORS = new Map<string, `mcp_${'connection' | 'authentication'}_faile
 
 /** `tool` is there if the message is a call or its result. */
 export function fromMessage(message: SDKMessage, tool: ToolInfo): EventDraft[] {
-  if (message.type === 'assistant') return message.error ? [] : fromReply(message, tool)
+  if (message.type === 'assistant') return message.error || message.aborted ? [] : fromReply(message, tool)
   if (message.type === 'user') return fromResult(message, tool)
   if (message.type !== 'system') return []
   if (message.subtype === 'compact_boundary') return [{ type: 'agent.thread_context_compacted' }]

@@ -39,10 +39,9 @@ export function toUserMessages(promptId: string, prompt: unknown, data: unknown)
 export function toStopReason({ state, waiting, result }: Entry<'stop'>): StopReason {
   if (state === 'waiting') return awaiting(waiting)
   if (state === 'cancelled') return { type: 'end_turn' }
-  if (state === 'failed' || !result) return { type: 'retries_exhausted' }
-  if (result.terminal_reason === 'budget_exhausted') return { type: 'budget_reached' }
-  if (result.stop_reason === 'refusal') return { type: 'refusal' }
-  return { type: result.is_error ? 'retries_exhausted' : 'end_turn' }
+  if (result?.terminal_reason === 'budget_exhausted') return { type: 'budget_reached' }
+  if (result?.stop_reason === 'refusal') return { type: 'refusal' }
+  return { type: state === 'done' && result?.is_error === false ? 'end_turn' : 'retries_exhausted' }
 }
 
 function draftEvents(entry: SessionEvent, thread: Thread): EventDraft[] {
