@@ -1,30 +1,24 @@
 import { spawnSync } from 'node:child_process'
 import { existsSync, readFileSync } from 'node:fs'
-import { mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises'
-import { tmpdir } from 'node:os'
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { query } from 'agent-kernel'
+import { withFolder } from './folder.mjs'
 
 const USUAL = { permissionMode: 'acceptEdits', settingSources: [], persistSession: false }
 const LONGEST_CHECK_MS = 30_000
 
 /** Gives a task to the model in a new folder. `ending` says why a run gave no answer. */
-export async function attempt(task, options = {}, onMessage = () => {}) {
-  const cwd = await realpath(await mkdtemp(join(tmpdir(), 'eval-')))
-  try {
-    for (const [name, content] of Object.entries(task.files ?? {})) {
-      await mkdir(dirname(join(cwd, name)), { recursive: true })
-      await writeFile(join(cwd, name), content)
-    }
+export function attempt(task, options = {}, onMessage = () => {}) {
+  return withFolder(task.files, async (cwd) => {
     const own = typeof task.options === 'function' ? task.options() : task.options
+    let model
     for await (const message of query({ prompt: task.prompt, options: { ...USUAL, ...own, ...options, cwd } })) {
       onMessage(message)
-      if (message.type === 'result') return scored(task, message, cwd)
+      if (message.subtype === 'init') model = message.model
+      if (message.type === 'result') return { model, ...scored(task, message, cwd) }
     }
     throw new Error(`The task ${task.name} ended without a result.`)
-  } finally {
-    await rm(cwd, { recursive: true, force: true, maxRetries: 3 })
-  }
+  })
 }
 
 function scored(task, result, cwd) {

@@ -58,7 +58,7 @@ describe('the program', () => {
     const server = await scriptedModel(replies).listen()
     onTestFinished(server.close)
     const { stdout } = await run(server.env, '--model', 'claude-sonnet-4-6', 'answer-from-file', 'write-file')
-    expect(stdout).toMatch(/answer-from-file +pass .*\nwrite-file +FAIL .*\ntotal +1\/2 +3 +3000 +1500 +300 +\$0\.01/)
+    expect(stdout).toMatch(/answer-from-file +pass .*\nwrite-file +fail .*\ntotal +1\/2 +3 +3000 +1500 +300 +\$0\.01/)
   })
 
   test('gives no score to a model that cannot be asked', async () => {
