@@ -1,5 +1,7 @@
 import type { PermissionRuleValue } from '../api/permissions.js'
 
+export { formatRule } from '../util/rule-text.js'
+
 const RULE = /^([^\s(),]+)\s*(?:\((.*)\))?$/s
 const SEPARATOR = /[\s,]/
 
@@ -30,9 +32,4 @@ export function parseRule(text: string): PermissionRuleValue | undefined {
   if (toolName === undefined) return undefined
   if (content === undefined) return { toolName }
   return content.trim() === '' ? undefined : { toolName, ruleContent: content.replace(/\\([\\()])/g, '$1') }
-}
-
-/** The text that `parseRule` reads back as this rule. */
-export function formatRule({ toolName, ruleContent }: PermissionRuleValue): string {
-  return ruleContent === undefined ? toolName : `${toolName}(${ruleContent.replace(/[\\()]/g, '\\$&')})`
 }
