@@ -47,7 +47,10 @@ export function summarizeCall({ name, input }: ToolCall, cwd?: string): CallSumm
 /** What a call came to, where a count says more than the start of its text. `output` is its `tool_use_result`. */
 export function summarizeOutput({ name }: ToolCall, output: unknown): string | undefined {
   const { file, numFiles, numLines, mode, backgroundTaskId } = isRecord(output) ? output : {}
-  if (name === 'Read' && isRecord(file) && typeof file.numLines === 'number') return plural(file.numLines, 'line')
+  if (name === 'Read' && isRecord(file) && typeof file.numLines === 'number') {
+    // Read counts what follows the last line end as a line.
+    return plural(file.numLines - Number(String(file.content).endsWith('\n')), 'line')
+  }
   if (name === 'Grep' && mode === 'content' && typeof numLines === 'number') return plural(numLines, 'line')
   if ((name === 'Glob' || name === 'Grep') && typeof numFiles === 'number') return plural(numFiles, 'file')
   if (name === 'Bash' && backgroundTaskId) return 'in the background'
