@@ -1,7 +1,7 @@
 // A part of src/ imports only from lower layers, and no import is part of a cycle. docs/architecture.md says why.
 import { ENTRIES } from './scripts/entries.mjs'
 
-const APPLICATIONS = ['review', 'service']
+const APPLICATIONS = ['review', 'service', 'terminal']
 
 const LAYERS = [
   ['api'],

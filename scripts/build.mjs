@@ -48,6 +48,8 @@ const common = {
 const entries = await build({
   ...common,
   input: ENTRIES,
+  // pi-tui does not say that its modules can be left out when unused.
+  treeshake: { moduleSideEffects: [{ test: /pi-tui/, sideEffects: false }] },
   plugins: [optionalPeers, userBundles],
   preserveEntrySignatures: 'allow-extension',
   output: {

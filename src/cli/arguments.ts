@@ -7,6 +7,10 @@ import { createCommand, parse } from './commands/parsing.js'
 export interface Invocation {
   prompt: string | undefined
   flags: GivenFlag[]
+  /** A person is at a terminal, and no flag asks for output that is meant for a program. */
+  isInteractive: boolean
+  /** `--resume` was given without an id. */
+  picksSession: boolean
   inputFormat: 'text' | 'stream-json'
   outputFormat: 'text' | 'json' | 'stream-json'
   verbose: boolean
@@ -23,7 +27,8 @@ const COMMANDS = {
   worker: 'run jobs from a queue',
 }
 
-const INTRODUCTION = `Runs an agent on a prompt, which is the argument, stdin, or both.
+const INTRODUCTION = `On a terminal, starts a coding agent to work with. With -p, or in a pipe, runs
+one prompt, which is the argument, stdin, or both.
 
 Commands (each has its own --help):
 ${Object.entries(COMMANDS)
@@ -32,15 +37,19 @@ ${Object.entries(COMMANDS)
 
 const HELP_FOOTER = `
 Examples:
+  agent-kernel
+  agent-kernel --continue
   agent-kernel -p "Where are passwords checked?"
   git diff | agent-kernel -p "Write a commit message for this" --tools ""
   agent-kernel -p "Fix the tests" --allowed-tools Edit "Bash(npm test)" --max-budget-usd 2
 
-A call that needs approval is refused, unless a rule or the mode allows it.
+With -p, a call that needs approval is refused, unless a rule or the mode
+allows it.
 Exits with 0 on success, 1 on an error, and 128 plus its number on a signal.`
 
 /** `undefined` if the help or the version was asked for, which has then been printed. */
-export function parseArguments(args: string[]): Invocation | undefined {
+export function parseArguments(given: string[], isTerminal: boolean): Invocation | undefined {
+  const args = isTerminal ? withoutBareResume(given) : given
   const flags: GivenFlag[] = []
   const program = buildProgram(flags)
   if (!parse(program, args[0] === 'help' ? ['--help'] : withoutDebugFilter(args))) return undefined
@@ -57,7 +66,15 @@ export function parseArguments(args: string[]): Invocation | undefined {
   if (isProtocol && outputFormat && outputFormat !== 'stream-json') {
     throw new Error('--input-format stream-json needs --output-format stream-json.')
   }
-  return { prompt, flags, inputFormat, outputFormat: outputFormat ?? 'text', verbose, sessionMirror, awaitInitialize }
+  const isInteractive = isTerminal && !print && !inputFormat && !outputFormat
+  const picksSession = args.length < given.length
+  if (picksSession && !isInteractive) throw new Error('--resume needs the id of a session.')
+  const formats = { inputFormat, outputFormat: outputFormat ?? 'text' }
+  return { prompt, flags, isInteractive, picksSession, ...formats, verbose, sessionMirror, awaitInitialize }
+}
+
+function withoutBareResume(args: string[]): string[] {
+  return args.filter((arg, index) => !(['-r', '--resume'].includes(arg) && (args[index + 1] ?? '-').startsWith('-')))
 }
 
 /** The log has no categories to filter. A word after `--debug` is the prompt, unless prompts come on stdin. */
@@ -73,7 +90,7 @@ function withoutDebugFilter(args: string[]): string[] {
 function buildProgram(given: GivenFlag[]): Command {
   const program = createCommand('')
     .name('agent-kernel')
-    .usage('-p [prompt] [flags]\n       agent-kernel <command> [flags]')
+    .usage('[-p] [prompt] [flags]\n       agent-kernel <command> [flags]')
     .description(INTRODUCTION)
     .argument('[prompt...]')
     .addHelpText('after', HELP_FOOTER)

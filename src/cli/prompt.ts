@@ -4,11 +4,13 @@ import type { Options } from '../api/index.js'
 import { withFlags } from '../config/flags/flags.js'
 import { readProcessVariables } from '../config/index.js'
 import { onAbort } from '../util/abort.js'
-import { parseArguments } from './arguments.js'
+import { type Invocation, parseArguments } from './arguments.js'
 import { warn } from './output.js'
 
 export async function run(args: string[], signal: AbortSignal): Promise<number> {
-  const invocation = parseArguments(args.length === 0 && process.stdin.isTTY ? ['--help'] : args)
+  const { stdin, stdout, env } = process
+  const isTerminal = Boolean(stdin.isTTY && stdout.isTTY) && env.TERM !== 'dumb'
+  const invocation = parseArguments(args.length === 0 && stdin.isTTY && !isTerminal ? ['--help'] : args, isTerminal)
   if (!invocation) return 0
 
   const abortController = new AbortController()
@@ -23,12 +25,18 @@ export async function run(args: string[], signal: AbortSignal): Promise<number> 
   }
   const options = await withFlags(defaults, invocation.flags)
   try {
-    const { runSession } = await (invocation.inputFormat === 'stream-json'
-      ? import('./protocol/session.js')
-      : import('./print.js'))
+    const { runSession } = await loadRunner(invocation)
     return await runSession(invocation, options, signal)
   } finally {
     // A writer who keeps the pipe open must not keep the program alive.
-    process.stdin.destroy()
+    stdin.destroy()
   }
+}
+
+function loadRunner({
+  isInteractive,
+  inputFormat,
+}: Invocation): Promise<Pick<typeof import('./print.js'), 'runSession'>> {
+  if (isInteractive) return import('./interactive.js')
+  return inputFormat === 'stream-json' ? import('./protocol/session.js') : import('./print.js')
 }
