@@ -59,6 +59,7 @@ export class McpServerManager {
       directories: this.#directories,
       userConfigDir: paths.sources.includes('user') ? paths.configDir : undefined,
       environment: { inherited: commandEnv, env: settings.env, owner: this.#config.owner },
+      blockPrivateNetwork: options.blockPrivateNetwork,
       variables,
       hooks,
       onElicitation: options.onElicitation,

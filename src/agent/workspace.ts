@@ -52,6 +52,10 @@ export class QueryWorkspace implements Workspace {
     return { inherited: commandEnv, env, owner: this.#config.owner }
   }
 
+  get blockPrivateNetwork(): boolean {
+    return this.#config.current.options.blockPrivateNetwork ?? false
+  }
+
   /** A host of the user's own is given every command, even if it passes them on to this machine. */
   get keptShells(): Promise<KeptShells> | undefined {
     if (this.host !== this.#config.current.paths.local) return undefined

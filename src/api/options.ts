@@ -96,6 +96,8 @@ export type Options = {
   host?: Host
   /** Confines shell commands. An enabled sandbox that cannot be enforced is refused. */
   sandbox?: SandboxSettings
+  /** Keeps WebFetch, `http` hooks and remote MCP servers with their sign-ins off this machine and private networks. */
+  blockPrivateNetwork?: boolean
   /** Starts this package's program, in which the agent then runs. Callbacks and in-process servers stay here. */
   spawnClaudeCodeProcess?: (options: SpawnOptions) => SpawnedProcess
   /** The runtime that `spawnClaudeCodeProcess` is told to start. Default: this one. */

@@ -3,9 +3,12 @@ import { once } from 'node:events'
 import http, { type IncomingMessage } from 'node:http'
 import https from 'node:https'
 import type { HookInput } from '../api/index.js'
-import { forbiddenHostError, guardLookup, isForbidden } from '../ports/address-guard.js'
+import { forbiddenHostError, guardLookup } from '../ports/address-guard.js'
 import type { HttpHook } from '../ports/project.js'
 import type { Workspace } from '../ports/tool.js'
+import { unlessAborted } from '../util/abort.js'
+import { isForbidden } from '../util/addresses.js'
+import { guardRoute } from '../util/guarded-route.js'
 import type { Environment } from '../util/objects.js'
 import { loadProxyAgent } from '../util/proxy.js'
 import { MAX_OUTPUT_CHARS } from './output.js'
@@ -16,7 +19,7 @@ const MAX_HEADER_CHARS = 16_384
 export async function postHook(
   hook: HttpHook,
   input: HookInput,
-  { host, environment }: Workspace,
+  { host, environment, blockPrivateNetwork }: Workspace,
   signal: AbortSignal,
 ): Promise<string> {
   const url = new URL(hook.url)
@@ -24,12 +27,14 @@ export async function postHook(
   // A header may carry only what a command hook could read: on another host, that is not the caller's environment.
   const { local } = await host.describe()
   const env = { ...(local && environment.inherited), ...environment.env }
+  // Never the shared agent: a socket from its pool was opened without the guard.
+  const route = blockPrivateNetwork
+    ? await unlessAborted(guardRoute(url, environment.inherited), signal)
+    : { agent: (await loadProxyAgent(url, environment.inherited)) ?? false, lookup: guardLookup(lookup) }
   const outgoing = (url.protocol === 'https:' ? https : http).request(url, {
     method: 'POST',
     headers: { 'content-type': 'application/json', ...expandHeaders(hook, env) },
-    // Never the shared agent: a socket from its pool was opened without the guard.
-    agent: (await loadProxyAgent(url, environment.inherited)) ?? false,
-    lookup: guardLookup(lookup),
+    ...route,
     signal,
   })
   outgoing.on('error', () => {}) // Before the response `once` reports it, and afterwards the body does.

@@ -6,6 +6,7 @@ import { setImmediate as nextLoopTurn } from 'node:timers/promises'
 import type { FetchLike } from '@modelcontextprotocol/client'
 import { onAbort } from '../util/abort.js'
 import { createEventStreamParser } from '../util/event-stream.js'
+import { guardRoute } from '../util/guarded-route.js'
 import type { Environment } from '../util/objects.js'
 import { paceChunks } from '../util/paced-reading.js'
 import { loadProxyAgent } from '../util/proxy.js'
@@ -14,20 +15,28 @@ import { checkMessageSize, LimitExceeded, MAX_MESSAGE_BYTES, parseMessage } from
 
 const WITHOUT_BODY = new Set([204, 205, 304])
 
+export interface Network {
+  env: Environment
+  blockPrivateNetwork?: boolean
+}
+
 /**
  * As much of `fetch` as the MCP transports use. The global one knows nothing of a query's proxy, and gives up on a
  * call or a stream that is silent for five minutes. The transports follow redirects themselves.
  */
-export function createFetch(env: Environment, onExcess?: (error: LimitExceeded) => void): FetchLike {
+export function createFetch(
+  { env, blockPrivateNetwork }: Network,
+  onExcess?: (error: LimitExceeded) => void,
+): FetchLike {
   return async (address, init = {}) => {
     const url = new URL(address)
     const signal = init.signal ?? undefined
-    const agent = await loadProxyAgent(url, env)
+    const route = blockPrivateNetwork ? await guardRoute(url, env) : { agent: await loadProxyAgent(url, env) }
     signal?.throwIfAborted()
     const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, {
       method: init.method,
       headers: { 'user-agent': `agent-kernel/${VERSION}`, ...Object.fromEntries(new Headers(init.headers)) },
-      agent,
+      ...route,
     })
     request.on('error', () => {}) // Before the response `once` reports it, and afterwards the body does.
     // Not the `signal` option: under Bun, its error can land on a socket that has no listener, and end the process.

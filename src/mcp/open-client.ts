@@ -23,6 +23,7 @@ export interface McpDeps {
   /** Where `agent-kernel mcp login` saves tokens, if the query reads the user's files. */
   userConfigDir?: string
   environment: Workspace['environment']
+  blockPrivateNetwork?: boolean
   /** For `MCP_TIMEOUT` and the like. */
   variables: Variables
   hooks: Hooks
@@ -44,7 +45,7 @@ export async function openClient(
   signal: AbortSignal,
 ): Promise<McpClient> {
   if (!isRecord(config)) throw new Error('The configuration must be an object.')
-  const { environment } = deps
+  const { environment, blockPrivateNetwork } = deps
   const cwd = ownCwd ?? deps.cwd
   switch (config.type) {
     case 'sdk':
@@ -59,7 +60,10 @@ export async function openClient(
       ])
       const env = { ...environment.inherited, ...environment.env }
       const connect = async (type: 'http' | 'sse'): Promise<McpClient> => {
-        const dial = await prepareRemote({ name, config: { ...config, type }, tokenStore }, env)
+        const dial = await prepareRemote(
+          { name, config: { ...config, type }, tokenStore },
+          { env, blockPrivateNetwork },
+        )
         return connectProtocolClient(type, dial, events, signal)
       }
       return connect(config.type).catch((error: unknown) => {

@@ -10,9 +10,8 @@ import {
 } from '@modelcontextprotocol/client'
 import type { McpHttpServerConfig, McpSSEServerConfig, McpTokenStore } from '../api/index.js'
 import { unlessAborted } from '../util/abort.js'
-import type { Environment } from '../util/objects.js'
 import { SessionExpired } from './client.js'
-import { createFetch } from './fetch.js'
+import { createFetch, type Network } from './fetch.js'
 import { Authorizer } from './oauth/authorizer.js'
 import { SavedCredentials } from './oauth/stored-provider.js'
 import { computeTokenKey } from './oauth/token-store.js'
@@ -27,7 +26,7 @@ interface RemoteServer {
 }
 
 /** Returns the way to open a new transport to the server. */
-export async function prepareRemote(server: RemoteServer, env: Environment): Promise<() => ServerTransport> {
+export async function prepareRemote(server: RemoteServer, network: Network): Promise<() => ServerTransport> {
   const { config, tokenStore } = server
   const url = new URL(config.url)
   const headers = buildHeaders(config.headers ?? {})
@@ -36,10 +35,10 @@ export async function prepareRemote(server: RemoteServer, env: Environment): Pro
   const saved = new SavedCredentials(tokenStore, await computeTokenKey(server.name, config.url))
   const authorizer = headers.has('authorization')
     ? undefined
-    : new Authorizer({ serverUrl: url, config: config.oauth, saved, fetch: createFetch(env) })
+    : new Authorizer({ serverUrl: url, config: config.oauth, saved, fetch: createFetch(network) })
 
   return () => {
-    const plain = createFetch(env, (error) => transport.onerror?.(error))
+    const plain = createFetch(network, (error) => transport.onerror?.(error))
     const options = { requestInit: { headers }, fetch: authorizer?.wrap(plain) ?? plain }
     const transport: ServerTransport =
       config.type === 'sse' ? new SseTransport(url, options) : new HttpTransport(url, options)

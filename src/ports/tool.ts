@@ -94,6 +94,7 @@ export interface Workspace {
   /** For children: the query's variables less the provider's secrets, those of `settings.env`, and its id. */
   readonly environment: Required<Pick<HostCommand, 'env' | 'inherited'>> & Pick<HostCommand, 'owner'>
   readonly sandbox?: Sandbox
+  readonly blockPrivateNetwork: boolean
   /** Only on the local host. Reading it loads their code. */
   readonly keptShells: Promise<KeptShells> | undefined
   readonly shellStartup: ShellStartup

@@ -74,6 +74,12 @@ describe('an http hook', () => {
     expect(seen.map(({ headers }) => headers['x-values'])).toEqual(['a|a||', '|||'])
   })
 
+  test('is not sent to loopback under blockPrivateNetwork, and so refuses', async () => {
+    const { url, seen } = await serve(200, '')
+    const options = { ...BASH, settings: { hooks: guard({ type: 'http', url }) }, blockPrivateNetwork: true }
+    expect([(await configured().play([bash('true')], options)).failed, seen]).toEqual([[true], []])
+  })
+
   test('is not sent for an untrusted project, or to an address that the settings do not list', async () => {
     const { url, seen } = await serve(200, '')
     const p = configured({ '.claude/settings.json': { hooks: guard({ type: 'http', url }) } })

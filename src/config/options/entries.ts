@@ -95,6 +95,11 @@ const WORKSPACE = defineEntries(
     env: { schema: object, description: "The query's whole environment, in place of `process.env`." },
     host: { schema: withMethods('describe', 'spawn'), description: 'Where tools run. See [hosts](hosts.md).' },
     sandbox: { schema: object, description: 'Confines commands. See [hosts](hosts.md).' },
+    blockPrivateNetwork: {
+      schema: flag,
+      reader: 'agent',
+      description: 'Keeps WebFetch, `http` hooks and remote MCP servers off [private networks](web.md).',
+    },
   },
 )
 

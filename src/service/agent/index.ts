@@ -30,6 +30,7 @@ export function createAgent(deps: ServiceDeps): WorkerAgent {
       systemPrompt: instructions.filter(Boolean).join('\n\n'),
       maxBudgetUsd: remainingBudget(session, context.earlierCostUsd),
       env: deps.env,
+      blockPrivateNetwork: !deps.allowsPrivateNetwork,
       settingSources: [],
       verbatimPrompts: true,
       streamDeltas: true,

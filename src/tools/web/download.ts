@@ -2,9 +2,12 @@ import { lookup } from 'node:dns'
 import { once } from 'node:events'
 import type { IncomingMessage } from 'node:http'
 import { get } from 'node:https'
-import { forbiddenHostError, guardLookup, isForbidden } from '../../ports/address-guard.js'
+import { forbiddenHostError, guardLookup } from '../../ports/address-guard.js'
 import { ToolError } from '../../ports/tool.js'
+import { unlessAborted } from '../../util/abort.js'
+import { isForbidden } from '../../util/addresses.js'
 import { decompressBody } from '../../util/decompress.js'
+import { guardRoute } from '../../util/guarded-route.js'
 import type { Environment } from '../../util/objects.js'
 import { DescriptorShare } from '../../util/open-files.js'
 import { loadProxyAgent } from '../../util/proxy.js'
@@ -26,6 +29,11 @@ const HEADERS = {
 const sockets = new DescriptorShare(1 / 16)
 const origins = new OriginPools(1 / 32)
 
+interface Network {
+  env: Environment
+  blockPrivateNetwork: boolean
+}
+
 export interface Download {
   /** After redirects. */
   url: URL
@@ -41,14 +49,14 @@ export interface Download {
 }
 
 /** Downloads once there is room. Neither one query nor one site can take all of it. */
-export function queueDownload(url: URL, env: Environment, owner: unknown, signal: AbortSignal): Promise<Download> {
-  return origins.run(url, () => sockets.run(() => download(url, env, signal), owner, signal), owner, signal)
+export function queueDownload(url: URL, network: Network, owner: unknown, signal: AbortSignal): Promise<Download> {
+  return origins.run(url, () => sockets.run(() => download(url, network, signal), owner, signal), owner, signal)
 }
 
-async function download(start: URL, env: Environment, signal: AbortSignal): Promise<Download> {
+async function download(start: URL, network: Network, signal: AbortSignal): Promise<Download> {
   let url = start
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const response = await request(url, env, signal)
+    const response = await request(url, network, signal)
     const { statusCode: code = 0, statusMessage: codeText = '', headers } = response
     const answer = { url, code, codeText, contentType: headers['content-type'] ?? '', body: Buffer.of(), isCut: false }
     try {
@@ -65,11 +73,13 @@ async function download(start: URL, env: Environment, signal: AbortSignal): Prom
   throw new ToolError(`${start} redirects more than ${MAX_REDIRECTS} times.`)
 }
 
-async function request(url: URL, env: Environment, signal: AbortSignal): Promise<IncomingMessage> {
+async function request(url: URL, network: Network, signal: AbortSignal): Promise<IncomingMessage> {
   if (isForbidden(url.hostname)) throw forbiddenHostError(url.hostname)
   // Never the shared agent: a socket from its pool was opened without the guard.
-  const agent = (await loadProxyAgent(url, env)) ?? false
-  const outgoing = get(url, { agent, headers: HEADERS, signal, lookup: guardLookup(lookup) })
+  const route = network.blockPrivateNetwork
+    ? await unlessAborted(guardRoute(url, network.env), signal)
+    : { agent: (await loadProxyAgent(url, network.env)) ?? false, lookup: guardLookup(lookup) }
+  const outgoing = get(url, { ...route, headers: HEADERS, signal })
   outgoing.on('error', () => {}) // Before the response `once` reports it, and afterwards the body does.
   const [response] = await once(outgoing, 'response', { signal })
   return response

@@ -30,10 +30,11 @@ export async function fetchPage(url: URL, { workspace, signal }: ToolContext): P
   if (cached && cached.expires > Date.now()) return cached.page
 
   const env = { ...workspace.environment.inherited, ...workspace.environment.env }
+  const network = { env, blockPrivateNetwork: workspace.blockPrivateNetwork }
   const message = `${url} timed out after ${TIMEOUT_MS / 1000} seconds.`
   const page = await withDeadline({ ms: TIMEOUT_MS, message, signals: [signal] }, async (limit) => {
     try {
-      return await toPage(await queueDownload(url, env, workspace.environment.owner, limit), workspace, limit)
+      return await toPage(await queueDownload(url, network, workspace.environment.owner, limit), workspace, limit)
     } catch (cause) {
       limit.throwIfAborted()
       if (cause instanceof ToolError) throw cause
