@@ -37,7 +37,7 @@ async function compile(app, files) {
 /** Runs the installed program against the stand-in, which is built on the installed `agent-kernel/testing`. */
 async function review(app) {
   await cp(join(root, 'examples/sample-project'), join(app, 'sample'), { recursive: true })
-  await cp(join(root, 'scripts/stand-in.mjs'), join(app, 'stand-in.mjs'))
+  await cp(join(root, 'scripts/stand-ins/review.mjs'), join(app, 'stand-in.mjs'))
 
   const { standIn } = await import(pathToFileURL(join(app, 'stand-in.mjs')))
   const server = await standIn().listen()

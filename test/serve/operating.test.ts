@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process'
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { pathToFileURL } from 'node:url'
 import { promisify } from 'node:util'
 import { calls, says } from 'agent-kernel/testing'
 import { expect, onTestFinished, test } from 'vitest'
@@ -90,6 +91,13 @@ test('after SIGKILL the session is rescheduled, and its call is not run again', 
   ])
   expect(history.filter(({ id }) => id === queued.id)).toHaveLength(1)
   expect([history[9].is_error, readFileSync(s.path('log'), 'utf8')]).toEqual([true, 'ran\n'])
+})
+
+test('a tracer that is registered with --import gets the spans of a turn', async () => {
+  const service = await start({ env: { NODE_OPTIONS: `--import ${pathToFileURL('test/serve/tracer.mjs')}` } })
+  await (await service.session([says('Hello.')])).turn(message('Hi'))
+  await until(() => service.server.log.includes('span process service'))
+  expect(service.server.log).toMatch(/^span chat /m)
 })
 
 test('a key has so many streams, and so many requests a minute', async () => {
