@@ -29,10 +29,25 @@ export function diffOfCall({ name, input }: ToolCall, output?: unknown): Diff | 
   if (isPatch(structuredPatch) && structuredPatch.length > 0) return count(structuredPatch.flatMap(toRows))
 
   const added = toLines(input.edit_mode === 'delete' ? '' : (input.new_string ?? input.content ?? input.new_source))
-  return count([
-    ...toLines(input.old_string ?? old_source).map((text): DiffRow => ({ kind: 'removed', text })),
-    ...added.map((text, index): DiffRow => ({ kind: 'added', text, ...(name === 'Write' && { line: index + 1 }) })),
-  ])
+  if (name === 'Write') return count(added.map((text, index) => ({ kind: 'added', line: index + 1, text })))
+  return count(compareEnds(toLines(input.old_string ?? old_source), added))
+}
+
+/** A model repeats the lines around its change, to say where that is. They are context, and no part of the change. */
+function compareEnds(before: string[], after: string[]): DiffRow[] {
+  const most = Math.min(before.length, after.length)
+  let [first, last] = [0, 0]
+  while (first < most && before[first] === after[first]) first++
+  while (first + last < most && before.at(-1 - last) === after.at(-1 - last)) last++
+  // Then the change is in a line end, which no row shows.
+  if (first === before.length && first === after.length) first = 0
+  const rows = (kind: DiffRow['kind'], lines: string[]): DiffRow[] => lines.map((text) => ({ kind, text }))
+  return [
+    ...rows('context', after.slice(0, first)),
+    ...rows('removed', before.slice(first, before.length - last)),
+    ...rows('added', after.slice(first, after.length - last)),
+    ...rows('context', after.slice(after.length - last)),
+  ]
 }
 
 function toRows({ oldStart, newStart, lines }: StructuredPatch[number], index: number): DiffRow[] {

@@ -43,6 +43,13 @@ test("the diffs and counts are those of the tools' real outputs", async () => {
   expect(draw(diffOfCall(made[1]))).toEqual(['removed  old', 'added  new', 'added  more'])
 })
 
+test('without a patch, the lines that an edit keeps at its ends are context', () => {
+  const edit = (old_string, new_string) => draw(diffOfCall({ name: 'Edit', input: { old_string, new_string } }))
+  expect(edit('a\nb\nc', 'a\nB\nc')).toEqual(['context  a', 'removed  b', 'added  B', 'context  c'])
+  expect(edit('a', 'a\na')).toEqual(['context  a', 'added  a'])
+  expect(edit('a\n', 'a')).toEqual(['removed  a', 'added  a'])
+})
+
 test('no input or output makes them throw, or gets a control character through', () => {
   const text = fc.string({ unit: fc.constantFrom('a', '+', '\x1b', '\r', '\n', '\x9b', '\u202e') })
   const value = fc.oneof(text, fc.jsonValue(), fc.array(fc.record({ lines: fc.array(text) })))
