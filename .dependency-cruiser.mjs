@@ -16,7 +16,7 @@ const LAYERS = [
   ['index', 'sdk-tools'],
   ['testing', 'worker'],
   APPLICATIONS,
-  ['cli'],
+  ['cli', 'console'],
 ]
 
 const matchParts = (parts) => `^src/(${parts.join('|')})(/|\\.ts$)`
@@ -38,6 +38,14 @@ export default {
     forbid('every-part-has-a-layer', { pathNot: matchParts(LAYERS.flat()) }, {}),
     forbid('no-cycles', {}, { circular: true }),
     forbid('every-import-resolves', {}, { couldNotResolve: true, path: '^\\.' }),
+    forbid(
+      'console-imports-only-what-runs-in-a-browser',
+      { path: matchParts(['console']) },
+      {
+        path: '^src/',
+        pathNot: [matchParts(['console', 'presentation', 'util']), '^src/service/(wire|agent/tool-names)'],
+      },
+    ),
     ...APPLICATIONS.map((part) =>
       forbid(
         `${part}-uses-the-public-entries`,
@@ -49,6 +57,7 @@ export default {
   options: {
     // TypeScript 7 has no parser to lend. This one also reports imports of types.
     parser: 'swc',
-    exclude: 'node_modules',
+    // It cannot read JSX, so the console's build looks for cycles itself.
+    exclude: ['node_modules', '\\.tsx$'],
   },
 }

@@ -5,6 +5,7 @@ import { chmodSync, readFileSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'rolldown'
+import { buildConsole } from './build-console.mjs'
 import { buildImageThread } from './build-image-thread.mjs'
 import { ENTRIES } from './entries.mjs'
 import { writeNotices } from './notices.mjs'
@@ -13,7 +14,7 @@ const dir = process.argv[2] ?? 'dist'
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
 
 function isExternal(specifier, importer) {
-  if (['#image-thread', '#json-schema'].includes(specifier)) return true
+  if (['#console', '#image-thread', '#json-schema'].includes(specifier)) return true
   const [name] = /^(@[^/]+\/)?[^/]*/.exec(specifier)
   // A bundled library needs its own imports, even one that is an optional peer of ours.
   return name in dependencies || (name in peerDependencies && !importer?.includes('node_modules'))
@@ -78,9 +79,9 @@ const jsonSchema = await build({
 })
 writeFileSync(join(dir, 'json-schema.js'), `export default ${JSON.stringify(jsonSchema.output[0].code)}\n`)
 
-const imageThread = await buildImageThread(dir)
+const embedded = [...(await buildImageThread(dir)), ...(await buildConsole(dir))]
 
-const bundled = [...entries.output, ...imageThread, ...mcpServer.output].flatMap(({ moduleIds }) => moduleIds ?? [])
+const bundled = [...entries.output, ...embedded, ...mcpServer.output].flatMap(({ moduleIds }) => moduleIds ?? [])
 // build-types.mjs includes declarations of the client SDK.
 writeNotices(dir, [...bundled, resolve('node_modules/@anthropic-ai/sdk/package.json')])
 chmodSync(join(dir, 'cli.js'), 0o755)

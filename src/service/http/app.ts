@@ -7,6 +7,7 @@ import { ApiError, refuse } from '../errors.js'
 import { createId } from '../ids.js'
 import type { Keys } from '../keys.js'
 import { agentRoutes } from '../routes/agents.js'
+import { consoleRoutes } from '../routes/console.js'
 import { environmentRoutes } from '../routes/environments.js'
 import { eventRoutes } from '../routes/events.js'
 import { fileRoutes } from '../routes/files.js'
@@ -34,6 +35,7 @@ export function createApp(deps: AppDeps): Hono<AppEnv> {
   const app = new Hono<AppEnv>()
   app.use(identifyAndLog(deps.log))
   app.get('/health', (c) => deps.checkHealth().then(() => c.json({ status: 'ok' })))
+  app.route('/', consoleRoutes())
 
   app.use('/v1/*', authenticate(deps))
   app.route('/v1/agents', agentRoutes(deps))
