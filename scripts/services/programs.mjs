@@ -7,6 +7,7 @@ const DEBIAN_POSTGRES = '/usr/lib/postgresql'
 
 const ADVICE = {
   postgres: 'apt-get install postgresql',
+  pgbouncer: 'apt-get install pgbouncer',
   'redis-server': 'apt-get install redis-server',
   tmux: 'apt-get install tmux',
   weed: 'micromamba create -y -p ~/.cache/agent-kernel/seaweedfs -c conda-forge seaweedfs',

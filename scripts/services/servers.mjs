@@ -24,9 +24,7 @@ export async function startPostgres() {
   const tool = (name) => join(dirname(program), name)
   const [port] = await freePorts(1)
   const folder = makeFolder('postgres')
-  // PostgreSQL refuses to run as root.
-  const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {}
-  if (user.uid) chownSync(folder, user.uid, user.gid)
+  const user = handToNobody(folder)
   const cluster = ['-D', folder, '-U', 'postgres', '--auth=trust', '--encoding=UTF8', '--locale=C', '--no-sync']
   await run(tool('initdb'), cluster, { ...user, cwd: folder })
   const server = await supervise({
@@ -38,6 +36,20 @@ export async function startPostgres() {
     probe: () => run(tool('pg_isready'), ['-h', HOST, '-p', port, '-U', 'postgres']),
   })
   return { ...server, url: `postgres://postgres@${HOST}:${port}/postgres` }
+}
+
+/** Stands before the PostgreSQL of `startPostgres`, with its default settings. `urlFor(mode)` names a pool of that mode. */
+export async function startPgBouncer(postgres) {
+  const program = findProgram('pgbouncer')
+  const [port] = await freePorts(1)
+  const folder = makeFolder('pgbouncer')
+  const target = `host=${HOST} port=${new URL(postgres.url).port} dbname=postgres user=postgres`
+  const pools = ['session', 'transaction', 'statement'].map((mode) => `${mode} = ${target} pool_mode=${mode}`)
+  const own = [`listen_addr = ${HOST}`, `listen_port = ${port}`, 'unix_socket_dir =', 'auth_type = any']
+  writeFileSync(join(folder, 'pgbouncer.ini'), ['[databases]', ...pools, '[pgbouncer]', ...own, ''].join('\n'))
+  const probe = () => once(connect(port, HOST).end(), 'connect')
+  const server = await supervise({ program, args: ['pgbouncer.ini'], folder, user: handToNobody(folder), probe })
+  return { ...server, urlFor: (mode) => `postgres://postgres@${HOST}:${port}/${mode}` }
 }
 
 /** `url` is an address for `ioredis`. The append-only file is on, so a restart loses nothing. */
@@ -137,6 +149,13 @@ async function supervise({ program, args, folder, leftovers = [], user, haltSign
 
 function makeFolder(name) {
   return mkdtempSync(join(tmpdir(), `agent-kernel-${name}-`))
+}
+
+/** PostgreSQL and PgBouncer refuse to run as root. Gives the options that spawn them as the folder's owner. */
+function handToNobody(folder) {
+  if (process.getuid() !== 0) return {}
+  chownSync(folder, NOBODY, NOBODY)
+  return { uid: NOBODY, gid: NOBODY }
 }
 
 async function freePorts(count) {

@@ -1,16 +1,16 @@
-import type * as BullMQ from 'bullmq'
+import type { Pool, PoolConfig } from 'pg'
 import { type PostgresPool, postgresStore } from '../../stores/postgres.js'
 import { appendStatement, appendValues } from '../../stores/postgres-append.js'
 import { loadPeer } from '../../util/peer.js'
 import { type Backend, type BackendOptions, callDatabase, type Database, TIMEOUT_MS } from '../database.js'
 import { sessionStatus, VERSION } from '../formats.js'
-import { bullmqJobs, jobQueueName, loadBullmq } from './bullmq-jobs.js'
+import { loadBullmq } from './bullmq-jobs.js'
 import { PostgresChannel } from './postgres-channel.js'
+import { openPostgresJobs } from './postgres-jobs.js'
+import { requireSessionPooling } from './postgres-pooling.js'
 import { selectByAge, selectSessionLog } from './shared-sql.js'
 
-type BackendFactory = typeof BullMQ.createPostgresBackend
-
-const CONNECTIONS = { records: 5, producer: 2, consumer: 2 }
+const CONNECTIONS = 5
 
 const CREATE = `
   SELECT pg_advisory_xact_lock(hashtext('agent_kernel_versions'));
@@ -106,34 +106,26 @@ export async function openPostgres(options: BackendOptions): Promise<Backend> {
   const bullmq = await loadBullmq()
   const { default: pg } = await loadPeer('pg', 'A queue on PostgreSQL', () => import('pg'))
   const config = { connectionString: url, connectionTimeoutMillis: TIMEOUT_MS, keepAlive: true }
-  const timed = { ...config, query_timeout: TIMEOUT_MS }
-  const pool = new pg.Pool({ ...timed, max: CONNECTIONS.records }).on('error', onError)
+  function createPool(more: PoolConfig): Pool {
+    // A connection that breaks while it is lent out fails its statement, and would also end the process.
+    return new pg.Pool({ ...config, ...more })
+      .on('error', onError)
+      .on('connect', (client) => client.on('error', () => {}))
+  }
+  const pool = createPool({ query_timeout: TIMEOUT_MS, max: CONNECTIONS })
   const database = createDatabase(pool, queue)
   try {
+    await requireSessionPooling(pool)
     // The store makes its own tables on first use, the table of versions among them.
     await callDatabase(() => database.store.load({ projectKey: queue, sessionId: '' }).then(() => prepare(pool)))
+    const jobs = await openPostgresJobs(bullmq, createPool, options)
+    const channel = new PostgresChannel(() => new pg.Client({ ...config, query_timeout: TIMEOUT_MS }), options)
+    const close = async (): Promise<void> => void (await Promise.all([jobs.close(), channel.close(), pool.end()]))
+    return { database, jobs, channel, close }
   } catch (error) {
     await pool.end()
     throw error
   }
-
-  const name = jobQueueName(queue)
-  const backend = renewingOneByOne(bullmq.createPostgresBackend)
-  const connection = { ...config, migrate: true, max: CONNECTIONS.producer }
-  const producer = new bullmq.Queue(name, { connection }, backend).on('error', onError)
-  const jobs = bullmqJobs(producer, (processor, given) => {
-    const connection = { ...config, max: CONNECTIONS.consumer }
-    return new bullmq.Worker(name, processor, { ...given, connection }, backend).on('error', onError)
-  })
-  const channel = new PostgresChannel(() => new pg.Client(timed), options)
-  async function close(): Promise<void> {
-    await Promise.all([producer.close(), channel.close(), pool.end()])
-  }
-  await callDatabase(() => producer.waitUntilReady()).catch(async (error: unknown) => {
-    await close()
-    throw error
-  })
-  return { database, jobs, channel, close }
 }
 
 function createDatabase(pool: PostgresPool, queue: string): Database {
@@ -166,22 +158,6 @@ function createDatabase(pool: PostgresPool, queue: string): Database {
     async appendToTranscript(writer, key, entries) {
       return (await pool.query(APPEND_TO_TRANSCRIPT, [...appendValues(key, entries), writer])).rows.length > 0
     },
-  }
-}
-
-/**
- * BullMQ renews all of a worker's locks in one statement, and its check for stalled jobs updates the same rows in another
- * order, so the two deadlock. A statement that takes one row holds nothing while it waits.
- */
-function renewingOneByOne(createBackend: BackendFactory): BackendFactory {
-  return (...args) => {
-    const backend = createBackend(...args)
-    const extendLocks = backend.extendLocks.bind(backend)
-    backend.extendLocks = async (jobIds, tokens, duration) => {
-      const failed = jobIds.map((id, index) => extendLocks([id], tokens.slice(index, index + 1), duration))
-      return (await Promise.all(failed)).flat()
-    }
-    return backend
   }
 }
 
