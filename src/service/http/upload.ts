@@ -50,7 +50,9 @@ export function readUpload(request: IncomingMessage): Promise<Upload> {
       if (!/^[^\p{Cc}]{1,500}$/u.test(filename ?? ''))
         return fail("The file's name must be 1 to 500 printable characters.")
       const isTyped = type !== UNKNOWN_TYPE && /^[\w.+-]+\/[\w.+-]+$/.test(type)
-      resolve({ fields: { filename, mime_type: isTyped ? type : guessType(filename) }, bytes: read(stream) })
+      // Browsers and both official clients write a quotation mark in a name like this.
+      const name = filename.replaceAll('%22', '"')
+      resolve({ fields: { filename: name, mime_type: isTyped ? type : guessType(filename) }, bytes: read(stream) })
     })
     parser.on('field', (name) => fail(name === 'file' ? FORM : `${name.slice(0, 100)} ${NOT_SUPPORTED}.`))
     parser.on('finish', () => file || fail(FORM))
