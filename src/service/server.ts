@@ -36,6 +36,7 @@ export interface ServiceOptions extends SandboxOptions {
   /** How many sessions run here at once. With 0 they run on the other machines. */
   concurrency: number
   lockMs: number
+  maxAttempts?: number
   env: ServiceDeps['env']
   log: Log
 }
@@ -60,7 +61,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
 }
 
 async function build(options: ServiceOptions, onClose: (cleanUp: () => Promise<void>) => void): Promise<string> {
-  const { dataFolder, keys, concurrency, lockMs, allowsPrivateNetwork, log } = options
+  const { dataFolder, keys, concurrency, lockMs, maxAttempts, allowsPrivateNetwork, log } = options
   const onError = (error: Error): void => log('error', errorMessage(error))
 
   const database = await openDatabase(dataFolder, options.databaseUrl, onError)
@@ -87,7 +88,8 @@ async function build(options: ServiceOptions, onClose: (cleanUp: () => Promise<v
 
   // Last to start and first to close, so that streams carry its sessions' events until it has handed them over.
   const agents = { [AGENT_NAME]: createAgent(deps) }
-  const worker = concurrency > 0 ? await startWorker({ ...place, agents, concurrency, lockMs, onError }) : undefined
+  const worker =
+    concurrency > 0 ? await startWorker({ ...place, agents, concurrency, lockMs, maxAttempts, onError }) : undefined
   onClose(async () => {
     isDraining = true
     await worker?.close()

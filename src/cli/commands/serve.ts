@@ -23,6 +23,7 @@ interface ServeFlags {
   allowPrivateNetwork: boolean
   concurrency: number
   lockMs: number
+  maxAttempts?: number
   maxRequestsPerMinute: number
   maxStreams: number
 }
@@ -48,6 +49,7 @@ export async function run(args: string[], signal: AbortSignal): Promise<number> 
   const { host, port, hostCommand, concurrency, lockMs } = flags
   const service = await startService({
     ...{ host, port, dataFolder, databaseUrl, keys, hostCommand, concurrency, lockMs, log },
+    maxAttempts: flags.maxAttempts,
     isolates: flags.sandbox,
     allowsPrivateNetwork: flags.allowPrivateNetwork,
     limits: { requestsPerMinute: flags.maxRequestsPerMinute, streams: flags.maxStreams },
@@ -80,6 +82,7 @@ function defineCommand(): Command {
     .option('--allow-private-network', 'let sessions reach loopback and private addresses', false)
     .option('--concurrency <count>', 'how many sessions run here at once', numberUpTo(100_000), 1000)
     .option('--lock-ms <ms>', 'how long a silent machine keeps its sessions', wholeNumber, DEFAULT_LOCK_MS)
+    .option('--max-attempts <count>', 'how many servers a turn may lose in a row (default: 5)', wholeNumber)
     .option('--max-requests-per-minute <count>', 'for each key, on this server', wholeNumber, 12_000)
     .option('--max-streams <count>', 'open event streams for each key, on this server', wholeNumber, 2000)
 }
