@@ -1,9 +1,10 @@
 // Kills, stops and disconnects workers while they run, and counts what that cost. Exits 0 only if it cost nothing.
 // Usage, after a build: node scripts/chaos/run.mjs [--engine postgres|redis] [--sessions 200] [--kills 20] [--seed N]
-import { createHash, randomInt } from 'node:crypto'
-import { constants } from 'node:os'
+import { randomInt } from 'node:crypto'
 import { parseArgs } from 'node:util'
 import { ENGINES } from './engines.mjs'
+import { exitOnSignals } from './processes.mjs'
+import { seededRandom } from './random.mjs'
 import { runTrial } from './trial.mjs'
 
 const text = (value) => ({ type: 'string', default: String(value) })
@@ -21,12 +22,8 @@ if (
   console.error('--engine is postgres or redis, and --sessions is a whole number at least 2 above --kills.')
   process.exit(2)
 }
-// An exit takes the servers and workers with it, which a signal alone would not.
-for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(128 + constants.signals[signal]))
-
-/** The seed fixes the work and the order of the faults. Where in a worker each one lands is up to the machine. */
-let draws = 0
-const random = () => createHash('sha256').update(`${values.seed} ${draws++}`).digest().readUInt32BE() / 2 ** 32
+exitOnSignals()
+const random = seededRandom(values.seed)
 
 console.log(
   `Seed ${values.seed}: ${sessions} sessions on 3 workers, under ${kills} SIGKILLs, a SIGSTOP and a restart of the database.`,

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url'
 import { connectClient } from 'agent-kernel/worker'
 import { LEDGER } from './agents.mjs'
 import { audit, paymentsIn } from './audit.mjs'
-import { spawnWorker } from './processes.mjs'
+import { Fleet, spawnWorker } from './processes.mjs'
 
 const QUEUE = 'chaos'
 const WORKERS = 3
@@ -20,7 +20,7 @@ export async function runTrial(engine, { sessions: count, kills, random }) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'agent-kernel-chaos-')))
   writeFileSync(join(folder, LEDGER), '')
   const server = await engine.start()
-  const fleet = new Fleet(folder, server.url)
+  const fleet = startWorkers(folder, server.url)
   const store = engine.openStore(server.url)
   let client
   try {
@@ -33,7 +33,7 @@ export async function runTrial(engine, { sessions: count, kills, random }) {
       const share = sessions.filter((_, number) => number % faults.length === index)
       const before = paymentsIn(folder).length
       customers.push(...share.map((orders) => placeOrders(client, orders)))
-      const victim = await fleet.nextToPay(before)
+      const victim = await nextToPay(fleet, folder, before)
       await sleep(random() * 400)
       await fault({ victim, server })
     }
@@ -113,47 +113,19 @@ async function unlessStuck(work, folder) {
   }
 }
 
-/** Keeps the workers running, as a supervisor would. */
-class Fleet {
-  /** What each worker said that ended without being told to, once it had been ready. */
-  crashes = []
-  #workers
-  #isStopped = false
-  #folder
+function startWorkers(folder, database) {
+  const agents = fileURLToPath(new URL('agents.mjs', import.meta.url))
+  // These deaths are not the prompts' doing, so none of them is to be given up.
+  const flags = { agents, database, queue: QUEUE, concurrency: 8, 'lock-ms': LOCK_MS, 'max-attempts': 100 }
+  return new Fleet(WORKERS, () => spawnWorker(folder, flags))
+}
 
-  constructor(folder, database) {
-    const agents = fileURLToPath(new URL('agents.mjs', import.meta.url))
-    // These deaths are not the prompts' doing, so none of them is to be given up.
-    const flags = { agents, database, queue: QUEUE, concurrency: 8, 'lock-ms': LOCK_MS, 'max-attempts': 100 }
-    const start = (place) => {
-      const worker = spawnWorker(folder, flags)
-      worker.exited.then(async (ending) => {
-        if (this.#isStopped) return
-        this.#workers[place] = start(place)
-        if (ending !== 'SIGKILL' && (await worker.ready)) this.crashes.push(worker.stderr)
-      })
-      return worker
-    }
-    this.#folder = folder
-    this.#workers = Array.from({ length: WORKERS }, (_, place) => start(place))
+/** A living worker that has made a payment since there were `count`. */
+async function nextToPay({ members }, folder, count) {
+  for (const deadline = Date.now() + TIMEOUT_MS; Date.now() < deadline; await sleep(10)) {
+    const pid = paymentsIn(folder).slice(count).at(-1)?.pid
+    const worker = members.find((each) => each.pid === pid)
+    if (worker) return worker
   }
-
-  async ready() {
-    await Promise.all(this.#workers.map(({ ready }) => ready))
-  }
-
-  /** A living worker that has made a payment since there were `count`. */
-  async nextToPay(count) {
-    for (const deadline = Date.now() + TIMEOUT_MS; Date.now() < deadline; await sleep(10)) {
-      const pid = paymentsIn(this.#folder).slice(count).at(-1)?.pid
-      const worker = this.#workers.find((each) => each.pid === pid)
-      if (worker) return worker
-    }
-    throw new Error(`No worker is working:\n${this.#workers.map(({ stderr }) => stderr).join('\n')}`)
-  }
-
-  stop() {
-    this.#isStopped = true
-    return Promise.all(this.#workers.map((worker) => worker.end()))
-  }
+  throw new Error(`No worker is working:\n${members.map(({ stderr }) => stderr).join('\n')}`)
 }

@@ -1,21 +1,15 @@
 // Runs PyPI's claude-agent-sdk, unchanged, on the built program and a scripted model. Usage: npm run test:python
 import assert from 'node:assert/strict'
-import { execFile, execFileSync } from 'node:child_process'
+import { execFile } from 'node:child_process'
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { test } from 'node:test'
-import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import { calls, says, scriptedModel } from 'agent-kernel/testing'
+import { inRepository, preparePython } from './venv.mjs'
 
-const inRepository = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url))
-const venv = inRepository('node_modules/.cache/python')
-const python = join(venv, 'bin/python')
-
-execFileSync('python3', ['-m', 'venv', venv], { stdio: 'inherit' })
-const install = ['-m', 'pip', 'install', '--quiet', '--disable-pip-version-check', '--requirement']
-execFileSync(python, [...install, inRepository('examples/python/requirements.txt')], { stdio: 'inherit' })
+const python = preparePython('examples/python/requirements.txt')
 
 /** Runs a script in a copy of the sample project. */
 async function run(t, model, script, ...args) {

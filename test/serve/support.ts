@@ -8,6 +8,7 @@ import { createInterface } from 'node:readline'
 import Anthropic from '@anthropic-ai/sdk'
 import { scriptedModel } from 'agent-kernel/testing'
 import { onTestFinished } from 'vitest'
+import { listenPaced } from '../../scripts/chaos/paced-model.mjs'
 
 export const KEY = 'a-key-for-the-tests'
 export const CLI = resolve('dist/cli.js')
@@ -46,7 +47,9 @@ export async function startService({ args = ['--no-sandbox'], env: more = {} } =
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'agent-kernel-')))
   const data = join(scratch, 'data')
   const model = scriptedModel([])
-  const modelServer = await model.listen()
+  /** By a text, what the model waits for before it sends that. */
+  const holds = new Map()
+  const modelServer = await listenPaced(model, ({ delta }) => holds.get(delta?.text))
   const env = { PATH: process.env.PATH, HOME: scratch, AGENT_KERNEL_SERVE_KEY: KEY, ...modelServer.env, ...more }
   const servers = []
 
@@ -68,6 +71,7 @@ export async function startService({ args = ['--no-sandbox'], env: more = {} } =
     data,
     env,
     model,
+    holds,
     start,
     close,
     server: await start().catch((e) => close().then(() => Promise.reject(e))),

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { calls, says, thinks } from 'agent-kernel/testing'
 import { expect, test } from 'vitest'
 import { until } from '../support/index.js'
-import { message, TOOLSET, text, typesOf } from './support.js'
+import { attach, message, TOOLSET, text, typesOf } from './support.js'
 
 const RUN = ['session.status_running', 'session.thread_status_running']
 const IDLE = ['session.thread_status_idle', 'session.usage', 'session.status_idle']
@@ -48,18 +48,34 @@ export function turnsSuite(get) {
     expect(await s.history({ 'created_at[gt]': s.seen.at(-1).processed_at })).toEqual([])
   })
 
-  test('previews carry the id of the message to come, and are not stored', async () => {
-    const reply = { content: [thinks('Hm.'), says('One two three.')], delayMs: 30 }
-    const s = await get().session([reply], { previews: ['agent.message', 'agent.thinking'] })
-    const events = await s.turn(message('Hi'))
-    const stored = await s.history()
-    expect(events.filter(({ type }) => !type.startsWith('event_'))).toEqual(stored)
-    // A preview that the stored event overtakes is dropped, so how many there are depends on the machine.
-    for (const { event } of events.filter(({ type }) => type === 'event_start')) {
-      expect(find(stored, event.type).id).toBe(event.id)
+  test('previews arrive while the model writes, with the id of the message to come, and are not stored', async () => {
+    // The model sends 24 characters at a time. It goes on only once the client has the piece before.
+    const pieces = ['The first of the pieces ', 'and then a second piece ', 'and the rest.']
+    const releases = pieces.map((piece) => {
+      let release
+      get().holds.set(piece, new Promise((resolve) => (release = resolve)))
+      return release
+    })
+    const previews = ['agent.message', 'agent.thinking']
+    const s = await get().session([says(pieces.join('')), { content: thinks('Hm.'), stallAfter: 3 }], { previews })
+    const plain = await attach(get().server.api, s.id)
+    await s.send(message('Hi'))
+    for (const [index, piece] of pieces.slice(0, 2).entries()) {
+      releases[index]()
+      expect((await s.readUntil('event_delta')).at(-1).delta.content.text).toBe(piece)
     }
-    const pieces = events.flatMap(({ delta }) => delta?.content.text ?? [])
-    expect('One two three.'.startsWith(pieces.join(''))).toBe(true)
+    releases[2]()
+    await s.readUntil()
+    const stored = await s.history()
+    const { id, content } = find(stored, 'agent.message')
+    const shown = [{ event: { type: 'agent.message', id } }, { event_id: id }, { event_id: id }]
+    expect([s.seen.slice(4, 7), content]).toMatchObject([shown, text(pieces.join(''))])
+    expect(s.seen.filter(({ type }) => !type.startsWith('event_'))).toEqual(stored)
+    expect(await plain.readUntil()).toEqual(stored)
+
+    await s.send(message('Think'))
+    expect((await s.readUntil('event_start')).at(-1).event.type).toBe('agent.thinking')
+    await s.turn(INTERRUPT)
     const { api } = get().server
     await expect(api.sessions.events.stream(s.id, { event_deltas: ['agent.tool_use'] })).rejects.toThrow('400')
   })
