@@ -62,7 +62,7 @@ onBothEngines((service) => {
     expect(result).toMatchObject({
       subtype: 'error_max_turns',
       num_turns: 3,
-      errors: [expect.stringMatching(/3 turns/)],
+      errors: [expect.stringMatching(/turns \(3\)/)],
     })
     const next = await s.submit('more', { ...ticket, data: { options: { maxTurns: 1 } } })
     expect((await s.follow(next)).result.result).toBe('next')
