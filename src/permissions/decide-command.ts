@@ -10,6 +10,8 @@ import type { Rule } from './rules.js'
 const MAX_QUOTED_CHARS = 200
 const RESPELL =
   'It may pass in another spelling: try again with plain commands and literal arguments, in several calls if need be.'
+const DROP_VARIABLES =
+  'A variable that is set before a command needs an approval of its own. If the command can do without, try that.'
 
 /** The deny or ask rule that names the line, one of its commands or one of its paths. */
 export function matchCommandRules(
@@ -67,8 +69,10 @@ export function approveCommandLine(fact: ShellFact, policy: MeteredPolicy): Deci
   const unapproved = unruled.find(({ effect }) => effect === 'unknown' || (effect === 'edits' && !acceptsEdits(policy)))
   if (unapproved) {
     const question = ask('other', `Running ${quoted(unapproved)} needs approval.`)
-    // These ask only for a folder that is not spelled out, or for a variable before the command.
-    return /^(cd |\w+=)/.test(unapproved.spellings[0] ?? '') ? withAdvice(question) : question
+    const [text = ''] = unapproved.spellings
+    if (/^\w+=/.test(text)) return { ...question, advice: DROP_VARIABLES }
+    // It asks only for a folder that is not spelled out.
+    return text.startsWith('cd ') ? withAdvice(question) : question
   }
 
   const pathQuestion =

@@ -118,6 +118,14 @@ const TOOL_MESSAGES: Wording = {
     'The line $1 Nobody is there to approve it. Go on without it, and say that the program can allow it with allowedTools, permissionMode or canUseTool.',
     'The line $1 Nobody is there to approve it. It may pass in another spelling: try again with plain commands and literal arguments, in several calls if need be.',
   ],
+  'variable, nobody to ask': [
+    'Running $1 Nobody is there to approve it. Go on without it, and say that the program can allow it with allowedTools, permissionMode or canUseTool.',
+    'Running $1 Nobody is there to approve it. A variable that is set before a command needs an approval of its own. If the command can do without, try that.',
+  ],
+  'variable, nobody is asked': [
+    'Running $1 In dontAsk mode nobody is asked, so it was refused.',
+    'Running $1 In dontAsk mode nobody is asked, so it was refused. A variable that is set before a command needs an approval of its own. If the command can do without, try that.',
+  ],
   'nobody is asked': [
     'The line $1 In dontAsk mode nobody is asked, so it was refused.',
     'The line $1 In dontAsk mode nobody is asked, so it was refused. It may pass in another spelling: try again with plain commands and literal arguments, in several calls if need be.',

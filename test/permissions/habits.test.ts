@@ -284,6 +284,11 @@ test.each(['default', 'dontAsk'])(
   },
 )
 
+test('a refusal for a variable before an allowed command names that cause', async () => {
+  const { results } = await project().play([bash('SLOW_TESTS=1 make test')], { allowedTools: ['Bash(make:*)'] })
+  expect(results[0].text).toContain('A variable that is set before a command needs an approval of its own')
+})
+
 test('the files of a worktree under .claude are ordinary, but for its own protected ones', async () => {
   const inWorktrees = (names) => names.map((name) => write(`.claude/worktrees/${name}`))
   await expectVerdicts(
