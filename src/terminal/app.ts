@@ -137,7 +137,7 @@ export class App implements Controller {
     const { conversation } = this.#context
     const { picksSession, prompt } = this.#given
     const resume = picksSession ? await pickSession(this.#context).catch(this.#given.fail) : undefined
-    void conversation.open(resume ? { resume } : {})
+    void conversation.open(resume || undefined)
     if (prompt) await this.#submit(prompt)
   }
 

@@ -1,7 +1,14 @@
 // The user's side of the talk: the session that is open, and the prompts that are on their way into it.
 import { randomUUID, type UUID } from 'node:crypto'
 import { setImmediate } from 'node:timers/promises'
-import { getSessionMessages, type Options, type SDKMessage, type SessionMessage } from '../index.js'
+import {
+  forkSession,
+  getSessionInfo,
+  getSessionMessages,
+  type Options,
+  type SDKMessage,
+  type SessionMessage,
+} from '../index.js'
 import { errorMessage } from '../util/text.js'
 import { type Block, describeShellRun } from './messages.js'
 import { Session } from './session.js'
@@ -9,6 +16,16 @@ import type { Scrollback } from './view/scrollback.js'
 import type { Transcript } from './view/transcript.js'
 
 const SHELL_CALL_ID = 'shell'
+/** Unsets what the flags have said about the first session. */
+const NO_SESSION: Options = {
+  continue: false,
+  forkSession: false,
+  resume: undefined,
+  resumeSessionAt: undefined,
+  resumeDropsTurn: undefined,
+  sessionId: undefined,
+  title: undefined,
+}
 
 export interface Prompt {
   /** As it is shown, and as it goes back to the editor. */
@@ -59,10 +76,23 @@ export class Conversation {
     return [...this.#pending.values()].flatMap(({ text, isPrinted }) => (isPrinted ? [] : text))
   }
 
-  /** Closes the session that is open, and opens the one that `changes` names. Without that there is no going on. */
-  open(changes: Options = {}, { replays = true } = {}): Promise<void> {
-    this.#opening = this.#open(changes, replays).catch(this.#deps.onFailure)
-    return this.#opening
+  /** Opens the session with this id, or else the one that the flags ask for. */
+  open(id?: string): Promise<void> {
+    return this.#switchTo(async () => (id ? { ...NO_SESSION, resume: id } : {}), { replays: true })
+  }
+
+  /**
+   * Goes on in a copy of the session that ends at this message, or in an empty one. With `resumeSessionAt`, what is left
+   * out would be back at the next resume, unless a prompt had been sent in between.
+   */
+  branch({ id }: Session, upToMessageId: string | undefined): Promise<void> {
+    const dir = this.#deps.cwd
+    const copy = async (): Promise<Options> => {
+      if (!upToMessageId) return NO_SESSION
+      const title = (await getSessionInfo(id, { dir }))?.summary
+      return { ...NO_SESSION, resume: (await forkSession(id, { dir, upToMessageId, title })).sessionId }
+    }
+    return this.#switchTo(copy, { replays: false })
   }
 
   async ready(): Promise<Session> {
@@ -134,19 +164,28 @@ export class Conversation {
     await this.#latest?.close()
   }
 
-  async #open(changes: Options, replays: boolean): Promise<void> {
-    const { transcript, prepareOptions, onFailure } = this.#deps
+  /** `chooseSession` is called once the open session is closed. Without the next there is no going on. */
+  #switchTo(chooseSession: () => Promise<Options>, { replays }: { replays: boolean }): Promise<void> {
+    this.#opening = this.#open(chooseSession, replays).catch(this.#deps.onFailure)
+    return this.#opening
+  }
+
+  async #open(chooseSession: () => Promise<Options>, replays: boolean): Promise<void> {
+    const { scrollback, transcript, prepareOptions, onFailure } = this.#deps
     this.session = undefined
     await this.#latest?.close()
     const prepared = await prepareOptions()
+    const chosen = await chooseSession()
     if (!prepared || this.#isClosed) return
 
-    const options = { ...prepared, ...changes }
+    const options = { ...prepared, ...this.#latest?.choices, ...chosen }
     const session = new Session(options)
     this.#latest = session
     await session.start()
     const past = options.resume || options.continue ? await this.readMessages(session) : []
     session.hasHistory = past.length > 0
+    if (options.continue && !session.hasHistory)
+      scrollback.note('There is no session to continue here, so this is a new one.')
     transcript.reset()
     if (replays) transcript.replay(past)
 

@@ -25,8 +25,11 @@ export class Session {
   /** Whether there is anything to resume. */
   hasHistory = false
   readonly #input = new PassThrough({ objectMode: true })
+  /** As the user named it, which may be an alias. */
+  #modelName: string | undefined
 
   constructor(options: Options) {
+    this.#modelName = options.model
     this.query = query({
       prompt: this.#input,
       options: {
@@ -39,18 +42,29 @@ export class Session {
     })
   }
 
+  /** What the user has chosen, which holds in the next session too. */
+  get choices(): Options {
+    return { permissionMode: this.mode, model: this.#modelName }
+  }
+
   async start(): Promise<void> {
     const { session_id = '', current_permission_mode = 'default', commands } = await this.query.initializationResult()
     Object.assign(this, { id: session_id, mode: current_permission_mode, commands })
-    await this.measure()
+    await this.#measure()
   }
 
   send(message: SDKUserMessage): void {
     this.#input.write(message)
   }
 
+  async setModel(name: string): Promise<void> {
+    await this.query.setModel(name)
+    this.#modelName = name
+    await this.#measure()
+  }
+
   /** Reads the model, and how full its context is. */
-  async measure(): Promise<void> {
+  async #measure(): Promise<void> {
     const { model, percentage } = await this.query.getContextUsage()
     this.model = model
     this.contextPercent = percentage
@@ -60,10 +74,10 @@ export class Session {
     this.id = message.session_id ?? this.id
     if (message.type === 'assistant') this.hasHistory = true
     if (message.type === 'conversation_reset') this.hasHistory = false
-    if (message.type === 'stream_event' && message.event.type === 'message_stop') await this.measure()
+    if (message.type === 'stream_event' && message.event.type === 'message_stop') await this.#measure()
     if (message.type === 'result') {
       this.costUsd = message.total_cost_usd
-      await this.measure()
+      await this.#measure()
       this.isInTurn = false
     }
     if (message.type !== 'system') return

@@ -199,6 +199,28 @@ test('/undo and Esc twice go back before a prompt, with its files', async () => 
   expect([t.exists('a.txt'), sent(t).includes('First.')]).toEqual([false, false])
 })
 
+test('/undo goes further back each time, and --continue goes on from there', async () => {
+  const t = await shell([says('One.'), says('Two.'), says('Three.'), says('Four.')])
+  t.start('--continue')
+  await t.see('There is no session to continue')
+  for (const word of ['One', 'Two', 'Three']) {
+    t.send(`say ${word}`)
+    await t.idle(`\n${word}.`)
+  }
+  t.send('/model haiku')
+  await t.see('The model is now')
+  for (const word of ['Three', 'Two']) {
+    t.send('/undo')
+    await t.idle(`that prompt.\n\n> say ${word}\nask first · claude-haiku`)
+    t.press('C-u')
+  }
+  t.press('C-d')
+  await t.see('exit 0')
+  t.start('--continue again')
+  await t.idle('Four.')
+  expect([sent(t).includes('say One'), sent(t).includes('say Two')]).toEqual([true, false])
+})
+
 test('the commands that show and change the session', async () => {
   const files = { 'a.txt': 'old\n', '~/.claude/settings.json': { permissions: { deny: ['Bash(rm *)'] } } }
   const background = calls('Bash', { command: 'sleep 60', description: 'A long nap', run_in_background: true })

@@ -75,10 +75,10 @@ export async function changeModel({ ui, scrollback, conversation }: CommandConte
   const session = await conversation.ready()
   const models = await session.query.supportedModels()
   const choices = models.map(({ value, displayName, description }) => ({ label: displayName, description, value }))
-  const name = given || (await choose(ui, { title: `Model (now ${session.model})`, choices }))
+  const detail = '/model NAME takes any other.'
+  const name = given || (await choose(ui, { title: `Model (now ${session.model})`, detail, choices }))
   if (!name) return
-  await session.query.setModel(name)
-  await session.measure()
+  await session.setModel(name)
   scrollback.note(`The model is now ${session.model}.`)
 }
 

@@ -1,5 +1,5 @@
 // Going to another session, or back in this one.
-import { getSessionInfo, listSessions, type Options, type SessionMessage } from '../../index.js'
+import { getSessionInfo, listSessions, type SessionMessage } from '../../index.js'
 import { relativePath } from '../../presentation/tool-call.js'
 import { plural } from '../../util/text.js'
 import { promptOf } from '../messages.js'
@@ -13,17 +13,6 @@ const TIME_UNITS = [
   ['hour', 3_600_000],
   ['minute', 60_000],
 ] as const
-
-/** Unsets what the flags have said about the first session. */
-const NO_SESSION: Options = {
-  continue: false,
-  forkSession: false,
-  resume: undefined,
-  resumeSessionAt: undefined,
-  resumeDropsTurn: undefined,
-  sessionId: undefined,
-  title: undefined,
-}
 
 export async function pickSession(
   { ui, scrollback, cwd }: CommandContext,
@@ -49,10 +38,10 @@ export async function resume(context: CommandContext, given: string): Promise<vo
   if (!info) throw new Error(`This folder has no session ${id}.`)
   await requireIdle(context)
   context.scrollback.note(`Resuming: ${info.summary}`)
-  await context.conversation.open({ ...NO_SESSION, resume: id, permissionMode: session.mode })
+  await context.conversation.open(id)
 }
 
-/** Goes back to before a prompt, which returns to the editor. The transcript keeps what is left out. */
+/** Goes back to before a prompt, which returns to the editor. The session as it was can still be resumed. */
 export async function rewind(context: CommandContext, { picks }: { picks: boolean }): Promise<void> {
   const { ui, scrollback, conversation } = context
   const session = await requireIdle(context)
@@ -65,11 +54,7 @@ export async function rewind(context: CommandContext, { picks }: { picks: boolea
   const target = picks ? await choose(ui, { title: 'Go back to before', choices: prompts }) : prompts[0]?.value
   if (!target || !(await restoreFiles(context, session, target))) return
 
-  const before = messages[messages.indexOf(target) - 1]
-  const kept = { ...NO_SESSION, permissionMode: session.mode, model: session.model }
-  await conversation.open(before ? { ...kept, resume: session.id, resumeSessionAt: before.uuid } : kept, {
-    replays: false,
-  })
+  await conversation.branch(session, messages[messages.indexOf(target) - 1]?.uuid)
   scrollback.note('The conversation is back before that prompt.')
   ui.editor.text = [promptOf(target), ui.editor.text].filter(Boolean).join('\n')
 }
