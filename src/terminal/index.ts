@@ -46,9 +46,11 @@ export class Terminal {
   }
 
   suspend(): void {
+    // If the key was pressed in the user's editor, that gets the terminal back.
+    const { isHeld } = this.#ui
     this.#ui.release()
     this.#options.stopProcess()
-    this.#ui.acquire()
+    if (isHeld) this.#ui.acquire()
   }
 
   /** Gives the terminal back at once, for a process that is about to end. */

@@ -195,6 +195,19 @@ test('Ctrl-Z gives the shell back, and fg the draft', async () => {
   await t.idle('An answer.')
 })
 
+test("after Ctrl-Z in the user's editor, fg gives that the keys", async () => {
+  const files = { '~/edit': 'echo editing; read line; echo "edited $line" > "$1"' }
+  const t = await terminal([], { files, env: { VISUAL: 'sh ~/edit' } })
+  t.press('C-g')
+  await t.see('editing')
+  t.press('C-z')
+  await t.see(/exit 148\n\$/)
+  t.send('fg')
+  await t.see(/\$ fg\nnode/)
+  t.send('text')
+  await t.idle('> edited text\n')
+})
+
 test('with no provider it says how to set one, and a missing session is an error', async () => {
   const t = await shell([], { env: { ANTHROPIC_API_KEY: '', ANTHROPIC_BASE_URL: '' } })
   t.start()

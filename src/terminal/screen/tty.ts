@@ -29,6 +29,10 @@ export class Tty {
     output.on('resize', listener.onResize)
   }
 
+  get isHeld(): boolean {
+    return this.#isHeld
+  }
+
   acquire(): void {
     if (this.#isHeld) return
     this.#isHeld = true

@@ -47,6 +47,11 @@ export class Ui {
     })
   }
 
+  /** `false` while another program has the terminal. */
+  get isHeld(): boolean {
+    return this.#tty.isHeld
+  }
+
   /** Takes the terminal, at the start or back from another program. */
   acquire(): void {
     if (this.#isClosed) return
