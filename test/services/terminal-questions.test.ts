@@ -48,6 +48,18 @@ test('no key that was typed ahead or pasted approves a call, and the draft is ke
   expect(t.exists('a')).toBe(false)
 })
 
+test('a word that goes on with the draft after a pause is no answer', async () => {
+  const t = await terminal([touch('a'), says('Finished.')])
+  t.type('go\rtest it ')
+  await t.see('No, because…\n\n> test it')
+  t.tmux('send-keys', 'a', ';', 'run-shell', '-d', '0.1', ';', 'send-keys', 'n', 'd')
+  await t.see('No, because…\n\n> test it and\n')
+  expect(t.exists('a')).toBe(false)
+  t.press('y')
+  await t.idle('Finished.\n\n> test it and\n')
+  expect(t.exists('a')).toBe(true)
+})
+
 test('a command is shown whole, and Esc refuses it and stops the turn', async () => {
   const command = ['touch first', ...Array.from({ length: 80 }, (_, index) => `echo ${index}`)].join('\n')
   const t = await terminal([[calls('Bash', { command }), touch('second')]])

@@ -1,12 +1,15 @@
 // What is on the screen below the finished text, and who gets each key.
+import { decodePrintableKey } from '@earendil-works/pi-tui'
 import { PromptEditor } from '../input/prompt-editor.js'
 import { paint } from '../style.js'
-import { DialogQueue } from './dialog-queue.js'
+import { type Dialog, DialogQueue } from './dialog-queue.js'
 import { Display, type Frame } from './display.js'
 import { Tty } from './tty.js'
 
 /** For this long after a key, the real cursor stays at the caret even while a reply streams. */
 const TYPING_MS = 1500
+/** A letter that another follows within this time is part of a word. */
+const WORD_MS = 400
 
 /** The part of the program that loads after the editor is up. */
 export interface Controller {
@@ -29,6 +32,8 @@ export class Ui {
   #controller: Controller | undefined
   /** Input that waits for whoever is about to take it. */
   #held: Input[] | undefined
+  /** A letter that may answer a dialog, or may begin the draft's next word. */
+  #letter: { key: string; dialog: Dialog; timer: NodeJS.Timeout } | undefined
   #lastInputAt = -Infinity
   #isClosed = false
 
@@ -83,6 +88,28 @@ export class Ui {
     if (this.#isClosed) return
 
     this.#lastInputAt = performance.now()
+    const { current: dialog, isGuarded, isArmed } = this.dialogs
+    if (this.#letter) {
+      this.#settleLetter({ isAnswer: false })
+    } else if (dialog && isGuarded && isArmed && !this.editor.isEmpty && 'key' in input && isText(input.key)) {
+      // Somebody who stops to think, and then goes on with "and", does not mean "always".
+      const timer = setTimeout(() => setImmediate(() => this.#settleLetter({ isAnswer: true })), WORD_MS)
+      this.#letter = { key: input.key, dialog, timer }
+      return
+    }
+    this.#dispatch(input)
+  }
+
+  #settleLetter({ isAnswer }: { isAnswer: boolean }): void {
+    if (!this.#letter) return
+    const { key, dialog, timer } = this.#letter
+    this.#letter = undefined
+    clearTimeout(timer)
+    if (!isAnswer || dialog !== this.dialogs.current) this.dialogs.restartGuard()
+    this.#dispatch({ key })
+  }
+
+  #dispatch(input: Input): void {
     const dialog = this.dialogs.current
     if ('key' in input) this.#handleKey(input.key)
     else if (!dialog || !this.dialogs.handlePaste(input.paste)) this.editor.paste(input.paste)
@@ -126,4 +153,8 @@ export class Ui {
       parksCursor: Boolean(this.#controller?.isBusy) && !isTyping,
     }
   }
+}
+
+function isText(key: string): boolean {
+  return !/^\p{Cc}/u.test(decodePrintableKey(key) ?? key)
 }
