@@ -72,7 +72,8 @@ test('a command is shown whole, and Esc refuses it and stops the turn', async ()
 
 test('always saves a rule, which is no reason to ask about trust next time', async () => {
   const call = calls('Bash', { command: 'node -e "console.log(6 * 7)"' })
-  const t = await terminal([call, says('First.'), call, says('Second.')], { args: 'go' })
+  const t = await terminal([call, says('First.'), call, says('Second.')], { args: 'go', columns: 60 })
+  await t.see(/^Always: allow Bash\(node -e .* in this project\n.*a {2}Always, as above/ms)
   await t.answer('a')
   await t.idle('First.')
   t.press('C-d')

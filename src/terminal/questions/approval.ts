@@ -1,10 +1,13 @@
 // `canUseTool`: a call to approve, a plan, or the model's own questions.
 import { setImmediate } from 'node:timers/promises'
+import { visibleWidth } from '@earendil-works/pi-tui'
 import type { CanUseToolOptions, PermissionMode, PermissionResult, PermissionUpdate } from '../../index.js'
 import { summarizeCall, type ToolCall } from '../../presentation/tool-call.js'
+import { visibleText } from '../../presentation/visible.js'
 import { formatRule } from '../../util/rule-text.js'
 import { askText, type Choice, choose } from '../screen/dialogs.js'
 import type { Ui } from '../screen/ui.js'
+import { paint } from '../style.js'
 import type { Scrollback } from '../view/scrollback.js'
 import type { Transcript } from '../view/transcript.js'
 import { askQuestions } from './model-questions.js'
@@ -49,27 +52,29 @@ export class Approver {
   }
 
   async #askAboutCall(call: ToolCall, options: CanUseToolOptions): Promise<PermissionResult | undefined> {
-    const { ui, transcript, trust, cwd } = this.#deps
+    const { ui, scrollback, transcript, trust, cwd } = this.#deps
     const { signal, toolUseID, suggestions = [], previewChange } = options
     const patch = await previewChange?.().catch(() => undefined)
-    const updates = suggestions.map((update) => trust.confine(update))
-    const always: Choice<'always'> = {
-      key: 'a',
-      label: `Always: ${updates.map(describeUpdate).join('; ')}`,
-      value: 'always',
-    }
+    const updates = options.suppressAlwaysAllowRule ? [] : suggestions.map((update) => trust.confine(update))
+    const granted = visibleText(`Always: ${updates.map(describeUpdate).join('; ')}`)
+    // A choice is clipped to one row, and nobody should save a rule that they cannot read.
+    const fits = updates.length === 0 || visibleWidth(`❯ a  ${granted}`) <= scrollback.columns
+    const always: Choice<'always'> = { key: 'a', label: fits ? granted : 'Always, as above', value: 'always' }
     const choice = await choose<'yes' | 'always' | 'no' | 'because'>(ui, {
       title: describeQuestion(call, options, cwd),
       detail: options.decisionReason?.replaceAll(`${cwd}/`, ''),
       choices: [
         { key: 'y', label: 'Yes', value: 'yes' },
-        ...(updates.length > 0 && !options.suppressAlwaysAllowRule ? [always] : []),
+        ...(updates.length > 0 ? [always] : []),
         { key: 'n', label: 'No', value: 'no' },
         { key: 'b', label: 'No, because…', value: 'because' },
       ],
       isGuarded: true,
       signal,
-      onShow: () => transcript.calls.printRequest(toolUseID, call, patch),
+      onShow() {
+        transcript.calls.printRequest(toolUseID, call, patch)
+        if (!fits) scrollback.print(paint('dim', granted), toolUseID)
+      },
     })
 
     if (choice === 'yes') return { behavior: 'allow' }

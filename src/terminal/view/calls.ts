@@ -1,5 +1,5 @@
 // Tool calls: live rows while they run, and a few lines in the scrollback once they have ended.
-
+import { truncateToWidth } from '@earendil-works/pi-tui'
 import { diffOfCall } from '../../presentation/diff.js'
 import { summarizeCall, summarizeOutput, type ToolCall } from '../../presentation/tool-call.js'
 import { visibleText } from '../../presentation/visible.js'
@@ -100,7 +100,9 @@ export class CallList {
 
     if (shown.isCut) this.#keep(whole)
     const key = this.#scrollback.continues(id) || shown.lines.length > 0 ? id : ONE_LINERS
-    this.#scrollback.print([header, ...shown.lines].join('\n'), key)
+    // An approval has shown the whole call already.
+    const title = call.wasAsked ? truncateToWidth(header, this.#scrollback.columns, '…') : header
+    this.#scrollback.print([title, ...shown.lines].join('\n'), key)
   }
 
   /** Prints the latest output that was cut short, and at each further call the one before. */
