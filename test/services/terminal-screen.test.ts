@@ -4,6 +4,7 @@ import { expect, test } from 'vitest'
 import { isRunning, until } from '../support/index.js'
 import { count, shell, terminal } from './terminal-support.js'
 
+const LITERAL = 'See __init__.py, *.js or src/**/*.ts, and 2*3*4'
 const numbered = (length, words = '') => Array.from({ length }, (_, index) => `line-${index}-of-reply${words}`)
 
 /** Holds the stream back at each event that has the word, until `next` is called. */
@@ -29,14 +30,14 @@ test('a reply appears as it streams, and its code copies as it was written', asy
     '   ```',
   ]
   const { beforeEvent, next } = pausesAt('.#')
-  const t = await terminal([says([...reply, '| a | b |', '|-|-|', '| 日本 | 2 |', 'See __init__.py'].join('\n'))], {
+  const t = await terminal([says([...reply, '| a | b |', '|-|-|', '| 日本 | 2 |', LITERAL].join('\n'))], {
     beforeEvent,
   })
   t.send('hello')
   await t.see(/^The first part\.\n\.+$/m)
   expect(t.text()).toMatch('Esc stops')
   await next()
-  await t.idle('See __init__.py')
+  await t.idle(LITERAL)
   expect(t.text()).toMatch(`\`\`\`py\n${code.join('\n')}\n\`\`\`\na     b\n────  ─\n日本  2\n`)
   expect(t.prompts()[0]).toBe('hello')
 })

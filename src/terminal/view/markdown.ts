@@ -9,6 +9,9 @@ const MAX_TABLE_ROWS = 200
 const FENCE = /^(\s*)(`{3,}(?=[^`]*$)|~{3,})/
 const TABLE_ROW = /^\|.*\|\s*$/
 const TABLE_RULE = /^\|[\s:|-]+$/
+/** Far more often part of a name, a path, a glob or a product: `__init__`, `~/a`, `*.js or *.ts`, `a*b*c`. */
+const NOT_MARKUP = /^_|^~[^~]|^\*+[./]|\/\*+$/
+const WORD_END = /\w$/
 
 const { Lexer } = new Marked()
 
@@ -83,13 +86,17 @@ function renderProse(line: string): string {
 
 function renderInline(text: string): string {
   const hasMarkup = HAS_COLORS && text.length <= MAX_PARSED_CHARS && /[`*[~]/.test(text)
-  return hasMarkup ? Lexer.lexInline(text).map(renderToken).join('') : text
+  return hasMarkup ? renderTokens(Lexer.lexInline(text)) : text
+}
+
+function renderTokens(tokens: Token[]): string {
+  const isLiteral = ({ type, raw }: Token, index: number): boolean =>
+    NOT_MARKUP.test(raw) || (['em', 'strong'].includes(type) && WORD_END.test(tokens[index - 1]?.raw ?? ''))
+  return tokens.map((token, index) => (isLiteral(token, index) ? token.raw : renderToken(token))).join('')
 }
 
 function renderToken(token: Token): string {
-  const inner = (): string => ('tokens' in token && token.tokens ? token.tokens.map(renderToken).join('') : '')
-  // Underscores and single tildes are far more often part of a name or a path than they are markup.
-  if (token.raw.startsWith('_') || /^~[^~]/.test(token.raw)) return token.raw
+  const inner = (): string => ('tokens' in token && token.tokens ? renderTokens(token.tokens) : '')
   switch (token.type) {
     case 'codespan':
       return paint('cyan', token.text)
