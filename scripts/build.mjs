@@ -12,6 +12,7 @@ import { writeNotices } from './notices.mjs'
 
 const dir = process.argv[2] ?? 'dist'
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
+const VALIBOT = fileURLToPath(import.meta.resolve('valibot'))
 
 function isExternal(specifier, importer) {
   if (['#console', '#image-thread', '#json-schema'].includes(specifier)) return true
@@ -39,6 +40,27 @@ const userBundles = {
       .replaceAll('__createRequire', '__createOwnRequire'),
 }
 
+/**
+ * An import of a built-in module reads every one of its exports, even those that Node loads lazily. From Node 22 on,
+ * importing node:http loads all of undici that way.
+ */
+const builtIns = {
+  name: 'built-ins',
+  renderChunk: (code) =>
+    code.replace(/^import (?:(?:\* as )?([\w$]+)|(\{.*\})) from ("node:[\w/]+");$/gm, (_, whole, names, module) => {
+      return `const ${whole ?? names.replaceAll(' as ', ': ')} = process.getBuiltinModule(${module});`
+    }),
+}
+
+/** The service uses much more of valibot than query() does. With one copy, every query would load all of that. */
+const serviceValibot = {
+  name: 'service-valibot',
+  resolveId: (specifier, importer) =>
+    specifier === 'valibot' && importer.startsWith(resolve('src/service')) ? `${VALIBOT}?service` : null,
+  load: (id) =>
+    id === `${VALIBOT}?service` ? { code: readFileSync(VALIBOT, 'utf8'), moduleSideEffects: false } : null,
+}
+
 const common = {
   platform: 'node',
   external: isExternal,
@@ -51,15 +73,22 @@ const entries = await build({
   input: ENTRIES,
   // pi-tui does not say that its modules can be left out when unused.
   treeshake: { moduleSideEffects: [{ test: /pi-tui/, sideEffects: false }] },
-  plugins: [optionalPeers, userBundles],
+  plugins: [optionalPeers, userBundles, builtIns, serviceValibot],
   preserveEntrySignatures: 'allow-extension',
   output: {
     dir,
     cleanDir: true,
     chunkFileNames: 'chunks/[name]-[hash].js',
     comments: { jsdoc: false },
-    // All that query() needs from the start, in one file.
-    codeSplitting: { groups: [{ name: 'kernel', test: (id) => id === resolve(ENTRIES.index) }] },
+    // One character past Latin-1 would double the size of a file's text in memory, and slow its parsing.
+    charset: 'ascii',
+    codeSplitting: {
+      groups: [
+        // All that query() needs from the start, and all that it needs to read settings, are one file each.
+        { name: 'kernel', test: (id) => id === resolve(ENTRIES.index), priority: 1 },
+        { name: 'file-readers', test: (id) => id === resolve('src/config/file-readers.ts') },
+      ],
+    },
   },
 })
 

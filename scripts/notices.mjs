@@ -19,7 +19,7 @@ export function writeNotices(dir, files) {
 function findPackages(files) {
   const packages = new Map()
   const add = (name, version, folder) => packages.set(`${name}@${version}`, { name, version, folder })
-  for (const file of files) {
+  for (const file of files.map((id) => id.replace(/\?\w+$/, ''))) {
     const [folder, name] = PACKAGE.exec(file.replaceAll('\\', '/')) ?? []
     if (!folder) continue
     add(name, readManifest(folder).version, folder)

@@ -1,6 +1,6 @@
 import type { SDKControlGetContextUsageResponse as ContextUsage, Options } from '../api/index.js'
 import type { Agent } from '../loop/agent.js'
-import { compactionThreshold } from '../loop/model/compaction.js'
+import { compactionThreshold } from '../loop/model/context-window.js'
 import type { Tool } from '../ports/tool.js'
 import { estimateSpecTokens, estimateTextTokens } from '../transcript/tokens.js'
 

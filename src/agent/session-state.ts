@@ -5,7 +5,6 @@ import type { CostTotals } from '../loop/model/cost-ledger.js'
 import type { Journal } from '../ports/journal.js'
 import type { FileReadState, LineRange, SessionValues } from '../ports/tool.js'
 import { ALL_LINES, subtractShownPart } from '../tools/files/read-state.js'
-import { buildChain } from '../transcript/chain.js'
 import { type Entry, isPrompt, type StateEntry, type TreeEntry } from '../transcript/entries.js'
 import { isRecord } from '../util/objects.js'
 import { forEachInSlices } from '../util/time-slice.js'
@@ -43,6 +42,7 @@ export async function restoreChain(
   past: Entry[],
   { resumeSessionAt: at, resumeDropsTurn }: Options,
 ): Promise<TreeEntry[]> {
+  const { buildChain } = await import('../transcript/chain.js')
   const chain = await buildChain(past, { at })
   if (!chain) {
     throw new AgentKernelError(

@@ -1,10 +1,8 @@
 import type { Options, SDKUserMessage, SlashCommand } from '../api/index.js'
-import { compact } from '../loop/model/compaction.js'
 import type { TurnOutcome } from '../loop/outcome.js'
 import type { Turn } from '../loop/turn.js'
 import type { ExtensionRegistry } from './extensions.js'
 import { findSkill } from './skill-names.js'
-import { reportContext, reportCost } from './usage-commands.js'
 import { lastText, promptText } from './user-message.js'
 
 /** A command that takes the place of a turn. It is not recorded, and no prompt hook sees it. */
@@ -35,14 +33,14 @@ const BUILT_IN_COMMANDS: readonly BuiltInCommand[] = [
     description: 'Show what fills the context window',
     argumentHint: '',
     isReplaceable: true,
-    run: async ({ agent }, _, { agents }) => reportContext(agent, agents),
+    run: async ({ agent }, _, { agents }) => (await import('./usage-commands.js')).reportContext(agent, agents),
   },
   {
     name: 'cost',
     description: 'Show what the session has cost',
     argumentHint: '',
     isReplaceable: true,
-    run: async ({ agent }) => reportCost(agent),
+    run: async ({ agent }) => (await import('./usage-commands.js')).reportCost(agent),
   },
 ]
 
@@ -107,6 +105,7 @@ export class SlashCommands {
 }
 
 async function runCompact(turn: Turn, instructions: string): Promise<TurnOutcome> {
+  const { compact } = await import('../loop/model/compaction.js')
   const { agent } = turn
   const failure = agent.transcript.history.hasDeferredCall
     ? 'a call is waiting for approval.'

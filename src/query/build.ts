@@ -1,6 +1,7 @@
 // Builds the parts of a query in order. Each is handed what it needs, and refers to nothing that is built after it.
+import { randomUUID } from 'node:crypto'
 import { Conversation } from '../agent/conversation.js'
-import { createAgentFactory } from '../agent/create-agent.js'
+import { createAgentFactory, type SpawnSubagent } from '../agent/create-agent.js'
 import { ExtensionRegistry } from '../agent/extensions.js'
 import { createInitMessage } from '../agent/init-message.js'
 import type { LiveConfig } from '../agent/live-config.js'
@@ -9,7 +10,6 @@ import { PromptRecorder } from '../agent/prompts.js'
 import { McpServerManager } from '../agent/servers.js'
 import { SessionFactory } from '../agent/session.js'
 import { SlashCommands } from '../agent/slash-commands.js'
-import { createSpawner } from '../agent/subagent.js'
 import { TaskManager } from '../agent/tasks.js'
 import { warnOfUnknownTools } from '../agent/tool-registry.js'
 import { QueryWorkspace } from '../agent/workspace.js'
@@ -22,10 +22,13 @@ import type { PermissionManager } from '../loop/tool-call/permission-manager.js'
 import { isHidden } from '../permissions/index.js'
 import type { Supervisor } from '../ports/supervisor.js'
 import { unlessAborted } from '../util/abort.js'
+import { lazy } from '../util/lazy.js'
 import type { Environment } from '../util/objects.js'
 import { openTelemetry } from '../util/open-telemetry.js'
 import type { QueryChannel } from './channel.js'
 import { loadQueryConfig } from './load-config.js'
+
+const loadSubagents = lazy(() => import('../agent/subagent.js'))
 
 export interface BuildOptions {
   options: Options
@@ -59,7 +62,7 @@ export async function buildQuery(caller: QueryChannel, given: BuildOptions): Pro
     warn(text)
     notices.push(text)
   }
-  const config = { current: await loadQueryConfig(options, { env, cwd, warn: warnOfFile }), owner: crypto.randomUUID() }
+  const config = { current: await loadQueryConfig(options, { env, cwd, warn: warnOfFile }), owner: randomUUID() }
   const { provider, apiKeySource } = config.current
   const servers: McpServerManager = new McpServerManager(config, caller, () => permissions.policy.directories)
   const permissions = createPermissionManager(config.current, servers, caller)
@@ -96,7 +99,8 @@ export async function buildQuery(caller: QueryChannel, given: BuildOptions): Pro
   const tasks = new TaskManager(emit)
   const createAgent = createAgentFactory({ config, caller, input, run, hooks, tasks, extensions, servers })
   const onBackgroundEnd = (): void => input.changed.notify()
-  const spawn = createSpawner({ config, caller, tasks, extensions, servers, createAgent, onBackgroundEnd })
+  const subagentDeps = { config, caller, tasks, extensions, servers, createAgent, onBackgroundEnd }
+  const spawn: SpawnSubagent = async (...args) => (await loadSubagents()).createSpawner(subagentDeps)(...args)
 
   // The session. Its servers start last, since they fire the main agent's hooks.
   const sessions = new SessionFactory({ config, caller, workspace, ledger, extensions, createAgent, spawn })

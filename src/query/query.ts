@@ -1,4 +1,3 @@
-import { measureContextUsage } from '../agent/context-usage.js'
 import { AgentKernelError } from '../api/errors.js'
 import type {
   AccountInfo,
@@ -205,6 +204,7 @@ class RunningQuery extends BaseQuery<QueryParts> implements Query {
 
   async getContextUsage(): MethodResult<'getContextUsage'> {
     const { config, conversation } = await this.#driver.ready
+    const { measureContextUsage } = await import('../agent/context-usage.js')
     return measureContextUsage(conversation.agent, config.current.options.agents)
   }
 

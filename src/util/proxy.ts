@@ -17,9 +17,8 @@ export async function loadProxyAgent(url: URL, variables: ProxyVariables): Promi
   // Most proxies open tunnels only to port 443, so a plain request is handed to them whole. Not so one whose path
   // starts with two slashes, which the library would take for another host.
   const isTunnel = url.protocol === 'https:' || url.pathname.startsWith('//')
-  const ProxyAgent = isTunnel
-    ? (await import('https-proxy-agent')).HttpsProxyAgent
-    : (await import('http-proxy-agent')).HttpProxyAgent
+  const { HttpProxyAgent, HttpsProxyAgent } = await import('./proxy-agents.js')
+  const ProxyAgent = isTunnel ? HttpsProxyAgent : HttpProxyAgent
   const route = `${url.protocol} ${isTunnel} ${proxy}`
   const known = pools.get(route)
   if (known) return known

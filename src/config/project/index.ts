@@ -1,8 +1,11 @@
 // Every query starts through here, so the code that reads files is loaded only when there is something to read.
 import type { Settings } from '../../api/index.js'
 import type { Extensions, Instructions } from '../../ports/project.js'
+import { lazy } from '../../util/lazy.js'
 import type { ConfigPaths } from '../paths.js'
 import type { GivenExtensions } from './extensions.js'
+
+const loadReaders = lazy(() => import('../file-readers.js'))
 
 /** `isHidden` says whether a deny rule covers reading a path, so that a project cannot import it either. */
 export function loadInstructions(
@@ -13,7 +16,7 @@ export function loadInstructions(
   if (readsNoFolder(paths) && !settings.claudeMd) return { load: async () => [], forFile: async () => [] }
   let instructions: Promise<Instructions> | undefined
   function opened(): Promise<Instructions> {
-    instructions ??= import('./instructions.js').then((module) => module.createInstructions(paths, settings, isHidden))
+    instructions ??= loadReaders().then((module) => module.createInstructions(paths, settings, isHidden))
     return instructions
   }
   return { load: async () => (await opened()).load(), forFile: async (path) => (await opened()).forFile(path) }
@@ -22,7 +25,7 @@ export function loadInstructions(
 export async function loadExtensions(paths: ConfigPaths, given: GivenExtensions): Promise<Extensions> {
   if (readsNoFolder(paths) && !given.plugins?.length && !given.settings.effective.enabledPlugins)
     return createEmptyExtensions()
-  return (await import('./extensions.js')).readExtensions(paths, given)
+  return (await loadReaders()).readExtensions(paths, given)
 }
 
 export function createEmptyExtensions(): Extensions {

@@ -1,16 +1,8 @@
 import { ProviderError } from '../../api/errors.js'
 import type { SDKCompactBoundaryMessage } from '../../api/index.js'
-import type { ModelSpec } from '../../api/provider.js'
 import type { Block, Message } from '../../api/wire.js'
 import { abridged, extractSummary, summaryMessage, summaryRequest } from '../../prompt/summary.js'
-import {
-  type AssistantEntry,
-  isPrompt,
-  isReply,
-  type TreeEntry,
-  toBlocks,
-  type UserEntry,
-} from '../../transcript/entries.js'
+import { type AssistantEntry, isReply, type TreeEntry, toBlocks, type UserEntry } from '../../transcript/entries.js'
 import { collectWithdrawn } from '../../transcript/history.js'
 import { isWithheld } from '../../transcript/progress.js'
 import { CHARS_PER_TOKEN, estimateContentTokens, estimateTextTokens } from '../../transcript/tokens.js'
@@ -19,13 +11,12 @@ import { parentToolUseId } from '../record.js'
 import type { Turn } from '../turn.js'
 import { keepUserTexts } from '../user-texts.js'
 import { collectCarryOver } from './carry-over.js'
+import { compactionThreshold } from './context-window.js'
 import { fallBack, isModelFault, shouldFallBack } from './fallback.js'
 import { buildRequest, recordPrefix } from './prefix.js'
 import { mayBeAboutMedia } from './refused-media.js'
 import { type PreparedRequest, replyText, sendSideRequest } from './request.js'
 
-/** Left free for the summary request and its reply. A small window leaves a quarter. */
-const HEADROOM_TOKENS = 33_000
 const SUMMARY_TOKENS = 20_000
 const KEPT_TOKENS = 25_000
 /** For each kind of text that is passed on beside the summary. */
@@ -34,16 +25,6 @@ const SHORTER_TRIES = 3
 
 type CompactionTrigger = 'auto' | 'manual'
 type MessageEntry = UserEntry | AssistantEntry
-
-export function compactionThreshold({ run }: Agent, model: ModelSpec): number {
-  const { window = Infinity, percent = 100 } = run.requestOptions.autoCompact
-  const size = Math.min(model.contextWindow, window)
-  return Math.floor(Math.min(size - Math.min(HEADROOM_TOKENS, size / 4), (size * percent) / 100))
-}
-
-export function isFull(agent: Agent, model: ModelSpec): boolean {
-  return agent.transcript.history.tokens >= compactionThreshold(agent, model)
-}
 
 /** Replaces the history with a summary and the latest round. Returns why it could not, with the history as it was. */
 export async function compact(
@@ -195,14 +176,4 @@ function latestRound(chain: readonly TreeEntry[], maxTokens: number): MessageEnt
   return entries
     .slice(last + 1)
     .filter(({ message }) => !toBlocks(message.content).some(({ type }) => type === 'tool_result'))
-}
-
-/** A prompt that no compaction can make room for would fail every later turn too, so it is no longer sent. */
-export function withdrawOversizedPrompts({ agent: { transcript }, model }: AgentScope): void {
-  const { chain } = transcript
-  const uuids = chain
-    .slice(chain.findLastIndex(isReply) + 1)
-    .filter((entry) => isPrompt(entry) && estimateContentTokens(entry.message.content) > model.contextWindow / 8)
-    .map(({ uuid }) => uuid)
-  if (uuids.length > 0) transcript.mark({ type: 'agent_kernel_withdrawn', uuids })
 }

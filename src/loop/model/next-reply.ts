@@ -9,7 +9,7 @@ import type { TurnFailure } from '../outcome.js'
 import { parentToolUseId, recordBlock, recordNote, recordUnrunCalls, reportStep } from '../record.js'
 import type { Turn } from '../turn.js'
 import { ReplyAssembler } from './assembler.js'
-import { compact, isFull } from './compaction.js'
+import { isFull } from './context-window.js'
 import { fallBack, isModelFault, shouldFallBack } from './fallback.js'
 import { buildRequest, prepareLongHistory, recordPrefix } from './prefix.js'
 import { mayBeAboutMedia, sendWithLessMedia } from './refused-media.js'
@@ -157,6 +157,7 @@ async function compactIfAllowed(turn: Turn): Promise<boolean> {
   if (!agent.run.requestOptions.autoCompact.enabled) return false
   if (retryCounts.failedCompaction >= MAX_FAILED_COMPACTIONS) return false
 
+  const { compact } = await import('./compaction.js')
   const failure = await compact(turn, 'auto')
   // One that freed too little counts as failed, or every request would be followed by another summary.
   if (failure || isFull(agent, turn.model)) retryCounts.failedCompaction++

@@ -4,8 +4,6 @@ import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/
 import { isNotebook } from './notebook.js'
 import { absolute, notFound, pathFacts, requireRegularFile } from './paths.js'
 import { type Cell, presentCells, presentImageFile, presentPdf } from './present-media.js'
-import { readImage, readPdf } from './read-media.js'
-import { readNotebook } from './read-notebook.js'
 import { toReadState } from './read-state.js'
 import { presentText, readText } from './read-text.js'
 
@@ -46,7 +44,7 @@ export const read: Tool = defineTool<FileReadInput, FileReadOutput>({
     requireRegularFile(path, info)
     if (BINARY.test(path)) throw new ToolError(`${path} is a binary file. Inspect it with a program in Bash.`)
     if (info.size === 0) return readText(input, info, context)
-    if (isNotebook(path)) return readNotebook(input, info, context)
+    if (isNotebook(path)) return (await import('./read-notebook.js')).readNotebook(input, info, context)
     return IMAGE.test(path) || PDF.test(path) ? readMedia(input, info, context) : readText(input, info, context)
   },
 
@@ -68,7 +66,7 @@ export const read: Tool = defineTool<FileReadInput, FileReadOutput>({
 
 async function readMedia(input: FileReadInput, info: FileInfo, context: ToolContext): Promise<FileReadOutput> {
   const path = input.file_path
-
+  const { readImage, readPdf } = await import('./read-media.js')
   const output = await (PDF.test(path) ? readPdf(input, info, context) : readImage(path, info, context))
   context.agent.seen.set(path, toReadState(info))
   return output

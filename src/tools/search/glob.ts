@@ -1,22 +1,13 @@
 import { resolve } from 'node:path'
 import type { GlobInput, GlobOutput } from '../../api/tool-io.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
+import { lazy } from '../../util/lazy.js'
 import { absolute, pathFacts } from '../files/paths.js'
-import { type FileQuery, findLinks, putOwnFirst } from './own-files.js'
-import {
-  MAX_PATTERN_CHARS,
-  nothingToSearch,
-  patternTooLong,
-  type SearchResult,
-  SKIP_VERSION_CONTROL,
-  search,
-  shownPath,
-  stopNotice,
-  takeWhatFits,
-} from './ripgrep.js'
+import { MAX_PATTERN_CHARS, patternTooLong, stopNotice } from './limits.js'
 
-const MAX_FILES = 500
 const WILDCARD = /[*?[{\\]|^!/
+
+const loadRunner = lazy(() => import('./glob-run.js'))
 
 export const glob: Tool = defineTool<GlobInput, GlobOutput>({
   spec: {
@@ -38,25 +29,7 @@ export const glob: Tool = defineTool<GlobInput, GlobOutput>({
   concurrent: true,
   prepare: (input, context) => (input.path ? { ...input, path: absolute(input.path, context) } : input),
   facts: (input, context) => pathFacts('read', splitPattern(input, context).folder, context),
-
-  async run(input, context) {
-    const began = performance.now()
-    const { folder, pattern } = splitPattern(input, context)
-    const { found, stopped } = (await canSearch(folder, input, context))
-      ? await findMatches({ folder, pattern, depth: findDepth(pattern) }, context)
-      : { found: [] }
-    const listed = found.slice(0, MAX_FILES).map(({ path }) => shownPath(path, context))
-    const filenames = takeWhatFits(listed, context)
-    return {
-      filenames,
-      numFiles: filenames.length,
-      truncated: filenames.length < found.length || stopped !== undefined,
-      totalMatches: found.length,
-      countIsComplete: stopped === undefined,
-      ...(stopped === 'timeout' && { timedOut: true }),
-      durationMs: Math.round(performance.now() - began),
-    }
-  },
+  run: async (input, context) => (await loadRunner()).runGlob(input, splitPattern(input, context), context),
 
   present({ filenames, truncated, totalMatches, countIsComplete, timedOut }) {
     if (filenames.length === 0) return 'No files match. A pattern without "/" looks in every directory.'
@@ -81,36 +54,4 @@ function splitPattern(input: GlobInput, context: ToolContext): { folder: string;
     folder: start.startsWith('~/') ? absolute(start, context) : absolute(resolve(base, start), context),
     pattern: `/${parts.join('/')}`,
   }
-}
-
-/** A folder named by `path` must exist; one named in the pattern need not. */
-async function canSearch(folder: string, input: GlobInput, context: ToolContext): Promise<boolean> {
-  const { host } = context.workspace
-  if ((await host.stat(folder))?.kind === 'folder') return true
-  const base = absolute(input.path ?? '.', context)
-  const info = await host.stat(base)
-  if (!info) throw nothingToSearch(base, context)
-  if (info.kind !== 'folder') throw new ToolError(`${base} is not a directory. Give its directory as path.`)
-  return false
-}
-
-async function findMatches(query: FileQuery, context: ToolContext): Promise<SearchResult> {
-  const [files, links] = await Promise.all([
-    search({ folder: query.folder, target: '.', flags: buildFlags(query), hasLines: false }, context),
-    findLinks(query, context),
-  ])
-  const stopped = files.stopped ?? links.stopped
-  const all = [...files.found, ...links.found]
-  return { found: all.length < 2 && !stopped ? all : await putOwnFirst(files, links, query, context), stopped }
-}
-
-function buildFlags({ pattern, depth }: FileQuery): string[] {
-  const flags = ['--files', '--no-ignore', '--sort=modified', `--glob=${pattern}`]
-  if (!/\.git\b/.test(pattern)) flags.push(SKIP_VERSION_CONTROL)
-  return depth ? [...flags, `--max-depth=${depth}`] : flags
-}
-
-function findDepth(pattern: string): number | undefined {
-  const isBounded = pattern.includes('/') && !pattern.includes('**') && !pattern.startsWith('!')
-  return isBounded ? pattern.split('/').filter(Boolean).length : undefined
 }

@@ -3,13 +3,12 @@ import { setImmediate } from 'node:timers/promises'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
 import { isWithin } from '../../util/paths.js'
 import { errorCode } from '../../util/text.js'
-import { PROGRAM_TIMEOUT_MS, runProgram } from '../shell/program.js'
+import { runProgram } from '../shell/program.js'
+import { patternTooLong, stopNotice } from './limits.js'
 
 /** A search stops here: nobody pages through more. */
 export const MAX_RECORDS = 50_000
 const MAX_OUTPUT_CHARS = 8 * 2 ** 20
-/** Linux's limit on one argument. */
-export const MAX_PATTERN_CHARS = 128 * 1024
 /** Each path is tried against every deny rule, so a search gives way to other work this often. */
 const SLICE_MS = 20
 const COMMON_FLAGS = ['--no-config', '--no-ignore-messages', '--color=never', '--null', '--hidden']
@@ -124,17 +123,8 @@ export async function createPathResolver(
   }
 }
 
-export function patternTooLong(): ToolError {
-  return new ToolError('The pattern is too long. Search for a part of it.')
-}
-
 export function nothingToSearch(path: string, { agent }: ToolContext): ToolError {
   return new ToolError(`${path} does not exist. Leave path out to search ${agent.cwd}.`)
-}
-
-export function stopNotice(stopped: NonNullable<SearchResult['stopped']>): string {
-  const cause = stopped === 'timeout' ? `after ${PROGRAM_TIMEOUT_MS / 1000} seconds` : 'early, having found too much'
-  return `The search was stopped ${cause}. Narrow the path or the pattern.`
 }
 
 /** Relative to the current directory when inside it. */

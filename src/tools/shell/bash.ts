@@ -4,6 +4,7 @@ import type { Variables } from '../../config/index.js'
 import { shellFacts } from '../../permissions/shell/index.js'
 import { defineTool, type Tool, type ToolContext, ToolError } from '../../ports/tool.js'
 import { LONGEST_TIMER_MS } from '../../util/deadline.js'
+import { lazy } from '../../util/lazy.js'
 import { present } from './present.js'
 
 const DEFAULT_TIMEOUT_MS = 120_000
@@ -20,8 +21,7 @@ const DESCRIPTION =
   'the outcome of one, wait for it (with TaskOutput, if you have that) before you answer: the session may end with ' +
   'your answer, and everything that you started is then killed.'
 
-/** Kept because `import()` consults the module loader each time. */
-let runner: Promise<typeof import('./run.js')> | undefined
+const loadRunner = lazy(() => import('./run.js'))
 
 interface Timeouts {
   defaultMs: number
@@ -83,8 +83,7 @@ function createBash(timeouts: Timeouts, canLeaveSandbox: boolean): Tool {
       return shellFacts(input.command, shellContext)
     },
     async run(input, context) {
-      runner ??= import('./run.js')
-      const { runInBackground, runInForeground } = await runner
+      const { runInBackground, runInForeground } = await loadRunner()
       const confined = isConfined(input, context)
       if (input.run_in_background) return runInBackground(input, confined, context)
       return runInForeground(input, confined, Math.min(input.timeout || timeouts.defaultMs, timeouts.maxMs), context)
