@@ -27,7 +27,9 @@ export class QueryChannel implements Caller {
   constructor(options: Options, env: Environment) {
     this.sessionId = options.resume ?? ''
     this.#diagnostics = createDiagnostics(options)
-    this.#reportsState = readVariables(env).CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS ?? false
+    const { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS } = env
+    this.#reportsState =
+      readVariables({ CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS }).CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS ?? false
   }
 
   get signal(): AbortSignal {

@@ -1,6 +1,6 @@
 import * as v from 'valibot'
 import { AgentKernelError } from '../../api/errors.js'
-import { describeUnsupported, type Entries } from '../entry.js'
+import { type ConfigEntry, describeUnsupported, type Entries } from '../entry.js'
 import { GITHUB_VARIABLES, MODEL_VARIABLES, PROGRAM_VARIABLES, TOOL_VARIABLES, UNSUPPORTED_VARIABLES } from './agent.js'
 import { BEDROCK_VARIABLES, FOUNDRY_VARIABLES, VERTEX_VARIABLES } from './clouds.js'
 import { ANTHROPIC_VARIABLES, COMPATIBLE_VARIABLES, CONNECTION_VARIABLES } from './providers.js'
@@ -20,8 +20,6 @@ const SUPPORTED = {
 
 export const VARIABLES: Entries = { ...SUPPORTED, ...UNSUPPORTED_VARIABLES }
 
-const ENTRIES = Object.entries(VARIABLES)
-
 /** The variables that are set, each as its schema reads it. */
 export type Variables = {
   readonly [Name in keyof typeof SUPPORTED]?: v.InferOutput<(typeof SUPPORTED)[Name]['schema']>
@@ -39,7 +37,9 @@ export interface ReadOptions {
 /** A blank variable counts as unset, and the line end that a pasted key brings along is dropped. */
 export function readVariables(env: RawVariables, { strict, warn }: ReadOptions = {}): Variables {
   const variables: Record<string, unknown> = {}
-  for (const [name, entry] of ENTRIES) {
+  const names = Object.keys(env).filter((name) => Object.hasOwn(VARIABLES, name))
+  for (const name of names.sort()) {
+    const entry = VARIABLES[name] as ConfigEntry
     // A program in JavaScript may give a number.
     const given = String(env[name] ?? '').trim()
     if (!given) continue
