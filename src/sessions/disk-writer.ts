@@ -58,7 +58,8 @@ export class DiskWriter {
   }
 
   async #drain(): Promise<void> {
-    await setImmediate() // Lets all of a reply's entries go in one write.
+    // Lets all of a reply's entries go in one write. Opening the file is wait enough.
+    if (this.#file.isOpen) await setImmediate()
     try {
       // Each attempt serialises the whole backlog, so a disk that is failing is first tried with one line.
       if (this.#state === 'failing') await this.#probe()

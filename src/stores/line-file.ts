@@ -25,17 +25,24 @@ export class LineFile {
     this.#endsInNewline = isNew
   }
 
+  get isOpen(): boolean {
+    return this.#fd !== undefined
+  }
+
   /**
    * Writes the first few megabytes of lines, removes them from the list, and returns the number of bytes written. After a failure, the list
    * holds the lines that were not written whole.
    */
   async append(lines: string[]): Promise<number> {
-    const count = countFitting(lines)
-    let bytes = Buffer.from(`${lines.slice(0, count).join('\n')}\n`)
+    let count = 0
+    let bytes = Buffer.alloc(0)
     let written = 0
     try {
       await this.use(async (fd) => {
         if (!this.#endsInNewline) await endLastLine(fd)
+        // Only now, so that lines which came while the file was opened go in the same write.
+        count = countFitting(lines)
+        bytes = Buffer.from(`${lines.slice(0, count).join('\n')}\n`)
         while (written < bytes.length) written += (await write(fd, bytes, written)).bytesWritten
       })
       this.#endsInNewline = true
