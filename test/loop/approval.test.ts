@@ -1,8 +1,10 @@
-import { createSdkMcpServer, tool } from 'agent-kernel'
-import { calls, says } from 'agent-kernel/testing'
+import { setImmediate } from 'node:timers/promises'
+import { createSdkMcpServer, query, tool } from 'agent-kernel'
+import { localHost } from 'agent-kernel/hosts'
+import { calls, says, scriptedModel } from 'agent-kernel/testing'
 import { describe, expect, test, vi } from 'vitest'
 import { z } from 'zod'
-import { project, systemMessages } from '../support/index.js'
+import { project, systemMessages, until } from '../support/index.js'
 import { allow, gate, hooksOf, lastWords, look, probes, read, summary, write } from './support.js'
 
 const bash = (command) => calls('Bash', { command })
@@ -195,5 +197,62 @@ describe('auto mode', () => {
     expect(text).not.toMatch(/PLANTED|MY PROSE/)
     expect(toolNames).toEqual([])
     expect(JSON.stringify(messages)).not.toContain('verdict')
+  })
+})
+
+describe('a call that only reads', () => {
+  /** A store that is the only copy, and takes its time over the entry of a call. */
+  function slowStore(onCall: () => unknown) {
+    const append = async (_, entries) => {
+      if (entries.some(({ message }) => message?.content?.[0]?.type === 'tool_use')) await onCall()
+    }
+    return { persistSession: false, sessionStore: { append, load: async () => null } }
+  }
+
+  test.for(['hook', 'user'])(
+    'has its path resolved while it is stored, and comes to the %s afterwards',
+    async (who) => {
+      const p = project({ '~/a': 'text' })
+      const events: string[] = []
+      const realPath = (path) =>
+        localHost()
+          .realPath(path)
+          .finally(() => path === p.path('~/a') && events.push('resolved'))
+      const asked = async () => {
+        events.push('asked')
+        return who === 'user' ? { behavior: 'allow' } : {}
+      }
+      const { failed } = await p.play([read(p.path('~/a'))], {
+        host: { ...localHost(), realPath },
+        ...slowStore(async () => {
+          // A hook may change the input, so nothing is resolved before it has answered.
+          if (who === 'user') await until(() => events.includes('resolved'))
+          else await setImmediate()
+          events.push('stored')
+        }),
+        ...(who === 'user'
+          ? { canUseTool: asked }
+          : { allowedTools: ['Read'], hooks: { PreToolUse: [{ hooks: [asked] }] } }),
+      })
+      expect(failed).toEqual([false])
+      expect(events.slice(0, 3)).toEqual(
+        who === 'user' ? ['resolved', 'stored', 'asked'] : ['stored', 'asked', 'resolved'],
+      )
+    },
+  )
+
+  test('is seen by the reader before the user is asked about it', async () => {
+    const p = project({ '~/a': 'text' })
+    const model = scriptedModel([[says('Let me look.'), read(p.path('~/a'))], says('done')])
+    const events: string[] = []
+    const canUseTool = () => {
+      events.push('asked')
+      return allow()
+    }
+    const options = { ...p.options, ...model.options, includePartialMessages: true, canUseTool }
+    for await (const message of query({ prompt: 'go', options })) {
+      if (message.type === 'assistant') events.push(message.message.content[0].type)
+    }
+    expect(events).toEqual(['text', 'tool_use', 'asked', 'text'])
   })
 })

@@ -1,5 +1,6 @@
 // Whether a call may run: hooks first, then the pure decision, then whoever that says to ask.
 import { randomUUID } from 'node:crypto'
+import { setImmediate } from 'node:timers/promises'
 import type { PermissionDeferral, PermissionResult } from '../../api/index.js'
 import { type Decision, suggestUpdates } from '../../permissions/index.js'
 import type { Fact } from '../../ports/facts.js'
@@ -37,17 +38,27 @@ interface HookAdvice {
   reason?: string
 }
 
+interface ApprovalOptions {
+  canDefer: boolean
+  /** No hook or user hears of the call, and nothing is decided, before this says that it is on record. */
+  recorded?: Promise<void>
+}
+
 type UserAnswer = PermissionResult | PermissionDeferral
 
-/** Throws only if the call cannot be judged, or if a hook or the user replaces its input with an invalid one. */
+/** Throws only at an interrupt, if the call cannot be judged, or if a hook or the user replaces its input with an invalid one. */
 export async function approve(
   scope: AgentScope,
   call: ValidCall,
-  { canDefer }: { canDefer: boolean },
+  { canDefer, recorded }: ApprovalOptions,
 ): Promise<ApprovalResult> {
-  const advice = scope.agent.hooks.has('PreToolUse') ? await runPreToolUseHooks(scope, call) : { call }
+  const hasHooks = scope.agent.hooks.has('PreToolUse')
+  if (hasHooks) await recorded
+  const advice = hasHooks ? await runPreToolUseHooks(scope, call) : { call }
   if (advice.behavior === 'deny') return advice
-  const result = await checkPermissions(scope, advice)
+  const [facts] = await Promise.all([call.tool.facts(advice.call.input, call.context), recorded])
+  scope.signal.throwIfAborted()
+  const result = await checkPermissions(scope, advice, facts)
   return result.behavior === 'defer' && !canDefer ? deny(result.call, CANNOT_DEFER) : result
 }
 
@@ -87,10 +98,9 @@ async function runPreToolUseHooks({ agent, signal }: AgentScope, call: ValidCall
   return { call: updated }
 }
 
-async function checkPermissions(scope: AgentScope, advice: HookAdvice): Promise<ApprovalResult> {
+async function checkPermissions(scope: AgentScope, advice: HookAdvice, facts: Fact[]): Promise<ApprovalResult> {
   const { run, ownPermissions } = scope.agent
   const { call } = advice
-  const facts = await call.tool.facts(call.input, call.context)
 
   // A worker may hold the answer to a call that an earlier run deferred.
   const storedAnswer = run.supervisor?.answerTo(call.id)
@@ -132,6 +142,8 @@ async function askUser(
 ): Promise<UserAnswer | undefined> {
   const { policy, approver } = agent.run.permissions
   if (!approver && !agent.hooks.has('PermissionRequest')) return undefined
+  // A reader who keeps up gets the call's message, which has waited for the same write, before the question.
+  await setImmediate()
   const { name } = call.tool.spec
   const suggestions = suggestUpdates({ tool: name, facts }, policy)
 

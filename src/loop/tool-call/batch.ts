@@ -38,6 +38,8 @@ interface ToolCallBatch {
   readonly paths: string[]
   /** The calls were deferred by an earlier turn, and are being asked again. */
   readonly wasDeferred: boolean
+  /** Resolves when the calls that are being started are on record. */
+  recorded?: Promise<void>
   /** Set by the first call that ends the turn. No further call starts after that. */
   outcome?: TurnOutcome
 }
@@ -69,9 +71,11 @@ export async function runToolCalls(
   }
 
   for (const group of groupConcurrentCalls(calls, agent.tools)) {
-    // A call is on record before it starts, so that a resume never runs it a second time.
-    await transcript.journal.saved()
-    await Promise.all(group.map((call) => slots.run(() => runUnlessEnded(call))))
+    // A call is on record before it starts, so that a resume never runs it a second time. One that only reads has its
+    // input checked and its paths resolved during the write.
+    batch.recorded = transcript.journal.saved()
+    if (!group.every(({ name }) => agent.tools.find(name)?.concurrent)) await batch.recorded
+    await Promise.all([batch.recorded, ...group.map((call) => slots.run(() => runUnlessEnded(call)))])
   }
 
   if (signal.aborted && batch.outcome?.kind !== 'deferred') {
@@ -100,7 +104,11 @@ function groupConcurrentCalls(calls: readonly ToolUseBlock[], tools: ToolSet): T
 async function runToolCall(batch: ToolCallBatch, block: ToolUseBlock): Promise<void> {
   const { agent } = batch.turn
   const work = (): Promise<ToolCallResult | undefined> =>
-    runStages(batch, block).catch((error: unknown) => recordFailedCall(batch, block, error))
+    runStages(batch, block).catch(async (error: unknown) => {
+      // A store that is down ends the turn, and is not the call's failure.
+      await batch.recorded
+      return recordFailedCall(batch, block, error)
+    })
   await (agent.run.tracer?.toolCall(agent, block, work) ?? work())
 }
 
@@ -117,7 +125,7 @@ async function runStages(batch: ToolCallBatch, block: ToolUseBlock): Promise<Too
   const context = createToolContext(turn, id, batch.notes, batch.budget)
   const requested = { id, tool, context, input: await validateInput(tool, block.input, context) }
 
-  const approval = await approve(turn, requested, { canDefer: !agent.subagent })
+  const approval = await approve(turn, requested, { canDefer: !agent.subagent, recorded: batch.recorded })
   const { call } = approval
   const deferred = toDeferredCall(turn, approval)
   if (deferred) {
