@@ -6,7 +6,7 @@ import { type Claim, type Finding, type Report, SEVERITIES, type Severity } from
 export const SEVERITY_COLOURS: Record<Severity, Style> = { HIGH: 'red', MED: 'yellow', LOW: 'cyan' }
 
 const MAX_NAMED_FILES = 5
-const MAX_CODE_CHARS = 120
+const MAX_CODE_CHARS = 200
 const MAX_NAMED_UNREAD = 200
 
 const APART = [
@@ -83,7 +83,8 @@ function formatEntry(mark: string, finding: ListedClaim, screen: Screen): string
   const labelled = (label: string, text: string): string => screen.wrap(`${label}: ${plainLine(text)}`, indent)
 
   const lines = [notes.length > 0 ? `${heading} (${notes.join(', ')})` : heading]
-  const code = finding.quote.split('\n').find((row) => row.trim())
+  // Its lines are joined, since the first alone is often a comment or a condition.
+  const code = finding.quote.trim().replace(/\s+/g, ' ')
   if (code) lines.push(`${indent}Code: ${head(plainLine(code), MAX_CODE_CHARS)}`)
   if (problem !== title) lines.push(labelled('Problem', problem))
   if (finding.secondLookReason) lines.push(labelled(`Second look, ${secondLook}`, finding.secondLookReason))
