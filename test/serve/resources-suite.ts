@@ -117,6 +117,9 @@ export function resourcesSuite(get) {
     expect(await list({ statuses: ['running'] })).toEqual([running])
     expect(await list({ statuses: ['idle'], order: 'asc' })).toEqual([waiting, ...idle])
     expect(await list({ statuses: ['terminated'], include_archived: true })).toEqual([archived])
+    const notIdle = { statuses: ['running', 'terminated'], include_archived: true, limit: 1 }
+    expect(await list(notIdle)).toEqual([running, archived])
+    expect(await list({ ...notIdle, order: 'asc' })).toEqual([archived, running])
     expect(await list({ 'created_at[gt]': made[4].created_at })).toEqual([])
     expect(await list({ 'created_at[gte]': made[4].created_at })).toContain(made[4].id)
 

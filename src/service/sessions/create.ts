@@ -53,7 +53,7 @@ export async function createSession(
   }
   // In this order, a session that a client can see always has its place in the queue.
   await queue.createSession({ sessionId: toUuid(id), owner: workspace })
-  await store.sessions.add(workspace, session, agent.id)
+  await store.sessions.add(workspace, session, agent.id, agent.version)
   await firstEvents.store()
   return session
 }

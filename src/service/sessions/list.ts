@@ -55,20 +55,17 @@ async function findSessions(
   query: SessionQuery,
   range: ListRange,
 ): Promise<Session[]> {
-  const filter = {
-    ...(await narrowByStatus(queue, workspace, query)),
-    parent: query.agent_id,
-    created: toTimeRange(query),
+  const common = { parent: query.agent_id, parentVersion: query.agent_version, created: toTimeRange(query) }
+  async function find(filter: ListFilter): Promise<Session[]> {
+    const found: Session[] = []
+    for await (const page of store.sessions.scan(workspace, { ...common, ...filter }, range)) {
+      found.push(...(await presentSessions(queue, page)).filter((session) => hasStatus(session, query)))
+      if (found.length >= range.limit) break
+    }
+    return found
   }
-  const found: Session[] = []
-  // A filter that the table cannot apply may need many rows for each match.
-  const limit = query.agent_version ? 500 : range.limit
-  for await (const page of store.sessions.scan(workspace, filter, { ...range, limit })) {
-    const ofVersion = page.filter(({ agent }) => agent.version === (query.agent_version ?? agent.version))
-    found.push(...(await presentSessions(queue, ofVersion)).filter((session) => hasStatus(session, query)))
-    if (found.length >= range.limit) break
-  }
-  return found
+  const found = (await Promise.all((await narrowByStatus(queue, workspace, query)).map(find))).flat()
+  return found.sort((one, other) => (one.id < other.id === (range.order === 'asc') ? -1 : 1))
 }
 
 function hasStatus({ status, awaited_event_ids: awaited }: Session, query: SessionQuery): boolean {
@@ -76,17 +73,18 @@ function hasStatus({ status, awaited_event_ids: awaited }: Session, query: Sessi
   return (query.statuses?.includes(status) ?? true) && waits === (query.requires_action ?? waits)
 }
 
-/** Most sessions are idle, so the few others are looked up and not searched for. */
-async function narrowByStatus(queue: Client, workspace: string, query: SessionQuery): Promise<ListFilter> {
-  const { statuses = ['idle', 'terminated'], requires_action: waits, include_archived } = query
-  const hasArchived = include_archived && statuses.includes('terminated')
-  const broad = { isArchived: hasArchived ? undefined : false }
-  if (!waits && (statuses.includes('idle') || (hasArchived && statuses.includes('running')))) return broad
-  if (!waits && hasArchived) return { isArchived: true }
+/** Most sessions are idle, so the few others are looked up and not searched for. No session passes two of the filters. */
+async function narrowByStatus(queue: Client, workspace: string, query: SessionQuery): Promise<ListFilter[]> {
+  const { statuses = ['idle', 'running', 'terminated'], requires_action: waits, include_archived } = query
+  const hasArchived = !waits && include_archived && statuses.includes('terminated')
+  const broad = [{ isArchived: hasArchived ? undefined : false }]
+  if (!waits && statuses.includes('idle')) return broad
+  const archived = hasArchived ? [{ isArchived: true }] : []
+  if (!waits && !statuses.includes('running')) return archived
 
   const ids: string[] = []
   for await (const { sessionId } of queue.sessions({ owner: workspace, state: waits ? 'waiting' : 'running' })) {
     if (ids.push(toId('sesn', sessionId)) > MAX_NAMED_IDS) return broad
   }
-  return { ids }
+  return [{ ids, isArchived: false }, ...archived]
 }

@@ -20,6 +20,7 @@ export interface TimeRange {
 
 export interface ListFilter {
   parent?: string
+  parentVersion?: number
   ids?: string[]
   isArchived?: boolean
   created?: TimeRange
@@ -50,9 +51,9 @@ export class Collection<Item extends StoredObject> {
   }
 
   /** Does nothing if the id is taken. */
-  async add(workspace: string, item: Item, parent = ''): Promise<void> {
-    const values = [this.#kind, item.id, workspace, parent, JSON.stringify(item)]
-    await this.#sql.query(`INSERT INTO ${TABLE} VALUES ($1, $2, $3, $4, 0, 1, $5) ON CONFLICT DO NOTHING`, values)
+  async add(workspace: string, item: Item, parent = '', parentVersion = 0): Promise<void> {
+    const values = [this.#kind, item.id, workspace, parent, parentVersion, JSON.stringify(item)]
+    await this.#sql.query(`INSERT INTO ${TABLE} VALUES ($1, $2, $3, $4, $5, 0, 1, $6) ON CONFLICT DO NOTHING`, values)
   }
 
   async get(workspace: string, id: string): Promise<Item> {
@@ -96,14 +97,17 @@ export class Collection<Item extends StoredObject> {
   }
 
   async list(workspace: string, filter: ListFilter, { order, after, limit }: ListRange): Promise<Item[]> {
-    const { parent, ids, isArchived, created = {} } = filter
+    const { parent, parentVersion, ids, isArchived, created = {} } = filter
     if (ids?.length === 0) return []
     const values: unknown[] = []
     const bind = (value: unknown): string => `$${values.push(value)}`
     const conditions = [`kind = ${bind(this.#kind)}`, `workspace = ${bind(workspace)}`]
     if (parent !== undefined) conditions.push(`parent = ${bind(parent)}`)
+    if (parentVersion !== undefined) conditions.push(`parent_version = ${bind(parentVersion)}`)
     if (ids) conditions.push(`id IN (${ids.map(bind).join(', ')})`)
-    if (isArchived !== undefined) conditions.push(`is_archived = ${isArchived ? 1 : 0}`)
+    // SQLite has no statistics, and would prefer this column's index to the parent's. A sum can use none.
+    const archived = parent === undefined || isArchived ? 'is_archived' : 'is_archived + 0'
+    if (isArchived !== undefined) conditions.push(`${archived} = ${isArchived ? 1 : 0}`)
     if (created.from !== undefined) conditions.push(`id >= ${bind(idBoundary(this.#prefix, created.from))}`)
     if (created.to !== undefined) conditions.push(`id < ${bind(idBoundary(this.#prefix, created.to))}`)
     if (after !== undefined) conditions.push(`id ${order === 'asc' ? '>' : '<'} ${bind(after)}`)

@@ -12,6 +12,7 @@ const CREATE = `
     id text NOT NULL,
     workspace text NOT NULL,
     parent text NOT NULL,
+    parent_version bigint NOT NULL,
     is_archived integer NOT NULL,
     revision integer NOT NULL,
     body text NOT NULL,
@@ -21,6 +22,8 @@ const CREATE = `
     ON agent_kernel_service_objects (kind, workspace, is_archived, id);
   CREATE INDEX IF NOT EXISTS agent_kernel_service_workspaces ON agent_kernel_service_objects (kind, workspace, id);
   CREATE INDEX IF NOT EXISTS agent_kernel_service_children ON agent_kernel_service_objects (kind, workspace, parent, id);
+  CREATE INDEX IF NOT EXISTS agent_kernel_service_versions
+    ON agent_kernel_service_objects (kind, workspace, parent, parent_version, id);
   INSERT INTO agent_kernel_versions VALUES ('service', ${VERSION}) ON CONFLICT DO NOTHING`
 
 export interface Sql {

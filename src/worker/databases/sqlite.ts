@@ -25,6 +25,8 @@ const CREATE = `
   CREATE INDEX IF NOT EXISTS agent_kernel_queue_ages ON agent_kernel_queue_sessions (queue, created_at, session_id);
   CREATE INDEX IF NOT EXISTS agent_kernel_queue_owners
     ON agent_kernel_queue_sessions (queue, owner, created_at, session_id);
+  CREATE INDEX IF NOT EXISTS agent_kernel_queue_unfinished_owners
+    ON agent_kernel_queue_sessions (queue, owner, state, created_at, session_id) WHERE state <> 'idle';
   CREATE TABLE IF NOT EXISTS agent_kernel_queue_logs (
     sequence integer PRIMARY KEY AUTOINCREMENT,
     queue text NOT NULL,
