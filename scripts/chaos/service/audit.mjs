@@ -82,7 +82,9 @@ function* checkCalls({ history, payments, receipts }) {
   const called = uses.map(({ input }) => paymentOf(input))
   for (const id of findRepeats(called)) yield ['repeated', `${id} has two calls in the history`]
   for (const id of payments.filter((id) => !called.includes(id))) yield ['lost', `${id} was paid without a call`]
-  if (receipts.length > 1) yield ['repeated', 'an output is listed twice']
+  // A crash of the database can stop the outputs from being kept. The client is then told.
+  const areOutputsKept = !history.some(({ error }) => error?.message.startsWith('Not every output was kept'))
+  if (areOutputsKept && receipts.length > 1) yield ['repeated', 'an output is listed twice']
 
   for (const { id, input, evaluated_permission } of uses) {
     const about = (wanted) => history.filter(({ type, tool_use_id }) => type === wanted && tool_use_id === id)
@@ -96,7 +98,7 @@ function* checkCalls({ history, payments, receipts }) {
     }
     if (results[0]?.is_error !== false) continue
     if (!isPaid) yield ['untrue', `${payment} has succeeded, and was not paid`]
-    if (!receipts[0]?.includes(payment)) yield ['lost', `${payment} is missing from the output`]
+    if (areOutputsKept && !receipts[0]?.includes(payment)) yield ['lost', `${payment} is missing from the output`]
   }
 }
 

@@ -39,7 +39,7 @@ export async function runTrial({ concurrencies, startDatabase }, { kills, seed }
     const faults = planFaults(kills, random, database)
     for (const fault of faults) {
       const victim = await nextBusy(fleet, Math.floor(random() * concurrencies.length), script)
-      await sleep(random() * 1500)
+      await sleep(random() * 2000)
       await fault(victim)
     }
     const customers = await shop.close()
