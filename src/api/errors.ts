@@ -1,3 +1,18 @@
+/**
+ * Why something failed.
+ *
+ * - `aborted`: the query's `abortController`.
+ * - `invalid_option`, `invalid_argument`: the message names the value and what it must be.
+ * - `unsupported`: a feature that this library lacks, or a sandbox that cannot be enforced.
+ * - `missing_peer`: an optional package is missing or too old. The message has the command that installs it.
+ * - `cwd_not_found`: `cwd` is not a folder.
+ * - `session_not_found`, `session_exists`: the value of `resume`, `resumeSessionAt` or `sessionId`.
+ * - `store_failed`, `host_failed`, `provider_failed`, `mcp_failed`: that part failed, and was needed.
+ * - `process_failed`: the process from `spawnClaudeCodeProcess` did not start, or ended too early.
+ * - `input_failed`: the prompt's iterable threw, which is the `cause`, or yielded something that is not a message.
+ * - `query_ended`: a method that changes the query was called too late.
+ * - `run_failed`: the query's last result has `is_error`.
+ */
 export type AgentKernelErrorCode =
   | 'aborted'
   | 'invalid_option'
@@ -16,7 +31,15 @@ export type AgentKernelErrorCode =
   | 'query_ended'
   | 'run_failed'
 
-/** Every error that the kernel throws. `code` is stable; the message says what to do. */
+/**
+ * Every error that the kernel throws. `code` is stable; the message says what to do. `query()` itself throws only for a
+ * malformed option or a controller that is already aborted.
+ *
+ * For programs that match on text, errors and results keep these phrases: `Invalid API key`, `Not logged in`,
+ * `Credit balance is too low`, `Prompt is too long`, `API Error: <status>`, `Reached maximum number of turns`,
+ * `Reached maximum budget`, `No conversation found with session ID`, `No message found with message.uuid`,
+ * `is already in use` and `blocked by a PreModelSwitch hook`.
+ */
 export class AgentKernelError extends Error {
   override name = 'AgentKernelError'
   readonly code: AgentKernelErrorCode

@@ -85,29 +85,32 @@ type Elicitation = {
   mode?: 'form' | 'url'
 }
 
-/** Before a tool call is judged and run. */
+/** Before a tool call with valid input is judged. Blocking refuses it. */
 export type PreToolUseHookInput = InputOf<'PreToolUse'> & ToolCall
 
-/** After a tool call succeeded. `tool_response` has the tool's output type from `sdk-tools`. */
+/**
+ * After a tool call succeeded. `tool_response` has the tool's output type from `sdk-tools`. Blocking only tells the
+ * model the reason.
+ */
 export type PostToolUseHookInput = InputOf<'PostToolUse'> & ToolCall & { tool_response: unknown; duration_ms?: number }
 
-/** After a tool call failed. */
+/** After a tool call ran and failed. Blocking only tells the model the reason. */
 export type PostToolUseFailureHookInput = InputOf<'PostToolUseFailure'> &
   ToolCall & { error: string; is_interrupt?: boolean; duration_ms?: number }
 
-/** After all the calls of one reply have their results. */
+/** After all the calls of one reply have their results. Blocking only tells the model the reason. */
 export type PostToolBatchHookInput = InputOf<'PostToolBatch'> & {
   tool_calls: PostToolBatchToolCall[]
 }
 
-/** Before a call is put to the user for approval. */
+/** Before a call is put to the user for approval. Blocking refuses it. */
 export type PermissionRequestHookInput = InputOf<'PermissionRequest'> &
   Omit<ToolCall, 'tool_use_id'> & { permission_suggestions?: PermissionUpdate[] }
 
-/** After a call was refused. */
+/** After any refusal, that of a call to a disallowed tool too. */
 export type PermissionDeniedHookInput = InputOf<'PermissionDenied'> & ToolCall & { reason: string }
 
-/** Before a shell command in a skill's text is run. */
+/** Before a shell command in a skill's text is run. Blocking skips it. */
 export type PreSkillShellCommandHookInput = InputOf<'PreSkillShellCommand'> & {
   tool_name: string
   tool_input: { command: string }
@@ -117,7 +120,7 @@ export type PreSkillShellCommandHookInput = InputOf<'PreSkillShellCommand'> & {
   invoked_by: 'user' | 'claude' | 'other'
 }
 
-/** Before a prompt goes to the model. */
+/** Before a prompt enters the conversation. Blocking keeps it out. */
 export type UserPromptSubmitHookInput = InputOf<'UserPromptSubmit'> & {
   prompt: string
   source?: 'user' | 'sdk' | 'system' | 'loop_wakeup' | 'schedule_wakeup' | 'poll_event'
@@ -125,7 +128,7 @@ export type UserPromptSubmitHookInput = InputOf<'UserPromptSubmit'> & {
   attachments?: { type: 'image' | 'document'; media_type?: string; file_path?: string }[]
 }
 
-/** When a `/name` prompt is turned into its text. */
+/** Before a `/name` prompt is turned into its text. Blocking keeps it out. */
 export type UserPromptExpansionHookInput = InputOf<'UserPromptExpansion'> & {
   expansion_type: 'slash_command' | 'mcp_prompt'
   command_name: string
@@ -134,14 +137,14 @@ export type UserPromptExpansionHookInput = InputOf<'UserPromptExpansion'> & {
   prompt: string
 }
 
-/** When there is something to tell the user, such as a wait for approval. */
+/** Before `canUseTool` is asked. */
 export type NotificationHookInput = InputOf<'Notification'> & {
   message: string
   title?: string
   notification_type: string
 }
 
-/** When a session starts, or starts afresh. */
+/** Before the first turn, and after `/clear` or a compaction. */
 export type SessionStartHookInput = InputOf<'SessionStart'> & {
   source: 'startup' | 'resume' | 'clear' | 'compact' | 'fork'
   session_title?: string
@@ -151,7 +154,7 @@ export type SessionStartHookInput = InputOf<'SessionStart'> & {
   estimated_cache_write_usd?: number
 }
 
-/** When a session ends. */
+/** At the end of the query, and at `/clear`. */
 export type SessionEndHookInput = InputOf<'SessionEnd'> & {
   reason: ExitReason
 }
@@ -166,7 +169,7 @@ export type StopFailureHookInput = InputOf<'StopFailure'> & {
   last_assistant_message?: string
 }
 
-/** When a turn is interrupted. */
+/** At `interrupt()`, or a refusal with `interrupt`. */
 export type InterruptHookInput = InputOf<'Interrupt'> & {
   source: 'user' | 'session' | 'system'
   reason: 'stop' | 'permission_denied' | 'rewind' | 'other'
@@ -183,7 +186,10 @@ export type SubagentStartHookInput = InputOf<'SubagentStart'> & {
 export type SubagentStopHookInput = InputOf<'SubagentStop'> &
   Stopping & { agent_id: string; agent_type: string; agent_transcript_path: string }
 
-/** Before the conversation is summarised. */
+/**
+ * Before the conversation is summarised. Blocking leaves the history as it is. Added context goes to the summary
+ * request.
+ */
 export type PreCompactHookInput = InputOf<'PreCompact'> & {
   trigger: 'manual' | 'auto'
   custom_instructions: string | null
@@ -195,24 +201,24 @@ export type PostCompactHookInput = InputOf<'PostCompact'> & {
   compact_summary: string
 }
 
-/** Before the model is changed. */
+/** At `setModel`. Blocking rejects the change. */
 export type PreModelSwitchHookInput = InputOf<'PreModelSwitch'> & ModelSwitch & { source: 'command' | 'picker' | 'sdk' }
 
-/** After the model was changed. */
+/** After `setModel` or a fallback. */
 export type PostModelSwitchHookInput = InputOf<'PostModelSwitch'> &
   ModelSwitch & { source: 'command' | 'picker' | 'sdk' | 'auto' | 'resume' }
 
-/** When a task is added to the task list. */
+/** When a task is added to the task list. Blocking refuses the change. */
 export type TaskCreatedHookInput = InputOf<'TaskCreated'> & HookTask
 
-/** When a task on the list is marked as completed. */
+/** When a task on the list is marked as completed. Blocking refuses the change. */
 export type TaskCompletedHookInput = InputOf<'TaskCompleted'> & HookTask
 
-/** When an MCP server asks the user for input. */
+/** When an MCP server asks the user for input. Blocking declines. */
 export type ElicitationHookInput = InputOf<'Elicitation'> &
   Elicitation & { message: string; url?: string; requested_schema?: Record<string, unknown> }
 
-/** Before the user's answer goes back to an MCP server. */
+/** Before the user's answer goes back to an MCP server. Blocking declines. */
 export type ElicitationResultHookInput = InputOf<'ElicitationResult'> &
   Elicitation & { action: 'accept' | 'decline' | 'cancel'; content?: Record<string, unknown> }
 
@@ -232,7 +238,7 @@ export type CwdChangedHookInput = InputOf<'CwdChanged'> & {
   new_cwd: string
 }
 
-/** When a working directory is added. */
+/** When an approval adds a working directory. */
 export type DirectoryAddedHookInput = InputOf<'DirectoryAdded'> & {
   directory: string
   source: 'slash_command' | 'register_repo_root'

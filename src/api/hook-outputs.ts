@@ -12,7 +12,10 @@ export type AsyncHookJSONOutput = {
 
 /** A hook's answer. Every field is optional. */
 export type SyncHookJSONOutput = {
-  /** `false` ends the run. Before a tool call, the call does not run. */
+  /**
+   * `false` ends the turn, from `PreToolUse` (the call does not run), the `PostTool…` events, `UserPromptSubmit` and
+   * `Stop`. From a call in a foreground subagent it ends the parent's turn too.
+   */
   continue?: boolean
   /** Why the run ends, with `continue: false`. */
   stopReason?: string
@@ -29,7 +32,10 @@ export type SyncHookJSONOutput = {
   hookSpecificOutput?: HookSpecificOutput
 }
 
-/** A hook's verdict on a call. `defer` parks the call until the session is resumed. */
+/**
+ * A hook's verdict on a call. `defer` parks the call until the session is resumed. Among several hooks, `deny` wins
+ * over `defer`, `ask` and `allow`, in that order.
+ */
 export type HookPermissionDecision = PermissionBehavior | 'defer'
 
 type OutputOf<Event extends HookEvent> = { hookEventName: Event }
@@ -42,7 +48,7 @@ type AddedContext = {
 type CallDecision = {
   permissionDecision?: HookPermissionDecision
   permissionDecisionReason?: string
-  /** Takes the place of the call's input. */
+  /** Takes the place of the call's input. It is validated and put to the rules. Of several, the last listed wins. */
   updatedInput?: Record<string, unknown>
 }
 
@@ -57,7 +63,7 @@ export type PreToolUseHookSpecificOutput = OutputOf<'PreToolUse'> & CallDecision
 /** Adds to what the model is told of a call, or replaces it. */
 export type PostToolUseHookSpecificOutput = OutputOf<'PostToolUse'> &
   AddedContext & {
-    /** Takes the place of the tool's output. */
+    /** Takes the place of the tool's output. It must have the shape of `tool_response`. */
     updatedToolOutput?: unknown
     /** The same, for MCP tools only. */
     updatedMCPToolOutput?: unknown

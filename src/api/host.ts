@@ -6,15 +6,18 @@ import type { Readable, Writable } from 'node:stream'
  */
 export interface Host {
   describe(): Promise<HostInfo>
-  /** Resolves links and `..`. A path that does not exist resolves to where a write to it would land. */
+  /**
+   * Resolves links and `..`. A path that does not exist resolves to where a write to it would land. The permissions
+   * rest on this.
+   */
   realPath(path: string): Promise<string>
   /** Follows links. `undefined` if nothing is there. */
   stat(path: string): Promise<FileInfo | undefined>
-  /** At most `length` bytes of a regular file, from `offset`; fewer only at its end. */
+  /** At most `length` bytes of a regular file, from `offset`; fewer only at its end. It must never wait on a pipe. */
   readFile(path: string, range: { offset?: number; length: number }): Promise<Uint8Array>
   /** Replaces the content whole or not at all, keeping the file's mode and links. Makes missing folders. */
   writeFile(path: string, bytes: Uint8Array, options?: WriteOptions): Promise<void>
-  /** Removes a file, or a folder with all that is in it. Nothing being there is no error. */
+  /** Removes a file, or a folder with all that is in it, without following links. Nothing being there is no error. */
   remove(path: string): Promise<void>
   /** Follows links. Empty if the folder is not there. */
   list(folder: string): Promise<FolderEntry[]>
@@ -55,6 +58,7 @@ export interface WriteOptions {
 }
 
 export interface HostCommand {
+  /** Run as it is, with no shell in between. */
   argv: readonly string[]
   cwd: string
   /** Variables that the program gets on any host. */

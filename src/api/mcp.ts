@@ -4,6 +4,10 @@ import type { CallToolResult, ElicitResult, McpServer, ToolAnnotations } from '.
 export type McpServerToolPolicy = {
   /** `*` stands for every tool that has no policy of its own. */
   name: string
+  /**
+   * `always_deny` hides the tool, and `always_ask` asks in spite of rules and modes. `always_allow` approves it, unless
+   * the config comes from a project or a plugin.
+   */
   permission_policy?: 'always_allow' | 'always_ask' | 'always_deny'
   org_max_permission?: 'allow' | 'ask' | 'blocked'
 }
@@ -11,26 +15,33 @@ export type McpServerToolPolicy = {
 type OutsideServerConfig = {
   /** The longest that a tool call may take, in milliseconds. */
   timeout?: number
-  /** Keeps the server's tools in the context even when tool search is on. */
+  /** Keeps the server's tools in the context even when tool search is on. The first turn waits for such a server. */
   alwaysLoad?: boolean
 }
 
 type RemoteServerConfig = OutsideServerConfig & {
   url: string
-  /** Sent with every request. */
+  /** Sent with every request. An `Authorization` here turns OAuth off. */
   headers?: Record<string, string>
   tools?: McpServerToolPolicy[]
   oauth?: McpOAuthConfig
 }
 
-/** How to sign in to a remote server. Without `authorize`, `store` or `provider`, `agent-kernel mcp login` does it. */
+/**
+ * How to sign in to a remote server. Without `authorize`, `store` or `provider`, `agent-kernel mcp login` does it.
+ * Queries in one process refresh a shared token once. Two processes may both try, which some servers answer by ending
+ * the sign-in.
+ */
 export type McpOAuthConfig = {
   /** A client that is registered already. By default one is registered at the sign-in. */
   clientId?: string
   clientSecret?: string
   /** The address of the client's metadata document, which is its id where the server takes one. */
   clientMetadataUrl?: string
-  /** The only authorization server to sign in at. By default the MCP server names it. */
+  /**
+   * The only authorization server to sign in at. Give it with a `clientSecret`, or the MCP server decides who gets
+   * that.
+   */
   issuer?: string
   /** With spaces between. By default those that the server asks for. */
   scopes?: string
@@ -38,7 +49,10 @@ export type McpOAuthConfig = {
   callbackPort?: number
   /** Where the browser returns to after `authorize`. */
   redirectUrl?: string
-  /** Sends the user to `url`, and resolves with the address to which the browser returned. */
+  /**
+   * Sends the user to `url`, and resolves with the address to which the browser returned. It is called again if a tool
+   * needs more scopes.
+   */
   authorize?: (url: string, options: { signal: AbortSignal }) => Promise<string>
   /** Keeps one user's tokens. By default those from `authorize` last as long as the query. */
   store?: McpTokenStore
@@ -53,7 +67,10 @@ export type McpTokenStore = {
   save(key: string, value: string | undefined): Promise<void>
 }
 
-/** A server that runs as a child process. */
+/**
+ * A server that runs as a child process, with no shell. It gets the working directories as its roots, unless `args`
+ * ends with a folder, which the roots could replace.
+ */
 export type McpStdioServerConfig = OutsideServerConfig & {
   type?: 'stdio'
   command: string
@@ -62,7 +79,7 @@ export type McpStdioServerConfig = OutsideServerConfig & {
   env?: Record<string, string>
 }
 
-/** A server reached over streamable HTTP. */
+/** A server reached over streamable HTTP. One that answers 404 or 405 is tried as `sse`. */
 export type McpHttpServerConfig = RemoteServerConfig & { type: 'http' }
 
 /** A server reached over the older transport of server-sent events. */
@@ -77,7 +94,13 @@ export type McpSdkServerConfig = {
   tools?: McpServerToolPolicy[]
 }
 
-/** An in-process server, as `createSdkMcpServer` returns it. */
+/**
+ * An in-process server, as `createSdkMcpServer` returns it.
+ *
+ * `instance` stands for an `McpServer` of `@modelcontextprotocol/server` 2, but is not an `instanceof` that class. It
+ * is built on first use, from your copy of that package if you have one; a bundled program must ship it. Tools that you
+ * add to it reach running queries too.
+ */
 export type McpSdkServerConfigWithInstance = McpSdkServerConfig & { instance: McpServer }
 
 /** What is needed of an in-process server. The `McpServer` of either major version of the MCP SDK fits. */
@@ -158,10 +181,15 @@ export type InferShape<Shape extends AnyZodRawShape> = {
 export type SdkMcpToolDefinition<Schema extends AnyZodRawShape = AnyZodRawShape> = {
   name: string
   description: string
+  /** Types that JSON cannot carry leave the tool out: for `z.date()`, use `z.iso.datetime()` or `z.coerce.date()`. */
   inputSchema: Schema
-  /** With `readOnlyHint`, calls to the tool may run side by side. */
+  /** With `readOnlyHint`, calls may run side by side and in `plan` mode. They still need approval. */
   annotations?: ToolAnnotations
   _meta?: Record<string, unknown>
+  /**
+   * `extra` has `signal` and `_meta['claudecode/toolUseId']`. Audio and other binary results reach the model as the
+   * path of a file.
+   */
   handler: (args: InferShape<Schema>, extra: unknown) => Promise<CallToolResult>
 }
 

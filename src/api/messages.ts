@@ -106,14 +106,14 @@ type FromSubagent = {
   task_description?: string
 }
 
-/** Something that the model said or called. */
+/** One block of what the model said or called. The blocks of a reply share `message.id` and repeat its `usage`. */
 export type SDKAssistantMessage = Envelope &
   Nested &
   FromSubagent &
   InReplyTo & {
     type: 'assistant'
     message: BetaMessage
-    /** Set when the message reports a failed request and is not the model's own. */
+    /** Set when the message reports a failed request. The model never sees such a message. */
     error?: SDKAssistantMessageError
     request_id?: string
     timestamp?: string
@@ -141,7 +141,10 @@ type UserTurn = Nested & {
   tool_use_result?: unknown
   /** The text was written by the library, not by the user. */
   isSynthetic?: boolean
-  /** How soon input that arrives during a turn is taken up. */
+  /**
+   * For input that arrives during a turn. `next`, the default, sends it with the next tool results, `later` keeps it
+   * for the next turn, and `now` interrupts the turn. Messages that wait through a turn are answered together.
+   */
   priority?: 'now' | 'next' | 'later'
   /** `false` adds the input to the conversation without starting a turn. */
   shouldQuery?: boolean
@@ -150,7 +153,12 @@ type UserTurn = Nested & {
   client_composed?: true
 }
 
-/** Input for the model: a prompt that the caller sends, or a tool result that the query yields. */
+/**
+ * Input for the model: a prompt that the caller sends, or a tool result that the query yields.
+ *
+ * A prompt's `uuid` is named in its result's `user_message_uuids`, and is not added again if the conversation holds it.
+ * A prompt with no text asks to finish the last turn.
+ */
 export type SDKUserMessage = UserTurn &
   Partial<Envelope> &
   FromSubagent & {
@@ -161,7 +169,7 @@ export type SDKUserMessage = UserTurn &
 /** The caller's own input, echoed ahead of its answer. Sent only with the `replay-user-messages` flag. */
 export type SDKUserMessageReplay = UserTurn & Envelope & { isReplay: true; file_attachments?: unknown[] }
 
-/** A sign of life from a tool call that is taking a while. */
+/** A sign of life from a tool call, every 30 seconds. With `includeCommandOutput`, also as a command prints. */
 export type SDKToolProgressMessage = Envelope &
   Nested & {
     type: 'tool_progress'
@@ -184,17 +192,17 @@ export type SDKToolProgressMessage = Envelope &
     }
   }
 
-/** One line that sums up several tool calls. */
+/** One line that sums up several tool calls. Never sent. */
 export type SDKToolUseSummaryMessage = Envelope & {
   type: 'tool_use_summary'
   summary: string
   preceding_tool_use_ids: string[]
 }
 
-/** A guess at the user's next prompt. */
+/** A guess at the user's next prompt. Never sent. */
 export type SDKPromptSuggestionMessage = Envelope & { type: 'prompt_suggestion'; suggestion: string }
 
-/** The conversation was emptied, and goes on under a new id. */
+/** The conversation was emptied by `/clear`, and goes on under a new id. The old session can still be resumed. */
 export type SDKConversationResetMessage = Envelope & {
   type: 'conversation_reset'
   new_conversation_id: UUID

@@ -27,7 +27,9 @@ export type OutputFormat = JsonSchemaOutputFormat
 /** Adjustments to built-in tools. */
 export type ToolConfig = {
   askUserQuestion?: {
-    /** The markup in which the model writes an option's preview. */
+    /**
+     * The markup in which the model writes an option's preview. It is the model's text: sanitise it before you show it.
+     */
     previewFormat?: 'markdown' | 'html'
   }
 }
@@ -98,7 +100,10 @@ export type Options = {
   sandbox?: SandboxSettings
   /** Keeps WebFetch, `http` hooks and remote MCP servers with their sign-ins off this machine and private networks. */
   blockPrivateNetwork?: boolean
-  /** Starts this package's program, in which the agent then runs. Callbacks and in-process servers stay here. */
+  /**
+   * Starts this package's program, in which the agent then runs. Callbacks and in-process servers stay here. A process
+   * that outlives its query gets SIGTERM after 5 seconds, and SIGKILL after 5 more.
+   */
   spawnClaudeCodeProcess?: (options: SpawnOptions) => SpawnedProcess
   /** The runtime that `spawnClaudeCodeProcess` is told to start. Default: this one. */
   executable?: 'bun' | 'deno' | 'node'
@@ -155,7 +160,7 @@ export type Options = {
 
   /** Whose settings, instructions, skills and agents to load. Default: all three. `[]` loads none. */
   settingSources?: SettingSource[]
-  /** Settings, or the path of a file of them, laid over those of `settingSources`. */
+  /** Settings over those of `settingSources`: an object, its JSON text, or a path from `cwd`. */
   settings?: string | Settings
   /** An administrator's policy, which other settings cannot loosen. */
   managedSettings?: Settings
@@ -169,31 +174,42 @@ export type Options = {
 
   // Sessions
 
-  /** The id of a session to go on with. */
+  /** The id of a session to go on with. On disk it is found from any `cwd`. */
   resume?: string
-  /** Goes on with the project's most recent session. */
+  /** Goes on with the latest session of this `cwd` or `projectKey`, or starts one if there is none. */
   continue?: boolean
   /** With `resume`, goes on from the message with this `uuid`, and leaves out what followed it. */
   resumeSessionAt?: string
-  /** With `resumeSessionAt`, the `uuid` of the prompt whose turn is meant to be left out. */
+  /**
+   * With `resumeSessionAt`, the `uuid` of the one prompt that may be left out. If another would be, the query throws.
+   */
   resumeDropsTurn?: string
-  /** With `resume` or `continue`, goes on in a copy and leaves the original as it is. */
+  /**
+   * With `resume` or `continue`, goes on in a copy and leaves the original as it is. Messages keep their `uuid`s.
+   * Subagents and file checkpoints are copied, and the title and tag are not.
+   */
   forkSession?: boolean
   /** The UUID that a new session gets. Default: a random one. */
   sessionId?: string
   /** A title for the session. */
   title?: string
-  /** Files the session under this key, in place of one made from `cwd`, so that it is found from any path. */
+  /** Files the session under this key, in place of one made from `cwd`. It is then never looked for under another. */
   projectKey?: string
   /** `false` writes no transcript to the local disk. Default: `true`. */
   persistSession?: boolean
-  /** Also keeps the transcript here. With `persistSession: false`, this is the only copy. */
+  /**
+   * Also keeps the transcript here. With `persistSession: false`, this is the only copy. A resume asks the store first,
+   * and throws `store_failed` if it cannot answer. A session that only the disk has is then sent whole.
+   */
   sessionStore?: SessionStore
   /** When entries go to the `sessionStore`. Default: `batched`. */
   sessionStoreFlush?: SessionStoreFlush
   /** How long a resume waits for the `sessionStore`. Default: 60,000. */
   loadTimeoutMs?: number
-  /** Keeps copies of files before they are changed, for `rewindFiles`. */
+  /**
+   * Keeps copies of files before they are changed, for `rewindFiles`. With a store, or without `persistSession`, the
+   * copies go into the transcript.
+   */
   enableFileCheckpointing?: boolean
 
   // Input and output
@@ -214,7 +230,10 @@ export type Options = {
   debug?: boolean
   /** Writes detailed diagnostics to this file. */
   debugFile?: string
-  /** Command-line flags, named without their dashes. `null` is a flag without a value. An unknown flag is refused. */
+  /**
+   * Command-line flags, named without their dashes. `null` is a flag without a value. An unknown flag is refused. They
+   * apply after the other options, and paths start from `cwd`.
+   */
   extraArgs?: Record<string, string | null>
 
   // Accepted so that existing programs run unchanged

@@ -37,7 +37,10 @@ type DirectoriesUpdate<Type> = {
   destination: PermissionUpdateDestination
 }
 
-/** A change to the rules, the mode or the working directories. It takes effect at once. */
+/**
+ * A change to the rules, the mode or the working directories. It takes effect at once. `replaceRules` and `removeRules`
+ * touch only the rules of their destination.
+ */
 export type PermissionUpdate =
   | RulesUpdate<'addRules'>
   | RulesUpdate<'replaceRules'>
@@ -53,7 +56,7 @@ export type PermissionDecisionClassification = 'user_temporary' | 'user_permanen
 export type PermissionResult =
   | {
       behavior: 'allow'
-      /** Runs the call with this input in place of the model's. */
+      /** Runs the call with this input in place of the model's. It is validated, but not put to the rules again. */
       updatedInput?: Record<string, unknown>
       updatedPermissions?: PermissionUpdate[]
       toolUseID?: string
@@ -80,7 +83,10 @@ export type CanUseToolOptions = {
   requestId: string
   /** The subagent that made the call, if one did. */
   agentID?: string
-  /** Updates that would stop this question from coming again. Return them as `updatedPermissions`. */
+  /**
+   * Updates that would stop this question from coming again. Return them as `updatedPermissions`. Empty if none can, as
+   * under an ask rule or for a protected path.
+   */
   suggestions?: PermissionUpdate[]
   /** The path that led to the question. */
   blockedPath?: string

@@ -21,9 +21,15 @@ type SettingsPatch = { [Key in keyof Settings]?: (Key extends 'effortLevel' ? Ef
  * Its methods answer whether or not anybody is iterating.
  */
 export interface Query extends AsyncGenerator<SDKMessage, void> {
-  /** Stops the turn in progress. The session stays open for more input. */
+  /**
+   * Ends the turn and its running calls. Streamed text is kept, and each open call gets an error result. The session
+   * goes on to any waiting input, so call `cancelQueuedMessages` first to stop everything.
+   */
   interrupt(): Promise<SDKControlInterruptResponse | undefined>
-  /** Ends the query, with its commands, subagents and MCP servers. */
+  /**
+   * Ends the query, with its commands, subagents and MCP servers. There is no result and no error. `await return()`
+   * also waits for the clean-up.
+   */
   close(): void
   /** Adds more input to the session. */
   streamInput(stream: AsyncIterable<SDKUserMessage>): Promise<void>
@@ -46,7 +52,11 @@ export interface Query extends AsyncGenerator<SDKMessage, void> {
   ): Promise<void>
   /** Changes keys of the `settings` option for the rest of the session. `null` removes a key. */
   applyFlagSettings(settings: SettingsPatch): Promise<void>
-  /** Writes keys to a settings file. */
+  /**
+   * Writes keys to a settings file, with effect at once. It merges objects, replaces lists and removes a key that is
+   * `null`. Nothing is written to a file that is malformed, is not UTF-8, has the key twice, or is a link out of the
+   * project.
+   */
   updateSettings(source: 'localSettings' | 'userSettings', settings: Record<string, unknown>): Promise<void>
 
   /** Waits for the session to be ready, and says what it offers. */
@@ -61,7 +71,7 @@ export interface Query extends AsyncGenerator<SDKMessage, void> {
   supportedAgents(): Promise<AgentInfo[]>
   /** Says how the model is reached. */
   accountInfo(): Promise<AccountInfo>
-  /** Says what fills the context window. */
+  /** Says what fills the context window, without a request: the last reply's count, plus an estimate of the rest. */
   getContextUsage(options?: { detail?: 'summary' | 'full' }): Promise<SDKControlGetContextUsageResponse>
   /** Refused: it reports on a claude.ai plan. A result message has the usage and cost. */
   usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET(options?: {
@@ -81,7 +91,7 @@ export interface Query extends AsyncGenerator<SDKMessage, void> {
   /** Reads a resource from a server. */
   readMcpResource(serverName: string, uri: string): Promise<SDKControlMcpReadResourceResponse>
 
-  /** Reads a file as the agent could. Gives `null` if it is missing or may not be read. */
+  /** Reads a file. Gives `null` if it is missing, or if Read could not open it unasked. */
   readFile(
     path: string,
     options?: { maxBytes?: number; encoding?: 'utf-8' | 'base64' },
@@ -93,7 +103,7 @@ export interface Query extends AsyncGenerator<SDKMessage, void> {
 
   /** Stops a subagent or a background command. */
   stopTask(taskId: string): Promise<void>
-  /** Moves one running call, or all of them, to the background. Says whether there was any to move. */
+  /** Moves one foreground subagent, or all of them, to the background. Says whether there was any to move. */
   backgroundTasks(toolUseId?: string): Promise<boolean>
 
   /** Reads the skills again. */
@@ -104,7 +114,7 @@ export interface Query extends AsyncGenerator<SDKMessage, void> {
     holdOnCacheImpact?: boolean
     refuseIfBusy?: boolean
   }): Promise<SDKControlReloadPluginsResponse>
-  /** Does nothing, and answers that there are no styles. */
+  /** Reads the output styles again. */
   reloadOutputStyles(): Promise<SDKControlReloadOutputStylesResponse>
 }
 
@@ -179,7 +189,9 @@ export type RewindFilesResult = {
   filesChanged?: string[]
   insertions?: number
   deletions?: number
+  /** Files left alone because a link or a folder has taken their place. */
   skippedLinks?: number
+  /** Files left alone because their backup is gone, or they were too large or could not be read. */
   skippedForFailedBackup?: number
 }
 
@@ -201,5 +213,5 @@ export type SDKControlReloadPluginsResponse = {
   }
 }
 
-/** The output styles: always none. */
+/** The names of the output styles after a reload. */
 export type SDKControlReloadOutputStylesResponse = { available_output_styles: string[] }

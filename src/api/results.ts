@@ -9,6 +9,7 @@ type ResultBase = Envelope &
   InReplyTo & {
     type: 'result'
     is_error: boolean
+    /** The main agent's replies in this turn. */
     num_turns: number
     duration_ms: number
     /** The time spent waiting for the model. */
@@ -17,17 +18,20 @@ type ResultBase = Envelope &
     stop_reason: string | null
     /** Why the loop ended. */
     terminal_reason?: TerminalReason
-    /** An estimate from the price table. It includes subagents. */
+    /**
+     * An estimate from list prices, for the whole session: earlier runs, subagents, summaries and broken streams too.
+     */
     total_cost_usd: number
-    /** The main conversation's tokens, without subagents. */
+    /** The main agent's tokens in this turn. */
     usage: NonNullableUsage
-    /** Tokens and cost by model, with subagents. */
+    /** Tokens and cost by model, for all that `total_cost_usd` covers. */
     modelUsage: Record<string, ModelUsage>
+    /** The calls of any agent that were refused since the last result. */
     permission_denials: SDKPermissionDenial[]
     /** Inputs that are still waiting for their turn. */
     queued_turn_count?: number
     result_index?: number
-    /** What started the turn. */
+    /** What started the turn. Its `kind` is `task-notification` for the report of background work. */
     origin?: SDKMessageOrigin
     fast_mode_state?: FastModeState
     fast_mode_disabled_reason?: FastModeDisabledReason
@@ -73,7 +77,14 @@ export type SDKDeferredToolUse = {
   input: Record<string, unknown>
 }
 
-/** Why the loop ended. */
+/**
+ * Why the loop ended. These occur:
+ *
+ * - In a `success`: `completed`, `hook_stopped`, `stop_hook_prevented` and `tool_deferred`.
+ * - In a `success` with `is_error`: `api_error`, `prompt_too_long`, `model_error` and `turn_setup_failed`.
+ * - At a limit: `max_turns`, `budget_exhausted` and `structured_output_retry_exhausted`.
+ * - At an interrupt: `aborted_streaming` and `aborted_tools`.
+ */
 export type TerminalReason =
   | 'blocking_limit'
   | 'rapid_refill_breaker'

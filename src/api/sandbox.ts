@@ -10,19 +10,30 @@ type NetworkRestriction = NetworkRule & {
   yesCovers?: OneOrMany
 }
 
-/** What sandboxed commands may reach over the network. */
+/**
+ * What sandboxed commands may reach over the network. By default nothing. A field that is not described here is
+ * refused.
+ */
 export type SandboxNetworkConfig = {
+  /**
+   * Hosts to reach through a proxy, such as `*.example.com` or `127.0.0.1:8080`. That needs the local host, and holds a
+   * Node process for the query. On Linux a command then cannot open Unix sockets, and what it leaves running ends with
+   * it. There, `['*']` opens the whole network with no proxy, your loopback included.
+   */
   allowedDomains?: string[]
+  /** Exceptions to `allowedDomains`, which must then not be `['*']`. */
   deniedDomains?: string[]
   allow?: (string | (NetworkRule & { access?: 'read' }))[]
   ask?: (string | NetworkRestriction)[]
   deny?: (string | NetworkRestriction)[]
   covers?: 'commands' | 'everything'
+  /** Ignored. */
   strictAllowlist?: boolean
   allowManagedDomainsOnly?: boolean
   trustGitOverSsh?: string[]
   allowUnixSockets?: string[]
   allowAllUnixSockets?: boolean
+  /** Ignored. On Linux each command has a loopback of its own. */
   allowLocalBinding?: boolean
   allowLocalPorts?: number[]
   allowMachLookup?: string[]
@@ -37,11 +48,24 @@ export type SandboxNetworkConfig = {
   }
 }
 
-/** What sandboxed commands may read and write. */
+/**
+ * What sandboxed commands may read and write. A field that is not described here is refused. A relative path starts
+ * from `cwd`, and a glob stands for the files that match when the query starts.
+ *
+ * Deny rules for `Read`, `Edit` and `Write` hold too. `blockReadsOutsideWorkingDirectories` acts as `denyRead: ['/']`,
+ * which on Linux leaves system folders such as `/usr` and `/etc`.
+ */
 export type SandboxFilesystemConfig = {
+  /** More to write. With `.git`, its hooks and config stay read-only. */
   allowWrite?: string[]
+  /** Less to write. */
   denyWrite?: string[]
+  /** What to show inside `denyRead`. The longer path wins. */
   allowRead?: string[]
+  /**
+   * What to hide, besides credentials and, on Linux, `/tmp`, `/var/tmp`, `/run` and other processes. There a hidden
+   * file appears as a device, which `git add -A` refuses unless git ignores it.
+   */
   denyRead?: string[]
   allow?: (string | { path: OneOrMany })[]
   ask?: (string | { path: OneOrMany; access?: 'write'; reason?: string; yesLasts?: 'session' })[]
@@ -59,7 +83,10 @@ type CredentialRule = {
   injectHosts?: string[]
 }
 
-/** The files and variables that hold secrets, to be kept from sandboxed commands. */
+/**
+ * The files and variables that hold secrets, to be kept from sandboxed commands. Only `files` and `envVars` are
+ * supported, with the mode `deny`.
+ */
 export type SandboxCredentialsConfig = {
   preset?: 'none' | 'standard'
   files?: (CredentialRule & { path: string; maskDuplicates?: boolean })[]
@@ -72,18 +99,28 @@ export type SandboxCredentialsConfig = {
 /** Violations that are not to be reported, by command pattern. */
 export type SandboxIgnoreViolations = Record<string, string[]>
 
-/** Confinement of shell commands by the operating system. An enabled sandbox that cannot be enforced is refused. */
+/**
+ * Confinement of shell commands by the operating system. An enabled sandbox that cannot be enforced is refused. Fields
+ * that are not described here are ignored.
+ *
+ * The option is merged with the setting: lists are joined, and otherwise the option wins. A project's setting can only
+ * tighten it, unless `trustProject` is `true` and no other settings configure one.
+ */
 export type SandboxSettings = {
+  /** Turns it on. */
   enabled?: boolean
   failIfUnavailable?: boolean
-  /** Runs a sandboxed command without asking. */
+  /** Runs a sandboxed command without asking. Default: `true`. */
   autoAllowBashIfSandboxed?: boolean
-  /** Lets the model ask to run a command outside the sandbox. */
+  /** Lets the model ask to run a command outside the sandbox, under the usual permissions. Default: `false`. */
   allowUnsandboxedCommands?: boolean
-  /** Commands that run outside the sandbox. */
+  /** Commands that run outside the sandbox, under the usual permissions, when they are the whole line. */
   excludedCommands?: string[]
+  /** What commands may reach. */
   network?: SandboxNetworkConfig
+  /** What they may read and write. */
   filesystem?: SandboxFilesystemConfig
+  /** Secrets to keep from them. */
   credentials?: SandboxCredentialsConfig
   ignoreViolations?: SandboxIgnoreViolations
   limits?: 'all' | 'network'
@@ -94,6 +131,7 @@ export type SandboxSettings = {
   allowAppleEvents?: boolean
   allowManagedExcludedCommandsOnly?: boolean
   ripgrep?: { command: string; args?: string[] }
+  /** Where bubblewrap is, if not in a system folder. */
   bwrapPath?: string
   socatPath?: string
   [key: string]: unknown

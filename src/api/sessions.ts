@@ -25,27 +25,36 @@ export type SessionSummaryEntry = {
 
 /** A place for transcripts other than the local disk. */
 export type SessionStore = {
-  /** Adds entries to the end of a transcript, in order. */
+  /**
+   * Adds entries to the end of a transcript, in order. After a failure the same entries come again, and keeping the
+   * repeats is harmless.
+   */
   append(key: SessionKey, entries: SessionStoreEntry[]): Promise<void>
-  /** Gives a whole transcript, or `null` if there is none. */
+  /**
+   * Gives a whole transcript, or `null` if there is none. Keep the order of keys inside an entry (`json` or `text`, not
+   * `jsonb`), or a resumed session misses the prompt cache.
+   */
   load(key: SessionKey): Promise<SessionStoreEntry[] | null>
-  /** Gives a project's sessions, each with the time of its last write. */
+  /** Gives a project's sessions, each with the time of its last write. `continue` needs it. */
   listSessions?(projectKey: string): Promise<{ sessionId: string; mtime: number }[]>
-  /** Gives a project's summaries, which spares loading each session to list it. */
+  /**
+   * Gives a project's summaries, which spares loading each session to list it. Keep what `foldSessionSummary` returns
+   * on each append to a main transcript.
+   */
   listSessionSummaries?(projectKey: string): Promise<SessionSummaryEntry[]>
   /** Removes a transcript. A key without `subpath` takes the session's subagents with it. */
   delete?(key: SessionKey): Promise<void>
-  /** Gives each `subpath` in use under a session. */
+  /** Gives each `subpath` in use under a session. Without it, a fork has no subagents. */
   listSubkeys?(key: { projectKey: string; sessionId: string }): Promise<string[]>
 }
 
-/** When entries go to the store: in batches, or as soon as they exist. */
+/** When entries go to a mirror: before each result and whenever 1 MB waits, or as soon as they exist. */
 export type SessionStoreFlush = 'batched' | 'eager'
 
 /** A session as it is listed. Times are in milliseconds since the epoch. */
 export type SDKSessionInfo = {
   sessionId: string
-  /** A line to show for the session, such as its title or first prompt. */
+  /** The title, or else the first prompt. */
   summary: string
   lastModified: number
   createdAt?: number
@@ -80,6 +89,10 @@ type ProjectLocation = {
   env?: Record<string, string | undefined>
 }
 
+/**
+ * With neither `dir` nor `projectKey`, every project on disk is searched, or in a store that of the current directory.
+ * For an unknown id, functions that read give `undefined` or `[]`, and the others throw `session_not_found`.
+ */
 type SessionLocation = ProjectLocation & {
   /** Uses this store in place of the local disk. */
   sessionStore?: SessionStore
@@ -95,9 +108,9 @@ type Page = {
 /** Options of `listSessions`. */
 export type ListSessionsOptions = SessionLocation &
   Page & {
-    /** Whether to list the sessions of the repository's other git worktrees too. */
+    /** Whether to list the sessions of the repository's other git worktrees too. Default: `true`. */
     includeWorktrees?: boolean
-    /** Whether to list sessions that a program started. */
+    /** `false` leaves only the sessions that were begun in the reference's terminal program. */
     includeProgrammatic?: boolean
   }
 
@@ -107,6 +120,7 @@ export type GetSessionInfoOptions = SessionLocation
 /** Options of `getSessionMessages`. */
 export type GetSessionMessagesOptions = SessionLocation &
   Page & {
+    /** Also gives the boundary of a compaction. */
     includeSystemMessages?: boolean
     /** Gives each tool result its `tool_use_result`, as a running query does. */
     includeToolUseResults?: boolean
@@ -144,8 +158,11 @@ export type ForkCopyOptions = {
   sessionId?: string
   /** The message before which the conversation is cut. */
   before?: string
+  /** Stops reading at `before`. */
   endAtCut?: boolean
+  /** Leaves titles out. */
   withoutNames?: boolean
+  /** Renames the entries' `slug`. */
   plan?: { from: string; to: string }
 }
 

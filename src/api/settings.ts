@@ -5,7 +5,14 @@ import type { SandboxSettings } from './sandbox.js'
 /** A place that settings and instructions load from: `~/.claude`, the project's shared files, or its private ones. */
 export type SettingSource = 'user' | 'project' | 'local'
 
-/** The `permissions` key of the settings. Rules are written `Tool` or `Tool(content)`. */
+/**
+ * The `permissions` key of the settings. Rules are written `Tool` or `Tool(content)`. One string may hold several,
+ * parted by commas or spaces. Within the brackets, `\(`, `\)`, `\*` and `\\` stand for the character itself, and
+ * `Bash(npm test:*)` is `Bash(npm test *)`.
+ *
+ * A path with one leading slash starts from the project in a project's files, from the file's own folder in any other
+ * file, and otherwise from `cwd`. `Write(path)`, `Grep(path)` and their like work only as deny or ask rules.
+ */
 export type PermissionSettings = {
   allow?: string[]
   ask?: string[]
@@ -24,30 +31,51 @@ export type PermissionSettings = {
 }
 
 type HookHandlerBase = {
-  /** A permission rule that the call must match for the hook to run. */
+  /**
+   * A permission rule, such as `Bash(git push *)`. The hook runs only for calls that it would catch as an ask rule. One
+   * part of a command line is enough, so a hook that answers `allow` must check the whole line itself.
+   */
   if?: string
   /** In seconds. */
   timeout?: number
+  /** Ignored, with a warning: there is no screen. */
   statusMessage?: string
+  /** Once it has agreed, the hook does not run again in the query. */
   once?: boolean
 }
 
 type FallibleHookHandler = HookHandlerBase & {
-  /** Whether the action goes ahead when the hook itself fails. */
+  /**
+   * With `block` any failure blocks the action, and with `continue` none does. By default a guard blocks if it gives no
+   * answer, but not if it exits with 1 or 3 to 125.
+   */
   onFailure?: 'continue' | 'block'
 }
 
-/** A hook that runs a program, which gets the hook's input as JSON on stdin. */
+/**
+ * A hook that runs a program, which gets the hook's input as JSON on stdin. It runs in `cwd`, without `~/.bashrc` or
+ * the model's credentials, and with `CLAUDE_PROJECT_DIR` and `CLAUDE_CODE_SESSION_ID`. What it leaves running ends with
+ * the query.
+ */
 export type CommandHookSettings = FallibleHookHandler & {
   type: 'command'
   command: string
+  /** Runs `command` with these and no shell. Only `${CLAUDE_…}` and `${user_config.…}` are expanded. */
   args?: string[]
+  /** Only `bash` can run. */
   shell?: 'bash' | 'powershell'
+  /** The run does not wait for the hook, and its answer is not read. */
   async?: boolean
+  /** The same as `async`. */
   asyncRewake?: boolean
 }
 
-/** One hook as a settings file may write it. */
+/**
+ * One hook as a settings file may write it. Only `command` and `http` are run.
+ *
+ * For `http`, any status but 2xx is no answer, and link-local and cloud metadata addresses are refused. `$NAME` in a
+ * header is that variable if `allowedEnvVars` lists it, and otherwise empty.
+ */
 export type HookSettings =
   | CommandHookSettings
   | (HookHandlerBase & { type: 'prompt'; prompt: string; model?: string; continueOnBlock?: boolean })
@@ -72,7 +100,10 @@ export type ModelPriceSettings = BasePrices & {
   longPrompt?: BasePrices & { abovePromptTokens: number; cacheWrite5m: number; cacheWrite1h: number }
 }
 
-/** Picks out MCP servers by name, command line or address. */
+/**
+ * Picks out MCP servers by name, command line or address. A denial wins. Where the allowed list names commands or
+ * addresses, a name alone is not enough.
+ */
 export type McpServerMatcher = {
   serverName?: string
   serverCommand?: [string, ...string[]]
@@ -81,7 +112,10 @@ export type McpServerMatcher = {
 
 type SavedEffortLevel = Exclude<EffortLevel, 'max'>
 
-/** The content of a settings file. Keys that are not named here are accepted too. */
+/**
+ * The content of a settings file. Keys that are not named here are accepted too. Lists add up over the layers, except
+ * for `fallbackModel`, `availableModels` and `allowedMcpServers`, which are replaced whole.
+ */
 export interface Settings {
   $schema?: string
   permissions?: PermissionSettings
@@ -98,7 +132,10 @@ export interface Settings {
   sandbox?: SandboxSettings
   /** Variables added to the query's environment. */
   env?: Record<string, string>
-  /** A command that prints the API key. */
+  /**
+   * A command that prints the API key. It runs on this machine, in the home folder. A cloud, a compatible server and a
+   * `provider` given in code never use it.
+   */
   apiKeyHelper?: string
 
   model?: string
@@ -109,7 +146,10 @@ export interface Settings {
   enforceAvailableModels?: boolean
   /** Models that may not be chosen. */
   deniedModels?: string[]
-  /** The provider's own id for a model, by the model's usual id. */
+  /**
+   * The provider's own id for a model, by the model's usual id. Without it, a name that hides its model is taken for
+   * one of the newest. A `provider` given in code does not use it.
+   */
   modelOverrides?: Record<string, string>
   /** Prices by model, and a factor to scale costs by. */
   modelPricing?: { multiplier?: number; overrides?: Record<string, ModelPriceSettings> }
@@ -157,6 +197,7 @@ export interface Settings {
   claudeMd?: string
   /** Globs of instruction files that are not to be loaded. */
   claudeMdExcludes?: string[]
+  /** A built-in style, or a file of `output-styles/`. A plugin's style with `force-for-plugin: true` overrules it. */
   outputStyle?: string
   /** The language that the model is told to answer in. */
   language?: string
@@ -164,6 +205,7 @@ export interface Settings {
   includeGitInstructions?: boolean
   skillOverrides?: Record<string, 'on' | 'name-only' | 'user-invocable-only' | 'off'>
   disableSkillShellExecution?: boolean
+  /** Plugins that are installed on disk, as `{ 'name@marketplace': true }`. Nothing is downloaded. */
   enabledPlugins?: Record<string, string[] | boolean | Record<string, unknown>>
   plansDirectory?: string
   bashOutputMaxChars?: number

@@ -103,7 +103,7 @@ export type SDKThinkingTokensMessage = SystemEnvelope<'thinking_tokens'> & {
   user_message_uuid?: string
 }
 
-/** A tool call was refused. */
+/** A tool call was refused, and not by a person. */
 export type SDKPermissionDeniedMessage = SystemEnvelope<'permission_denied'> & {
   tool_name: string
   tool_use_id: string
@@ -118,7 +118,7 @@ type HookRun = { hook_id: string; hook_name: string; hook_event: string }
 
 type HookOutput = { output: string; stdout: string; stderr: string }
 
-/** A hook began. See `includeHookEvents`. */
+/** A command hook began. Sent with `includeHookEvents`, and always for `SessionStart`. */
 export type SDKHookStartedMessage = SystemEnvelope<'hook_started'> & HookRun
 
 /** What a running hook has printed. */
@@ -138,7 +138,7 @@ export type SDKLocalCommandOutputMessage = SystemEnvelope<'local_command_output'
 /** The list of commands changed. `commands` is the whole new list. */
 export type SDKCommandsChangedMessage = SystemEnvelope<'commands_changed'> & { commands: SlashCommand[] }
 
-/** Text for the user, such as a hook's `systemMessage`. */
+/** Text for the user, such as a hook's `systemMessage` or a fault in a settings file. */
 export type SDKInformationalMessage = SystemEnvelope<'informational'> & {
   content: string
   level: 'info' | 'notice' | 'suggestion' | 'warning'

@@ -1,4 +1,7 @@
-/** The input of Read. */
+/**
+ * The input of Read. UTF-16 is decoded if it has a byte-order mark, and all else as UTF-8. In a notebook, `offset` and
+ * `limit` count cells.
+ */
 export type FileReadInput = {
   file_path: string
   /** The number of the first line, from 1. */
@@ -52,7 +55,11 @@ export type FileWriteInput = { file_path: string; content: string }
 /** The output of Write. */
 export type FileWriteOutput = FileChangeOutput & { type: 'create' | 'update'; content: string; userModified?: boolean }
 
-/** The input of Edit. Without `replace_all`, `old_string` must occur exactly once. */
+/**
+ * The input of Edit. Without `replace_all`, `old_string` must occur exactly once. An empty one creates a missing file.
+ * `\n` also matches the file's own line ends, unless the string holds `\r`. If the file has changed since it was read,
+ * the edit applies if it still matches once.
+ */
 export type FileEditInput = { file_path: string; old_string: string; new_string: string; replace_all?: boolean }
 
 /** The output of Edit. */
@@ -93,7 +100,10 @@ export type NotebookEditOutput = {
   error?: string
 }
 
-/** The input of Glob. */
+/**
+ * The input of Glob. A pattern without `/` matches at any depth. Hidden files are included, and links are listed but
+ * not followed. The oldest file comes first, and ignored ones last.
+ */
 export type GlobInput = { pattern: string; path?: string }
 
 /** The output of Glob. */
@@ -114,6 +124,7 @@ type GrepMode = 'content' | 'files_with_matches' | 'count'
 export type GrepInput = {
   pattern: string
   path?: string
+  /** One pattern or several, as in `*.ts,*.js,!*.test.*`. */
   glob?: string
   /** One of ripgrep's file types, such as `ts`. */
   type?: string

@@ -32,7 +32,10 @@ import type {
 export type * from './tool-io-files.js'
 export type * from './tool-io-tasks.js'
 
-/** The input of Bash. */
+/**
+ * The input of Bash. A command also gets `CLAUDECODE=1`, `CLAUDE_CODE_SESSION_ID` and `GIT_EDITOR=true`. Any exit code
+ * but 0 is an error result, except that `grep` and `rg` may find nothing.
+ */
 export type BashInput = {
   command: string
   /** In milliseconds. */
@@ -79,7 +82,10 @@ export type TaskStopInput = { task_id?: string; shell_id?: string }
 /** The output of TaskStop. */
 export type TaskStopOutput = { message: string; task_id: string; task_type: string; command?: string }
 
-/** The input of WebFetch. `prompt` is the question to answer from the page. */
+/**
+ * The input of WebFetch. `prompt` is the question to answer from the page. `http:` is fetched as `https:`, and a host
+ * name needs a dot. HTML is read as Markdown, and a binary file is saved for Read. A long page gives the next `offset`.
+ */
 export type WebFetchInput = { url: string; prompt: string; offset?: number }
 
 /** The output of WebFetch. */

@@ -8,8 +8,9 @@ export type { ModelPrice, ModelRequest, ModelSpec, Provider, ProviderFeatures } 
 export type { AnthropicOptions, OpenAICompatibleOptions }
 
 /**
- * The Messages API, for `options.provider`: Anthropic's, a gateway's or a compatible server's.
- * With no address and no credentials it uses `ANTHROPIC_API_KEY`. The proxy is the process's `HTTPS_PROXY`.
+ * The Messages API, for `options.provider`: Anthropic's, a gateway's or a compatible server's. With no address and no
+ * credentials it uses `ANTHROPIC_API_KEY`. The proxy is the process's `HTTPS_PROXY`. `ANTHROPIC_MODEL` and
+ * `AGENT_KERNEL_MODEL` are ignored.
  */
 export function anthropic(options: AnthropicOptions = {}): Provider {
   const variables = readProcessVariables()

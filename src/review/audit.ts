@@ -5,7 +5,11 @@ import type { HookInput } from '../index.js'
 import { toSafeJson } from '../presentation/plain.js'
 import { errorMessage } from '../util/text.js'
 
-/** A line of JSON for each call, written before the model is told how the call went. */
+/**
+ * A line of JSON for each call, written before the model is told how the call went. Its fields are `version` (1),
+ * `time`, the review's `sessionId`, the `agent` and its `agentSessionId`, `tool`, `input`, `outcome` and perhaps a
+ * `reason`.
+ */
 export class AuditLog {
   readonly path: string
   /** The review's own id, which its first session has too. */

@@ -1,6 +1,9 @@
 // What a review came to. `--format json` prints a `Report` as it is, so its fields are a promise.
 
-/** The gravest first. */
+/**
+ * The gravest first. `HIGH` is a security hole, lost data, or a crash or hang in normal use. `MED` is a wrong result,
+ * leak or stall that needs unusual conditions. `LOW` works, but is likely to cause a fault.
+ */
 export const SEVERITIES = ['HIGH', 'MED', 'LOW'] as const
 
 export type Severity = (typeof SEVERITIES)[number]
@@ -50,6 +53,7 @@ export interface Finding extends Claim {
 
 export type WithReason<Subject> = Subject & { reason: string }
 
+/** A file is read when all of it, or all of its hunks, was in requests to which the model gave its final report. */
 export interface FileLedger {
   /** The files that were to be reviewed: `read` of them were, and the others are `unread`. */
   total: number
@@ -65,6 +69,10 @@ export interface FileLedger {
 
 export interface Report {
   version: 1
+  /**
+   * Every file was read, no decisive finding lacks a place, the audit log is whole, and deny rules did not hide the
+   * project, or part of a change that also alters them.
+   */
   complete: boolean
   /** Why it is not complete. */
   shortfalls: string[]

@@ -85,12 +85,17 @@ export async function unarchiveSession(sessionId: string, options: SessionMutati
   return (await import('./mutations.js')).setArchived(sessionId, false, options)
 }
 
-/** Removes a session for good, with its subagents and, on disk, its saved tool output and file backups. */
+/**
+ * Removes a session for good, with its subagents and, on disk, its saved tool output and file backups. With
+ * `sessionStore`, it removes only the store's copy.
+ */
 export async function deleteSession(sessionId: string, options: SessionMutationOptions = {}): Promise<void> {
   return (await import('./mutations.js')).deleteSession(sessionId, options)
 }
 
-/** Copies a session from the local disk into a store. What the store already has is not sent again. */
+/**
+ * Copies a session and its subagents from disk to a store, without file backups. What the store has is not sent again.
+ */
 export async function importSessionToStore(
   sessionId: string,
   store: SessionStore,

@@ -1,4 +1,10 @@
 // Where transcripts lie on disk. The layout is the reference's, so each finds the other's sessions.
+//
+//   projects/KEY/ID.jsonl                         the transcript
+//   projects/KEY/ID/subagents/agent-AGENT.jsonl   a subagent's transcript
+//   projects/KEY/ID/tool-results/                 output that was too large to send
+//   projects/KEY/ID/archived.json                 whether the session is archived
+//   file-history/ID/SHA256                        file backups
 import { join } from 'node:path'
 import { AgentKernelError } from '../api/errors.js'
 import type { SessionKey } from '../api/sessions.js'

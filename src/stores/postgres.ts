@@ -49,8 +49,18 @@ const OF_PROJECT = "FROM agent_kernel_transcripts WHERE project_key = $1 AND sub
 const OF_SESSION = 'FROM agent_kernel_transcripts WHERE project_key = $1 AND session_id = $2'
 
 /**
- * Keeps sessions in PostgreSQL, through your own `pg` pool, which you also close.
- * Its tables are made on first use, in the first schema of the connection's `search_path`.
+ * Keeps sessions in PostgreSQL, through your own `pg` pool, which you also close. Its tables are made on first use, in
+ * the first schema of the connection's `search_path`. A role that may not create tables can use those that another has
+ * made. The database's encoding should be UTF-8, and an append is atomic.
+ *
+ * `agent_kernel_transcripts` has a row for each transcript. Its entries go with it, so old sessions can be removed in
+ * SQL:
+ *
+ * ```sql
+ * DELETE FROM agent_kernel_transcripts WHERE (project_key, session_id) IN (
+ * SELECT project_key, session_id FROM agent_kernel_transcripts
+ * GROUP BY 1, 2 HAVING max(modified_at) < now() - interval '90 days');
+ * ```
  */
 export function postgresStore(pool: PostgresPool): Required<SessionStore> {
   let prepared: Promise<void> | undefined

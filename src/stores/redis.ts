@@ -33,7 +33,17 @@ const DELETE = `
 // A script's reply has the same shape in both versions of the protocol.
 const LIST = `return redis.call('ZRANGE', KEYS[1], 0, -1, 'WITHSCORES')`
 
-/** Keeps sessions in Redis, through your own `ioredis` client, which you also close. Its `keyPrefix` is honoured. */
+/**
+ * Keeps sessions in Redis, through your own `ioredis` client, which you also close. Its `keyPrefix` is honoured. Turn
+ * on `appendonly` and set `maxmemory-policy noeviction`, or Redis may forget sessions. An append is atomic.
+ *
+ * `agent-kernel:v1:{PROJECT}` is a sorted set of session ids, by the time of their last write. Names are URL-encoded,
+ * and the other keys start with that one:
+ *
+ * - `:SESSION:entries[:SUBPATH]` lists the entries as JSON, and `:SESSION:uuids[:SUBPATH]` is the set of their ids.
+ * - `:SESSION:subpaths` is the set of subpaths in use.
+ * - `:SESSION:summary` is a hash of the summary, each value as JSON.
+ */
 export function redisStore(client: RedisClient): Required<SessionStore> {
   const run = (script: string, keys: string[], values: string[]): Promise<unknown> =>
     client.eval(script, keys.length, keys.concat(values))

@@ -17,7 +17,18 @@ export interface S3StoreOptions {
 const FIRST_PART = 999_999_999_999
 const SUMMARY_TRIES = 20
 
-/** Keeps sessions in an S3 bucket, through your own `@aws-sdk/client-s3` client. */
+/**
+ * Keeps sessions in an S3 bucket, through your own `@aws-sdk/client-s3` client. It needs `s3:ListBucket`,
+ * `s3:GetObject`, `s3:PutObject` and, to delete, `s3:DeleteObject`. The bucket must take conditional writes and list
+ * names in order, which rules out directory buckets.
+ *
+ * An append costs four requests, and a load one for each append, so this store suits a mirror better than an only copy.
+ * Names are URL-encoded, dots too, under `PREFIX/v1/PROJECT/`:
+ *
+ * - `sessions/SESSION/main/NUMBER-RANDOM.jsonl` is one append. Repeats are dropped on loading.
+ * - `sessions/SESSION/subpaths/SUBPATH/NUMBER-RANDOM.jsonl` is the same for a subagent.
+ * - `summaries/SESSION` is the summary, as JSON.
+ */
 export function s3Store(client: S3Client, options: S3StoreOptions): Required<SessionStore> {
   if (!options?.bucket) throw new AgentKernelError('invalid_argument', "s3Store needs a bucket: { bucket: 'name' }.")
   const bucket = new Bucket(client, options.bucket)

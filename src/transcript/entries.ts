@@ -1,4 +1,14 @@
-// The lines of a transcript. docs/sessions.md describes the format; entries of other types are skipped.
+// The format of a transcript, which is the reference's: one JSON object a line, only ever appended. Entries with a `uuid`
+// form a tree through `parentUuid`, in which chain.ts finds the conversation. Unknown types are skipped.
+//
+// Besides the types below, these lie outside the tree:
+// - `last-prompt`: `leafUuid` is the end of the live branch, and `turnEnd` says how the turn ended there.
+// - `cost-state`: the running cost and usage.
+// - `custom-title`, `tag`: the last wins. They are repeated, because a listing reads only a file's start and end.
+// - `agent_metadata`: in a subagent's transcript, its `agentType` and the `toolUseId` of the call that started it.
+// - `agent-kernel-checkpoint`: the `version` (1), and the `messageId` of a user message.
+// - `agent-kernel-backup`: the same, with a `path` and its `FileSnapshot` from sessions/checkpoints.ts.
+// - `agent-kernel-archived`: `archived`, in a store.
 import type { SessionStoreEntry } from '../api/index.js'
 import type { Block, Reply, ToolSpec } from '../api/wire.js'
 
@@ -15,6 +25,7 @@ type EntryBase = {
   agentId?: string
 }
 
+/** A prompt, a note or one tool result. */
 export type UserEntry = EntryBase & {
   type: 'user'
   message: { role: 'user'; content: string | Block[] }
@@ -34,6 +45,7 @@ export type UserEntry = EntryBase & {
   isStopHookFeedback?: boolean
 }
 
+/** One block of a reply, whose blocks share `message.id`. One with `isApiErrorMessage` is not sent to the model. */
 export type AssistantEntry = EntryBase & {
   type: 'assistant'
   message: Pick<Reply, 'role'> & Partial<Omit<Reply, 'content'>> & { content: Block[] }
@@ -70,6 +82,7 @@ export type Mark =
 
 export type AttachmentEntry = EntryBase & { type: 'attachment'; attachment: Mark }
 
+/** A compaction, which is a new root. The entries that it preserves follow its summary. */
 export type BoundaryEntry = EntryBase & {
   type: 'system'
   subtype: 'compact_boundary'

@@ -1,4 +1,5 @@
-// What is stored, on every database. docs/workers.md describes it.
+// What is stored, as JSON, on every database. The files in databases/ have the tables and keys that hold it.
+// A record changes only if its revision has not. What release 0.1.0 logged is in `messages`, but not in `history`.
 import { randomUUID } from 'node:crypto'
 import type { SDKResultMessage } from '../api/index.js'
 import type { DeferredCall } from '../ports/supervisor.js'

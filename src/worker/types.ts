@@ -21,7 +21,10 @@ export interface SqliteDatabase extends AsyncDisposable {
 export interface QueueOptions {
   /** A `postgres://` or `redis://` URL, or an open file. The queue and the transcripts are both kept there. */
   database: string | SqliteDatabase
-  /** Keeps one group of workers apart from others, and is the `projectKey` of its sessions. Default: `default`. */
+  /**
+   * Keeps one group of workers apart from others, and is the `projectKey` of its sessions. Default: `default`. Every
+   * worker of a queue needs all of its agents.
+   */
   queue?: string
 }
 
@@ -67,7 +70,10 @@ export interface WorkerAgentContext extends Ticket {
   atEnd(cleanUp: () => void | Promise<void>): void
 }
 
-/** Makes the options for a prompt. It is called again whenever a worker takes the prompt up. */
+/**
+ * Makes the options for a prompt. It is called again whenever a worker takes the prompt up. If it throws, the prompt
+ * fails.
+ */
 export type WorkerAgent = (prompt: WorkerAgentContext) => WorkerAgentOptions | Promise<WorkerAgentOptions>
 
 /** Options of `startWorker`. */
@@ -83,7 +89,7 @@ export interface WorkerOptions extends QueueOptions {
   onError?: (error: Error) => void
 }
 
-/** A worker that is taking prompts. */
+/** A worker that is taking prompts. It never ends your process, so give that a liveness probe. */
 export interface Worker extends AsyncDisposable {
   /** Takes no more, hands each session over before its next request to the model, and disconnects. */
   close(): Promise<void>
@@ -96,7 +102,10 @@ export interface Submission {
   prompt: SDKUserMessage['message']['content']
   /** The session to go on with, or the UUID to start one under. Default: a new session. */
   sessionId?: string
-  /** A submission that is repeated with the same key, and the same `sessionId` or none, gets the first one's ticket. */
+  /**
+   * A submission that is repeated with the same key, and the same `sessionId` or none, gets the first one's ticket. One
+   * that differs is refused.
+   */
   idempotencyKey?: string
   /** JSON for the agent's function, such as the id of a tenant. It is stored, so it should hold no secret. */
   data?: unknown
@@ -188,7 +197,12 @@ export interface Client extends AsyncDisposable {
   submit(submission: Submission): Promise<Ticket>
   /**
    * Yields what `query` yields for the prompt, until it has ended or is waiting. `after` is the `cursor` of the last
-   * message that was seen. Throws `run_failed` if the prompt failed, and `AbortError` if it was cancelled.
+   * message that was seen. Throws `run_failed` if the prompt failed, and `AbortError` if it was cancelled. To stop
+   * reading does not stop the prompt.
+   *
+   * Each run starts with an `init` message. A result's `num_turns` and `total_cost_usd` go on over runs, while its
+   * `usage`, durations and `permission_denials` are those of the last. Messages such as `stream_event` from a worker's
+   * last moment can be missing.
    */
   messages(
     ticket: Ticket,
@@ -202,6 +216,8 @@ export interface Client extends AsyncDisposable {
   /**
    * Answers as `canUseTool` would have, or with the call's result. Resolves to false if the call is not waiting: the
    * first answer wins. With `early`, the answer to a logged call that has no result is kept for when it would wait.
+   *
+   * Hooks and deny rules may still refuse the call. `updatedPermissions` for the `session` last only for that run.
    */
   answer(
     waiting: { sessionId: string; call: { id: string } },

@@ -1,4 +1,8 @@
-// A query that another program drives with lines of JSON, as the Python SDK does.
+// A query that another program drives with lines of JSON, as the Python SDK does. The frames, by `type`:
+// - In: `user`, a prompt; `end_input`, after which stdin stays open only for answers; `close`, which ends the query.
+// - Out: the query's messages; `control_cancel_request`; and with --session-mirror, `transcript_mirror`.
+// - Both ways: `control_request`, with `request_id` and `request: { subtype }`, and `control_response`, whose `response`
+//   has that id and the `subtype` `success` or `error`.
 
 import { once } from 'node:events'
 import { addAbortSignal, PassThrough } from 'node:stream'

@@ -30,8 +30,13 @@ export interface CommandHost extends Host {
 }
 
 /**
- * The machine that a command prefix leads to, such as `['docker', 'exec', '-i', name]` or `['ssh', address]`.
- * The prefix is run with the one further word `sh`, and must pass its input and output through unchanged.
+ * The machine that a command prefix leads to, such as `['docker', 'exec', '-i', name]` or `['ssh', address]`. The
+ * prefix is run with the one further word `sh`, and must pass its input and output through unchanged. So it must not
+ * allocate a terminal or ask for a password. Each run of it must see the same files: give `bwrap` a real folder as
+ * `/tmp`, not `--tmpfs`.
+ *
+ * Commands get the far side's own environment and the setting `env`. A query that starts while the host is lost fails
+ * with `host_failed`, and later calls connect again.
  */
 export function commandHost(prefix: readonly string[], options: CommandHostOptions = {}): CommandHost {
   const { timeoutMs = DEFAULT_TIMEOUT_MS } = options

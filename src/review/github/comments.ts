@@ -20,7 +20,8 @@ const MAX_LENGTHS = { title: 200, quote: 1500, problem: 4000, fix: 4000 }
 
 /**
  * A marker counts only as a comment's first line, where the model's words never are. It names the project's folder,
- * so that reviews of several folders can share a pull request.
+ * so that reviews of several folders can share a pull request. Whoever can post text of their choice as our account can
+ * plant one, which can hide a comment but never changes the exit code.
  */
 function buildMarker(kind: string, name: string): string {
   return `<!-- agent-kernel:${kind} ${encodeURIComponent(name)} -->`

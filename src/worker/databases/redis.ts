@@ -78,6 +78,8 @@ const LAST_IN_LOG = `return { redis.call('LLEN', KEYS[1]), redis.call('LINDEX', 
 export async function openRedis({ url, queue, onError }: BackendOptions): Promise<Backend> {
   const bullmq = await loadBullmq()
   const client = await connect(url, onError)
+  // Under this: the sorted sets `:ready`, `:waiting`, `:ages` and `:owner:OWNER`, and for each session the hash
+  // `:SESSION:record`, the lists `:SESSION:log:PROMPT` and `:SESSION:history`, and the set `:SESSION:logs`.
   const root = `agent-kernel:queue:v${VERSION}:{${queue}}`
   const name = jobQueueName(queue)
   const producer = new bullmq.Queue(name, { connection: client }, bullmq.createRedisBackend).on('error', onError)
