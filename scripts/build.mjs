@@ -36,7 +36,7 @@ const userBundles = {
     code
       // In a user's CommonJS bundle, `import.meta` is empty and `__filename` is there instead.
       .replaceAll('Require(import.meta.url)', 'Require(import.meta.url ?? __filename)')
-      // The banner in docs/bundling.md declares this name, where the user's bundler cannot see it.
+      // The banner in docs/deploying.md declares this name, where the user's bundler cannot see it.
       .replaceAll('__createRequire', '__createOwnRequire'),
 }
 

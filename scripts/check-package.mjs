@@ -47,7 +47,7 @@ async function review(app) {
   if (!report.includes('HIGH sample/src/users.js:4')) throw new Error(`The review missed the joined SQL:\n${report}`)
 }
 
-/** As docs/bundling.md says to. */
+/** As docs/deploying.md says to. */
 async function bundleAndRun(app, format) {
   const [out, home, bin, work] = await Promise.all(
     ['bundle', 'home', 'bin', 'work'].map((name) => folder(`${format}-${name}`)),

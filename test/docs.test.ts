@@ -6,7 +6,8 @@ import { ENTRIES } from '../scripts/entries.mjs'
 import { VERSION } from '../src/util/version.js'
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'))
-const pages = ['README.md', 'CONTRIBUTING.md', 'SECURITY.md', ...readdirSync('docs').map((name) => `docs/${name}`)]
+const manual = readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []))
+const pages = ['README.md', 'CONTRIBUTING.md', 'SECURITY.md', ...manual]
 const textOf = (path) => readFileSync(path, 'utf8')
 const proseOf = (path) => textOf(path).replace(/^ *```.*?^ *```/gms, '')
 
@@ -39,7 +40,9 @@ test('the code in the manual and the examples compiles', { timeout: 300_000 }, (
     },
     paths: Object.fromEntries(paths),
   }
-  writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions, files }))
+  // Nothing imports the files that declare the built modules.
+  const include = [resolve('src/**/*.d.ts')]
+  writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions, files, include }))
 
   const { stdout, status } = spawnSync('node_modules/.bin/tsc', ['-p', folder], { encoding: 'utf8' })
   expect({ stdout, status }).toEqual({ stdout: '', status: 0 })
@@ -61,6 +64,13 @@ test.for(pages)('the links in %s lead somewhere', (page) => {
 
 test('the README lists every page of the manual', () => {
   expect(pages.slice(1).filter((page) => !textOf('README.md').includes(`(${page})`))).toEqual([])
+})
+
+test('the prose of the manual is under 20,000 words', () => {
+  const written = pages.filter((page) => !textOf(page).includes('<!-- Generated from'))
+  expect(pages.filter((page) => !written.includes(page))).toEqual(['docs/limits.md', 'docs/reference.md'])
+  // As `wc -w` counts them, tables included.
+  expect(written.flatMap((page) => proseOf(page).match(/\S+/g)).length).toBeLessThan(20_000)
 })
 
 test('the version that the kernel reports is that of the package', () => {

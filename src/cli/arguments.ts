@@ -106,8 +106,8 @@ function buildProgram(given: GivenFlag[]): Command {
   for (const [heading, flags] of Object.entries(FLAGS)) {
     program.optionsGroup(`${heading}:`)
     for (const flag of flags) {
-      const [usage, , help] = flag
-      const option = new Option(usage, help).hideHelp(help === undefined)
+      const [usage, , help, visibility] = flag
+      const option = new Option(usage, help).hideHelp(visibility === 'hidden')
       program.addOption(option).on(`option:${option.name()}`, (value?: string) => given.push([flag, value ?? '']))
     }
   }

@@ -6,6 +6,9 @@ import { claudeName } from './models.js'
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>
 
+const DEFAULT_TIMEOUT_MS = 600_000
+const DEFAULT_IDLE_TIMEOUT_MS = 300_000
+
 /** How requests travel. */
 export interface TransportOptions {
   /** Sent with every request, in place of any of ours with the same name. */
@@ -44,8 +47,8 @@ export function createLink(
   options: TransportOptions,
   { variables, modelOverrides = {} }: ProviderContext,
 ): ModelTransport {
-  const timeoutMs = options.timeoutMs || variables.API_TIMEOUT_MS || 600_000
-  const idleTimeoutMs = options.idleTimeoutMs || variables.CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS || 300_000
+  const timeoutMs = options.timeoutMs || variables.API_TIMEOUT_MS || DEFAULT_TIMEOUT_MS
+  const idleTimeoutMs = options.idleTimeoutMs || variables.CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS || DEFAULT_IDLE_TIMEOUT_MS
   const given = Object.entries(options.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value] as const)
   const { 'anthropic-beta': betas, ...headers } = Object.fromEntries(given)
   return {

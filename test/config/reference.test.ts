@@ -1,5 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
+import { renderLimits } from '../../scripts/limits.mjs'
+import { ALL_FLAGS } from '../../src/config/flags/flags.js'
 import { OPTIONS } from '../../src/config/options/entries.js'
 import { SETTINGS } from '../../src/config/settings/entries.js'
 import { VARIABLES } from '../../src/config/variables/index.js'
@@ -29,7 +31,7 @@ function renderTable(subject, entries, showsProject = true) {
 }
 
 test('docs/reference.md is current (npm run docs:reference)', async () => {
-  await expect(`# Options, settings and variables
+  await expect(`# Options, settings, variables and flags
 
 <!-- Generated from the entries in src/config/ by \`npm run docs:reference\`. -->
 
@@ -51,7 +53,20 @@ They come from the \`env\` option, or else the process, and from the setting \`e
 \`on\` turn a switch on. A bad value is ignored with a warning, or is an error if requests would go astray without it.
 
 ${renderTable('Variable', VARIABLES)}
+
+## Flags
+
+These are for [the program](cli.md) and the option \`extraArgs\`. A repeated flag adds to a list, and replaces any other value. Put
+the prompt before a flag that takes several words. Each subcommand has its own \`--help\`.
+
+| Flag | Meaning |
+|---|---|
+${ALL_FLAGS.map(([usage, , help]) => `| \`${usage.replaceAll('|', '\\|')}\` | ${help} |`).join('\n')}
 `).toMatchFileSnapshot('../../docs/reference.md')
+})
+
+test('docs/limits.md is current (npm run docs:reference)', async () => {
+  await expect(renderLimits()).toMatchFileSnapshot('../../docs/limits.md')
 })
 
 const DECLARATIONS = /config\/(options\/entries|settings\/(entries|unread)|variables\/(agent|clouds|providers))\.ts$/

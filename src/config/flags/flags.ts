@@ -12,8 +12,8 @@ import { loadJsonObject, loadServers, loadSettingsFlag, readTextFile, settingsOv
 /** What a flag changes, given its value (empty for a switch) and the options so far. */
 type FlagEffect = (value: string, options: Options) => Options | Promise<Options>
 
-/** `usage` is in commander's notation. A flag with no `help` is for programs, and is left out of `--help`. */
-export type Flag = readonly [usage: string, effect: FlagEffect, help?: string]
+/** `usage` is in commander's notation. A `hidden` flag is for programs: it is in the manual, and not in `--help`. */
+export type Flag = readonly [usage: string, effect: FlagEffect, help: string, visibility?: 'hidden']
 
 export type GivenFlag = readonly [flag: Flag, value: string]
 
@@ -104,19 +104,19 @@ export const FLAGS: Readonly<Record<string, readonly Flag[]>> = {
     ['--effort <level>', text('effort'), 'low, medium, high, xhigh or max'],
     ['--thinking <type>', (type) => ({ thinking: { type } as ThinkingConfig }), 'adaptive or disabled'],
     ['--max-thinking-tokens <count>', setThinkingBudget, 'think within this budget'],
-    ['--thinking-display <how>', showThinking],
-    ['--betas <names...>', adds('betas')],
+    ['--thinking-display <how>', showThinking, 'summarized or omitted', 'hidden'],
+    ['--betas <names...>', adds('betas'), 'beta features of the API', 'hidden'],
     ['--system-prompt <text>', replacePrompt, 'replace the system prompt'],
     ['--system-prompt-file <path>', fromFile(replacePrompt), 'the same, from a file'],
     ['--append-system-prompt <text>', appendPrompt, 'add to the system prompt'],
     ['--append-system-prompt-file <path>', fromFile(appendPrompt), 'the same, from a file'],
-    ['--system-prompt-snapshot <on|off>', setSnapshot],
+    ['--system-prompt-snapshot <on|off>', setSnapshot, 'on: a resume keeps its prompt', 'hidden'],
     ['--json-schema <json|path>', setSchema, 'make the answer fit a JSON Schema'],
   ],
   Limits: [
     ['--max-turns <count>', number('maxTurns'), 'the most model replies for a prompt'],
     ['--max-budget-usd <dollars>', number('maxBudgetUsd'), 'the most to spend'],
-    ['--task-budget <tokens>', (total) => ({ taskBudget: { total: toNumber(total) } })],
+    ['--task-budget <tokens>', (total) => ({ taskBudget: { total: toNumber(total) } }), 'tokens to pace by', 'hidden'],
   ],
   Tools: [
     ['--tools <names...>', chooseTools, 'the built-in tools to offer; "" for none'],
@@ -125,17 +125,27 @@ export const FLAGS: Readonly<Record<string, readonly Flag[]>> = {
     ['--agents <json|path>', addAgents, 'subagents, by name'],
     ['--agent <name>', text('agent'), 'run as this agent'],
     ['--plugin-dir <path>', addPlugin({}), 'load a plugin; may be repeated'],
-    ['--plugin-dir-no-mcp <path>', addPlugin({ skipMcpDiscovery: true })],
-    ['--disable-slash-commands', sets({ verbatimPrompts: true, skills: [] })],
+    [
+      '--plugin-dir-no-mcp <path>',
+      addPlugin({ skipMcpDiscovery: true }),
+      'the same, without its MCP servers',
+      'hidden',
+    ],
+    ['--disable-slash-commands', sets({ verbatimPrompts: true, skills: [] }), 'no commands or skills', 'hidden'],
   ],
   Permissions: [
     ['--allowedTools, --allowed-tools <rules...>', adds('allowedTools'), 'run these calls without asking'],
     ['--disallowedTools, --disallowed-tools <rules...>', adds('disallowedTools'), 'refuse these calls in every mode'],
     ['--permission-mode <mode>', text('permissionMode'), PERMISSION_MODES.join(', ')],
     ['--dangerously-skip-permissions', skipPermissions, 'allow all that no rule denies'],
-    ['--allow-dangerously-skip-permissions', sets({ allowDangerouslySkipPermissions: true })],
+    [
+      '--allow-dangerously-skip-permissions',
+      sets({ allowDangerouslySkipPermissions: true }),
+      'let the session enter bypassPermissions',
+      'hidden',
+    ],
     ['--permission-prompt-tool <name>', text('permissionPromptToolName'), 'an MCP tool that approves calls'],
-    ['--permission-prompts <who>', text('permissionPrompts')],
+    ['--permission-prompts <who>', text('permissionPrompts'), 'none refuses what would be asked', 'hidden'],
     ['--add-dir <paths...>', adds('additionalDirectories', (path) => [path]), 'more working directories'],
   ],
   Settings: [
@@ -143,16 +153,16 @@ export const FLAGS: Readonly<Record<string, readonly Flag[]>> = {
     ['--setting-sources <list>', (list) => adds('settingSources')(list, {}), 'of user, project and local; "" for none'],
     ['--trust-project', sets({ trustProject: true }), "accept the project's allow rules"],
     ['--no-trust-project', sets({ trustProject: false }), 'run nothing that the project configures'],
-    ['--managed-settings <json|path>', setManaged],
-    ['--project-config-root <path>', text('projectConfigRoot')],
+    ['--managed-settings <json|path>', setManaged, "an administrator's policy", 'hidden'],
+    ['--project-config-root <path>', text('projectConfigRoot'), "where the project's files are", 'hidden'],
     ['--bare', runBare, 'no hooks, instructions, skills or servers from files'],
   ],
   Sessions: [
     ['-c, --continue', sets({ continue: true }), "go on with this folder's latest session"],
     ['-r, --resume <id>', resume, 'go on with a session'],
     ['--fork-session', sets({ forkSession: true }), 'go on in a copy of it'],
-    ['--resume-session-at <uuid>', text('resumeSessionAt')],
-    ['--resume-drops-turn <uuid>', text('resumeDropsTurn')],
+    ['--resume-session-at <uuid>', text('resumeSessionAt'), 'go on from this message', 'hidden'],
+    ['--resume-drops-turn <uuid>', text('resumeDropsTurn'), 'the prompt that this may leave out', 'hidden'],
     ['--session-id <uuid>', text('sessionId'), 'the id of a new session'],
     ['-n, --name <title>', text('title'), 'the title of a new session'],
     ['--no-session-persistence', sets({ persistSession: false }), 'write no transcript'],
@@ -160,13 +170,18 @@ export const FLAGS: Readonly<Record<string, readonly Flag[]>> = {
   Output: [
     ['--include-partial-messages', sets({ includePartialMessages: true }), 'also stream each reply as it comes'],
     ['--include-hook-events', sets({ includeHookEvents: true }), 'also report hooks as they run'],
-    ['--replay-user-messages', (_, { extraArgs }) => ({ extraArgs: { ...extraArgs, 'replay-user-messages': null } })],
-    ['--forward-subagent-text', sets({ forwardSubagentText: true })],
+    [
+      '--replay-user-messages',
+      (_, { extraArgs }) => ({ extraArgs: { ...extraArgs, 'replay-user-messages': null } }),
+      'echo each prompt',
+      'hidden',
+    ],
+    ['--forward-subagent-text', sets({ forwardSubagentText: true }), "also print subagents' text", 'hidden'],
     ['-d, --debug', sets({ debug: true }), 'log the run to stderr'],
-    ['--debug-to-stderr', sets({ debug: true })],
-    ['--mcp-debug', sets({ debug: true })],
+    ['--debug-to-stderr', sets({ debug: true }), 'the same', 'hidden'],
+    ['--mcp-debug', sets({ debug: true }), 'the same', 'hidden'],
     ['--debug-file <path>', (path, { cwd = '.' }) => ({ debugFile: resolve(cwd, path) }), 'log the run to a file'],
-    ...WITHOUT_EFFECT.map((name): Flag => [name, sets({})]),
+    ...WITHOUT_EFFECT.map((name): Flag => [name, sets({}), 'ignored', 'hidden']),
   ],
 }
 

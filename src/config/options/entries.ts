@@ -98,7 +98,7 @@ const WORKSPACE = defineEntries(
     blockPrivateNetwork: {
       schema: flag,
       reader: 'agent',
-      description: 'Keeps WebFetch, `http` hooks and remote MCP servers off [private networks](web.md).',
+      description: 'Keeps WebFetch, `http` hooks and remote MCP servers off [private networks](tools.md#the-web).',
     },
   },
 )
@@ -115,16 +115,17 @@ const TOOLS = defineEntries(
     mcpServers: { schema: object, description: '[MCP servers](mcp.md) by name.' },
     strictMcpConfig: { schema: flag, reader: 'config', description: 'Starts no server that a file configures.' },
     onElicitation: { schema: callback, description: 'Answers a server that asks for input.' },
-    agents: { schema: agents, description: '[Subagents](subagents.md) by name.' },
+    agents: { schema: agents, description: '[Subagents](extensions.md#subagents) by name.' },
     agent: { schema: text, description: 'The agent that the main conversation runs as.' },
     skills: {
       schema: expecting('an array of strings, or all', v.union([texts, v.literal('all')])),
-      description: 'The [skills](skills.md) that the model may use unasked. A list hides the others.',
+      description:
+        'The [skills](extensions.md#skills-and-commands) that the model may use unasked. A list hides the others.',
     },
     plugins: {
       schema: expecting("an array of { type: 'local', path }", v.array(v.object({ path: text }))),
       reader: 'config',
-      description: 'Folders of [plugins](skills.md).',
+      description: 'Folders of [plugins](extensions.md#plugins).',
     },
   },
 )
@@ -173,7 +174,7 @@ const SETTINGS = defineEntries(
 const SESSIONS = defineEntries(
   { reader: 'sessions', setBy: 'program' },
   {
-    resume: { schema: text, description: 'The id of a [session](sessions.md#options) to go on with.' },
+    resume: { schema: text, description: 'The id of a [session](sessions.md) to go on with.' },
     continue: { schema: flag, description: "Goes on with the project's latest session." },
     resumeSessionAt: { schema: text, reader: 'agent', description: 'Goes on from this message.' },
     resumeDropsTurn: {
@@ -188,7 +189,7 @@ const SESSIONS = defineEntries(
     persistSession: { schema: flag, description: '`false` writes no transcript to the local disk.' },
     sessionStore: {
       schema: withMethods('append', 'load'),
-      description: 'Also keeps the transcript in this [store](stores.md).',
+      description: 'Also keeps the transcript in this [store](sessions.md#stores).',
     },
     sessionStoreFlush: { schema: text, description: 'When entries go to the store. Default: `batched`.' },
     loadTimeoutMs: { schema: positive, description: 'How long a resume waits for the store. Default: 60,000.' },
@@ -217,11 +218,11 @@ const INPUT_OUTPUT = defineEntries(
     extraArgs: {
       schema: object,
       reader: 'config',
-      description: "[Command-line flags](cli.md). `{ 'replay-user-messages': null }` echoes each prompt.",
+      description: "[Command-line flags](#flags). `{ 'replay-user-messages': null }` echoes each prompt.",
     },
     spawnClaudeCodeProcess: {
       schema: callback,
-      description: 'Starts [our program](cli.md#a-process-for-each-query), in which the agent then runs.',
+      description: 'Starts [our program](cli.md#the-control-protocol), in which the agent then runs.',
     },
     executable: { schema: text, description: 'With `spawnClaudeCodeProcess`, the runtime. Default: this one.' },
     executableArgs: {

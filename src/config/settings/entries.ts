@@ -239,7 +239,7 @@ const EXTENSIONS = defineEntries(
       schema: pluginSwitches,
       setBy: 'limited',
       isLenient: always,
-      description: 'The installed [plugins](skills.md#plugins) to load, as `"name@marketplace": true`.',
+      description: 'The installed [plugins](extensions.md#plugins) to load, as `"name@marketplace": true`.',
     },
     extraKnownMarketplaces: {
       schema: anyObject,
@@ -257,7 +257,7 @@ const EXTENSIONS = defineEntries(
       schema: text,
       reader: 'agent',
       isLenient: always,
-      description: 'The name of an [output style](skills.md#output-styles).',
+      description: 'The name of an [output style](extensions.md#skills-and-commands).',
     },
     language: { schema: text, reader: 'agent', description: 'The language that the model is told to answer in.' },
     includeGitInstructions: {
@@ -278,7 +278,7 @@ const EXTENSIONS = defineEntries(
       schema: record(enumSetting(['on', 'name-only', 'user-invocable-only', 'off'])),
       setBy: 'limited',
       isLenient: (path) => path.length > 0,
-      description: 'Hides or turns off [skills](skills.md), by name.',
+      description: 'Hides or turns off [skills](extensions.md#skills-and-commands), by name.',
     },
     disableSkillShellExecution: { schema: flag, setBy: 'tighten', description: "A skill's `!` commands are not run." },
   },

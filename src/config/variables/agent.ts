@@ -97,7 +97,7 @@ export const PROGRAM_VARIABLES = defineEntries(
     OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: {
       schema: toggle,
       reader: 'agent',
-      description: 'Puts the text of messages in [spans](tracing.md).',
+      description: 'Puts the text of messages in [spans](deploying.md#tracing).',
     },
     CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING: {
       schema: toggle,
