@@ -20,6 +20,7 @@ export interface Invocation {
 
 const COMMANDS = {
   review: 'review code, and report findings as text, JSON or SARIF',
+  serve: 'serve the Managed Agents API, with a web console',
   sessions: 'list and show past sessions',
   doctor: 'check the model, settings, ripgrep and MCP servers',
   auth: 'status: say which credentials a query would use',

@@ -86,7 +86,7 @@ describe('input and output', () => {
     const { run } = await program()
     const help = await run(['--help'])
     expect(help).toMatchObject({ code: 0, stderr: '' })
-    expect(help.stdout).toMatch(/review.*sessions.*doctor.*worker.*--max-budget-usd/s)
+    expect(help.stdout).toMatch(/review.*\n {2}serve .*sessions.*doctor.*worker.*--max-budget-usd/s)
     expect(await run(['-v'])).toEqual({ code: 0, stdout: `agent-kernel ${VERSION}\n`, stderr: '' })
   })
 })
