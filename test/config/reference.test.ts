@@ -91,6 +91,7 @@ test('the reader that an entry names does mention it', () => {
 
 test('every variable that the code reads has an entry', () => {
   const names = [...readCode('src').matchAll(/\b(?:env|variables)\.([A-Z][A-Z_0-9]+)\b/g)].map(([, name]) => name)
-  // These two belong to programs that we start, and to the terminal.
-  expect(names.filter((name) => !(name in VARIABLES) && name !== 'PATH' && name !== 'TERM')).toEqual([])
+  // These belong to programs that we start, and to the terminal.
+  const foreign = ['PATH', 'TERM', 'VISUAL', 'EDITOR']
+  expect(names.filter((name) => !(name in VARIABLES) && !foreign.includes(name))).toEqual([])
 })
