@@ -1,8 +1,7 @@
 import type { Client } from '../worker/index.js'
+import type { Log } from './log.js'
 import type { Sandboxes } from './sandbox/index.js'
 import type { Store } from './store/index.js'
-
-export type Log = (level: 'info' | 'warn' | 'error', message: string, fields?: object) => void
 
 /** What both the routes and the worker's agent use. */
 export interface ServiceDeps {

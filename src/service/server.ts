@@ -7,7 +7,7 @@ import { abortScope } from '../util/abort.js'
 import { errorMessage } from '../util/text.js'
 import { connectClient, startWorker } from '../worker/index.js'
 import { AGENT_NAME, createAgent, QUEUE_NAME } from './agent/index.js'
-import type { Log, ServiceDeps } from './deps.js'
+import type { ServiceDeps } from './deps.js'
 import { ApiError } from './errors.js'
 import { createApp } from './http/app.js'
 import { KeyLimits, type Limits } from './http/limits.js'
@@ -37,8 +37,6 @@ export interface ServiceOptions extends SandboxOptions {
   concurrency: number
   lockMs: number
   maxAttempts?: number
-  env: ServiceDeps['env']
-  log: Log
 }
 
 export interface Service {

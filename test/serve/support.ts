@@ -1,7 +1,7 @@
 // Starts the real program, and drives it with the official client.
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { chownSync, mkdtempSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { createInterface } from 'node:readline'
@@ -25,8 +25,8 @@ export async function collect(items) {
 }
 
 /** One process of `agent-kernel serve`. It rejects with the log if that does not come up. */
-export async function spawnServer(args, env) {
-  const child = spawn(process.execPath, [CLI, 'serve', '--port', '0', ...args], { env })
+export async function spawnServer(args, env, { uid, stdio } = {}) {
+  const child = spawn(process.execPath, [CLI, 'serve', '--port', '0', ...args], { env, uid, gid: uid, stdio })
   const closed = once(child, 'close')
   const server = { child, url: '', stdout: '', log: '' }
   child.stderr.on('data', (chunk) => (server.log += chunk))
@@ -43,8 +43,9 @@ export async function spawnServer(args, env) {
 }
 
 /** A data folder, a scripted model and a server. Tests may share one: each session has a script of its own. */
-export async function startService({ args = ['--no-sandbox'], env: more = {} } = {}) {
+export async function startService({ args = ['--no-sandbox'], env: more = {}, uid, stdio } = {}) {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'agent-kernel-')))
+  if (uid) chownSync(scratch, uid, uid)
   const data = join(scratch, 'data')
   const model = scriptedModel([])
   /** By a text, what the model waits for before it sends that. */
@@ -55,7 +56,7 @@ export async function startService({ args = ['--no-sandbox'], env: more = {} } =
 
   /** A further server on the same data. */
   async function start(extra = []) {
-    const server = await spawnServer(['--data', data, ...args, ...extra], env)
+    const server = await spawnServer(['--data', data, ...args, ...extra], env, { uid, stdio })
     servers.push(server)
     const connect = (apiKey = KEY) => new Anthropic({ baseURL: server.url, apiKey, maxRetries: 0 }).beta
     return Object.assign(server, { connect, api: connect() })

@@ -3,8 +3,8 @@ import { resolve } from 'node:path'
 import { type Command, InvalidArgumentError } from 'commander'
 import { readProcessVariables } from '../../config/index.js'
 import { toSafeJson } from '../../presentation/plain.js'
-import type { Log } from '../../service/deps.js'
 import { DEFAULT_WORKSPACE, Keys } from '../../service/keys.js'
+import type { Log } from '../../service/log.js'
 import { startService } from '../../service/server.js'
 import { DEFAULT_LOCK_MS } from '../../worker/worker.js'
 import { killWhenBlocked } from '../blocked-loop.js'
@@ -21,6 +21,9 @@ interface ServeFlags {
   sandbox: boolean
   hostCommand?: string
   allowPrivateNetwork: boolean
+  sessionMemoryMb: number
+  sessionProcesses: number
+  sessionDiskMb: number
   concurrency: number
   lockMs: number
   maxAttempts?: number
@@ -52,6 +55,7 @@ export async function run(args: string[], signal: AbortSignal): Promise<number> 
     maxAttempts: flags.maxAttempts,
     isolates: flags.sandbox,
     allowsPrivateNetwork: flags.allowPrivateNetwork,
+    sessionLimits: { memoryMb: flags.sessionMemoryMb, processes: flags.sessionProcesses, diskMb: flags.sessionDiskMb },
     limits: { requestsPerMinute: flags.maxRequestsPerMinute, streams: flags.maxStreams },
     env: { ...process.env },
   })
@@ -80,6 +84,9 @@ function defineCommand(): Command {
     .option('--host-command <command>', "gives a shell in a session's container or machine, in place of bubblewrap")
     .option('--no-sandbox', "run tools with the server's own rights, files and network")
     .option('--allow-private-network', 'let sessions reach loopback and private addresses', false)
+    .option('--session-memory-mb <size>', "the memory of a session's sandbox", wholeNumber, 4096)
+    .option('--session-processes <count>', 'its processes and threads', wholeNumber, 512)
+    .option('--session-disk-mb <size>', 'its files, less uploads', wholeNumber, 10_240)
     .option('--concurrency <count>', 'how many sessions run here at once', numberUpTo(100_000), 1000)
     .option('--lock-ms <ms>', 'how long a silent machine keeps its sessions', wholeNumber, DEFAULT_LOCK_MS)
     .option('--max-attempts <count>', 'how many servers a turn may lose in a row (default: 5)', wholeNumber)
@@ -96,6 +103,7 @@ function numberUpTo(most: number): (text: string) => number {
 
 function checkFlags({ hostCommand, sandbox, concurrency }: ServeFlags, databaseUrl: string | undefined): void {
   if (hostCommand !== undefined && !sandbox) throw new Error('Give either --host-command or --no-sandbox.')
+  if (hostCommand?.trim() === '') throw new Error('--host-command is empty.')
   if (concurrency === 0 && !databaseUrl)
     throw new Error('With --concurrency 0 and no --database, no session would run.')
 }

@@ -1,4 +1,5 @@
 // The lists of hosts that an agent or an environment may have.
+import { isListed } from '../sandbox/allowed-hosts.js'
 import type { CloudConfig, ToolsetConfig } from '../wire.js'
 
 interface DomainDecision {
@@ -27,9 +28,9 @@ export function applyDomainLists(config: ToolsetConfig | undefined, input: Recor
 }
 
 export function allowsMcpServer({ networking }: CloudConfig, url: string): boolean {
-  if (networking.type === 'unrestricted' || networking.allow_mcp_servers) return true
-  const [hostname, { host }] = [toHostname(url), new URL(url)]
-  return networking.allowed_hosts.some((allowed) =>
-    allowed.startsWith('*.') ? hostname.endsWith(allowed.slice(1)) : allowed === hostname || allowed === host,
+  return (
+    networking.type === 'unrestricted' ||
+    networking.allow_mcp_servers ||
+    isListed(new URL(url), networking.allowed_hosts)
   )
 }

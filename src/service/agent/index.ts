@@ -55,7 +55,9 @@ async function openSandbox(
   { atEnd }: WorkerAgentContext,
 ): Promise<Sandbox> {
   const { sandboxes, store } = deps
-  if (sandboxes.unavailable) throw new Error(sandboxes.unavailable)
+  // The server that accepted the session may have been started with other flags.
+  const problem = sandboxes.unavailable ?? sandboxes.findUnsupported(environment)
+  if (problem) throw new Error(problem)
   const uploads = resources.map(({ file_id, mount_path }) => ({
     source: store.files.path(file_id),
     mountPath: mount_path,

@@ -1,3 +1,4 @@
+import { errorCode } from '../../util/text.js'
 import type { ServiceDeps } from '../deps.js'
 import { guessType } from '../http/upload.js'
 import type { Sandbox } from '../sandbox/index.js'
@@ -24,8 +25,13 @@ export async function collectOutputs(
         return [...problems, `A session keeps at most ${MAX_OUTPUTS} outputs.`]
       }
       const scope = { type: 'session', id: sessionId } as const
-      if (size > MAX_FILE_BYTES) problems.push(`${name} is larger than ${MAX_FILE_BYTES / 2 ** 20} MB.`)
-      else await files.add(workspace, { filename: name, mime_type: guessType(name), scope, outputVersion }, read())
+      try {
+        if (size > MAX_FILE_BYTES) problems.push(`${name} is larger than ${MAX_FILE_BYTES / 2 ** 20} MB.`)
+        else await files.add(workspace, { filename: name, mime_type: guessType(name), scope, outputVersion }, read())
+      } catch (error) {
+        if (errorCode(error) !== 'EACCES') throw error
+        problems.push(`${name} is not readable.`)
+      }
     }
     return problems
   } finally {

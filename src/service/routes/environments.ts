@@ -19,7 +19,8 @@ export function environmentRoutes({ store: { environments }, sandboxes }: Servic
   function applyUpdate(old: Environment, given: EnvironmentUpdate): Environment {
     if (old.archived_at) refuse(`The environment ${old.id} is archived.`, 'environment_archived')
     const config = mergeConfig(old.config, given.config)
-    const problem = given.config && sandboxes.findUnsupported(config)
+    // The network is checked for each session, since one without the toolset needs no sandbox to enforce it.
+    const problem = given.config && sandboxes.findUnsupported({ packages: config.packages })
     if (problem) refuse(problem)
     const metadata = Object.entries(mergeMetadata(old.metadata, given.metadata)).filter(([, value]) => value !== '')
     const description = orKept(given.description, old.description)

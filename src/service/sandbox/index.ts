@@ -1,39 +1,21 @@
-import { createReadStream } from 'node:fs'
-import { cp, lstat, mkdir, readdir, rm } from 'node:fs/promises'
+import { mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import { type Sandboxes, type SandboxOptions, UPLOADS_FOLDER } from './types.js'
+import { createBubblewrapSandboxes } from './bubblewrap/index.js'
+import { createCommandSandboxes } from './host-command.js'
+import type { Sandboxes, SandboxOptions } from './types.js'
+import { createUnconfinedSandboxes } from './unconfined.js'
 
 export * from './types.js'
 
-export async function createSandboxes({ dataFolder, isolates }: SandboxOptions): Promise<Sandboxes> {
-  const folderOf = (sessionId: string): string => join(dataFolder, 'sessions', sessionId)
-  return {
-    unavailable: isolates ? 'There is no sandbox. Start the server with --no-sandbox.' : undefined,
-    findUnsupported: () => undefined,
-    async open({ sessionId, uploads }) {
-      const root = folderOf(sessionId)
-      const folders = {
-        workspace: join(root, 'workspace'),
-        uploads: join(root, 'uploads'),
-        outputs: join(root, 'outputs'),
-      }
-      for (const folder of Object.values(folders)) await mkdir(folder, { recursive: true })
-      for (const { source, mountPath } of uploads)
-        await cp(source, folders.uploads + mountPath.slice(UPLOADS_FOLDER.length))
-      return {
-        options: { cwd: folders.workspace, additionalDirectories: [root] },
-        folders,
-        async *outputs() {
-          for (const name of await readdir(folders.outputs, { recursive: true })) {
-            const path = join(folders.outputs, name)
-            const stats = await lstat(path)
-            if (stats.isFile())
-              yield { name, size: stats.size, modifiedMs: stats.mtimeMs, read: () => createReadStream(path) }
-          }
-        },
-        async close() {},
-      }
-    },
-    remove: (sessionId) => rm(folderOf(sessionId), { recursive: true, force: true }),
+export async function createSandboxes(options: SandboxOptions): Promise<Sandboxes> {
+  const { dataFolder, hostCommand, isolates, log } = options
+  const root = join(dataFolder, 'sessions')
+  await mkdir(root, { recursive: true, mode: 0o700 })
+  if (hostCommand !== undefined) {
+    log('warn', "With --host-command, the server sets no limit on a session's network, memory, processes or disk.")
+    return createCommandSandboxes(root, hostCommand, log)
   }
+  if (isolates) return createBubblewrapSandboxes(root, options)
+  log('warn', 'With --no-sandbox, tools can reach all that the server can, its keys too, and have no limits.')
+  return createUnconfinedSandboxes(root)
 }

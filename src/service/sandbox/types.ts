@@ -1,7 +1,10 @@
 import type { Options } from '../../index.js'
+import type { Log } from '../log.js'
 import type { CloudConfig } from '../wire.js'
 
 export const UPLOADS_FOLDER = '/mnt/session/uploads'
+export const FOLDERS = { workspace: '/workspace', uploads: UPLOADS_FOLDER, outputs: '/mnt/session/outputs' }
+export const WORKING_FOLDERS = { cwd: FOLDERS.workspace, additionalDirectories: [FOLDERS.uploads, FOLDERS.outputs] }
 
 export interface SandboxOptions {
   /** Sessions' folders are kept in it. Their tools see nothing else of it. */
@@ -11,6 +14,17 @@ export interface SandboxOptions {
   /** False runs tools with the server's own rights. */
   isolates: boolean
   allowsPrivateNetwork: boolean
+  sessionLimits: SessionLimits
+  /** The server's own, which may name a proxy. No sandbox sees it. */
+  env: Record<string, string | undefined>
+  log: Log
+}
+
+export interface SessionLimits {
+  memoryMb: number
+  /** Threads count too. */
+  processes: number
+  diskMb: number
 }
 
 /** Where the tools of sessions run. Each session's files last until it is removed. */
@@ -18,7 +32,7 @@ export interface Sandboxes {
   /** Why no session may have the toolset, with the remedy. */
   readonly unavailable: string | undefined
   /** What of an environment cannot be provided here, by name. */
-  findUnsupported(config: CloudConfig): string | undefined
+  findUnsupported(config: Partial<CloudConfig>): string | undefined
   /** For one run, on any machine. It rejects if the sandbox cannot be as `spec` says. */
   open(spec: SandboxSpec): Promise<Sandbox>
   remove(sessionId: string): Promise<void>
@@ -36,7 +50,7 @@ export interface Sandbox {
   options: Pick<Options, 'host' | 'cwd' | 'additionalDirectories'>
   /** As the tools see them. */
   folders: { workspace: string; uploads: string; outputs: string }
-  /** The regular files in the folder of outputs, at any depth. No link is followed. */
+  /** For the end of a run: the regular files in the folder of outputs, at any depth. No link is followed. */
   outputs(): AsyncIterable<OutputFile>
   /** Leaves no process. */
   close(): Promise<void>
