@@ -18,7 +18,9 @@ const SCALE_MS = 60_000
 
 const TYPES: Record<string, ImageType> = { jpg: 'image/jpeg', png: 'image/png', gif: 'image/gif', webp: 'image/webp' }
 
-/** Process-wide, because a decoded image takes so much memory. */
+/**
+ * Process-wide, because a decoded image takes so much memory: 290 MB for 24 megapixels, or 450 MB to turn it upright.
+ */
 const threads = new Semaphore(1)
 
 /** `undefined` unless the bytes begin as a PNG, JPEG, GIF or WebP image does. */
