@@ -31,6 +31,8 @@ export interface Database {
   lastInLog(ticket: Ticket): Promise<{ position: number; line: string } | undefined>
   /** The lines of all of a session's logs in the order of their writing, from beyond the cursor `after`. */
   readSessionLog(sessionId: string, after: number, order: 'asc' | 'desc', limit: number): Promise<SessionLine[]>
+  /** The cursor of each session's last line: 0 if it has none, and `null` if the session is not there. */
+  readLastCursors(sessionIds: string[]): Promise<(number | null)[]>
 
   // These two write nothing, and resolve to false, unless `writer` is the session's.
   /** Lines whose positions are taken are skipped, so that it can be repeated. */

@@ -52,9 +52,10 @@ export async function* followSession(
   after: number,
   signal: AbortSignal,
 ): AsyncGenerator<SessionEvent | SessionDelta, void> {
-  const notices = new NoticeReader(queue.notices, sessionId)
-  const deltas = new DeltaFilter()
   let cursor = after
+  const isBehind = async (): Promise<boolean> => ((await queue.cursors.lastCursor(sessionId)) ?? Infinity) > cursor
+  const notices = new NoticeReader(queue.notices, sessionId, isBehind)
+  const deltas = new DeltaFilter()
   try {
     for (let notice: Notice = { type: 'log' }; ; notice = await notices.next(signal)) {
       if (notice.type === 'delta') {

@@ -12,9 +12,13 @@ export class NoticeReader {
   readonly #unread: Notice[] = []
   readonly #arrived = new Wakeup()
   readonly #stopListening: () => void
-  readonly #timer = setInterval(() => this.#add({ type: 'gap' }), LOOK_EVERY_MS)
+  readonly #timer: NodeJS.Timeout
 
-  constructor(notices: Notices, sessionId: string) {
+  /** `mayHaveMissed` spares a reader its look, where there is a cheaper way to tell that nothing is new. */
+  constructor(notices: Notices, sessionId: string, mayHaveMissed = async (): Promise<boolean> => true) {
+    this.#timer = setInterval(async () => {
+      if (await mayHaveMissed().catch(() => true)) this.#add({ type: 'gap' })
+    }, LOOK_EVERY_MS)
     this.#stopListening = notices.listen(sessionId, (notice) => this.#add(notice))
   }
 

@@ -1,6 +1,7 @@
 // A queue's sessions, read and changed. The records are the truth; a job only wakes a worker.
 import { AgentKernelError } from '../api/errors.js'
 import { KeyedLock } from '../util/keyed-lock.js'
+import { CursorPoll } from './cursor-poll.js'
 import { type Backend, callDatabase, type Database, type JobQueue } from './database.js'
 import { openBackend } from './databases/index.js'
 import { QueueError } from './errors.js'
@@ -23,6 +24,7 @@ export class Queue {
   readonly database: Database
   readonly jobs: JobQueue
   readonly notices: Notices
+  readonly cursors: CursorPoll
   readonly #backend: Backend
   /** Changes to one session take turns in this process. If they raced, all but one would have to be repeated. */
   readonly #lock = new KeyedLock()
@@ -32,6 +34,7 @@ export class Queue {
     this.database = backend.database
     this.jobs = backend.jobs
     this.notices = new Notices(backend.channel)
+    this.cursors = new CursorPoll(backend.database)
     this.#backend = backend
   }
 

@@ -2,7 +2,8 @@
 import { randomUUID } from 'node:crypto'
 import { calls, says, scriptedModel } from 'agent-kernel/testing'
 import { connectClient, startWorker } from 'agent-kernel/worker'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { Notices } from '../../src/worker/notices.js'
 import { drain, project, until } from '../support/index.js'
 
 const LOOKUP = { name: 'lookup', description: 'Looks up.', inputSchema: { type: 'object' } }
@@ -96,6 +97,26 @@ export function sessionSuite(place) {
     s.t.write('go', '')
     for (const ticket of [first, second]) expect((await s.follow(ticket)).result.result).toBe('both')
     expect(s.model.requests[1].text).toContain('and this too')
+  })
+
+  test('subscribers learn of an event and of a deletion whose notices were lost', async () => {
+    const { client } = await start([])
+    const [quiet, noted, deleted] = [randomUUID(), randomUUID(), randomUUID()]
+    const subscribers = []
+    for (const sessionId of [quiet, noted, deleted]) {
+      await client.createSession({ sessionId })
+      const events = await client.subscribe(sessionId)
+      await client.addNote(sessionId, 'heard')
+      await events.next()
+      subscribers.push(events)
+    }
+    const [nothing, note, end] = subscribers.map((events) => events.next())
+    nothing.catch(() => {})
+    const silenced = vi.spyOn(Notices.prototype, 'publish').mockReturnValue()
+    onTestFinished(() => silenced.mockRestore())
+    await client.addNote(noted, 'unheard')
+    await client.deleteSession(deleted)
+    expect([(await note).value.data, (await end).done]).toEqual(['unheard', true])
   })
 
   test('a prompt that is interrupted before it runs stays in the conversation', async () => {

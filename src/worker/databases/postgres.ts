@@ -8,7 +8,7 @@ import { loadBullmq } from './bullmq-jobs.js'
 import { PostgresChannel } from './postgres-channel.js'
 import { openPostgresJobs } from './postgres-jobs.js'
 import { requireSessionPooling } from './postgres-pooling.js'
-import { selectByAge, selectSessionLog } from './shared-sql.js'
+import { selectByAge, selectLastCursors, selectSessionLog } from './shared-sql.js'
 
 const CONNECTIONS = 5
 
@@ -99,6 +99,7 @@ const LIST = `
 
 const REMOVE = `DELETE FROM ${SESSION} AND revision = $3 RETURNING revision`
 const READ_LOG = `SELECT item FROM ${LOG} AND position >= $4::bigint ORDER BY position LIMIT $5`
+const LAST_CURSORS = selectLastCursors('unnest($2::text[]) WITH ORDINALITY AS wanted (id, number)')
 const LAST_IN_LOG = `SELECT position, item AS line FROM ${LOG} ORDER BY position DESC LIMIT 1`
 
 export async function openPostgres(options: BackendOptions): Promise<Backend> {
@@ -153,6 +154,9 @@ function createDatabase(pool: PostgresPool, queue: string): Database {
       return (await ask<{ position: number; line: string }>(LAST_IN_LOG, sessionId, promptId))[0]
     },
     readSessionLog: (sessionId, after, order, limit) => ask(selectSessionLog(order), sessionId, after, limit),
+    async readLastCursors(sessionIds) {
+      return (await ask<{ cursor: number | null }>(LAST_CURSORS, sessionIds)).map(({ cursor }) => cursor)
+    },
     appendToLog: (writer, { sessionId, promptId }, from, lines) =>
       holds(APPEND_TO_LOG, sessionId, promptId, writer, from, lines),
     async appendToTranscript(writer, key, entries) {

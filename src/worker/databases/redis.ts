@@ -67,6 +67,12 @@ const READ = `
   for i, key in ipairs(KEYS) do found[i] = redis.call('HMGET', key, 'revision', 'record') end
   return found`
 
+// Takes each session's record and history.
+const LAST_CURSORS = `
+  local found = {}
+  for i = 1, #KEYS / 2 do found[i] = redis.call('EXISTS', KEYS[2 * i - 1]) == 1 and redis.call('LLEN', KEYS[2 * i]) end
+  return found`
+
 const APPEND_TO_LOG = `
   for i = 2 + redis.call('LLEN', KEYS[1]) - ARGV[1], #ARGV do
     local length = redis.call('RPUSH', KEYS[1], ARGV[i])
@@ -168,6 +174,10 @@ function createDatabase(client: Redis, root: string): Database {
       const found = await run<[number, string, string][]>(READ_HISTORY, [historyKey(sessionId)], values)
       const lines = found.map(([cursor, promptId, line]) => ({ cursor, promptId, line }))
       return order === 'asc' ? lines : lines.reverse()
+    },
+    readLastCursors(sessionIds) {
+      const keys = sessionIds.flatMap((id) => [recordKey(id), historyKey(id)])
+      return run(LAST_CURSORS, keys)
     },
     list: (state, after, limit) =>
       callDatabase(() => client.zrangebylex(`${root}:${state}`, `(${after}`, '+', 'LIMIT', 0, limit)),

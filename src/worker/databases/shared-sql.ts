@@ -24,3 +24,14 @@ export function selectSessionLog(order: 'asc' | 'desc'): string {
     FROM agent_kernel_queue_logs WHERE queue = $1 AND session_id = $2
     AND ${order === 'asc' ? 'sequence > $3 ORDER BY sequence' : 'sequence < $3 ORDER BY sequence DESC'} LIMIT $4`
 }
+
+/** `wanted` is a table of the sessions' `id`, each with its `number` in the order of the results. */
+export function selectLastCursors(wanted: string): string {
+  const session = 'WHERE queue = $1 AND session_id = wanted.id'
+  return `
+    SELECT (
+      SELECT CAST(coalesce((SELECT max(sequence) FROM agent_kernel_queue_logs ${session}), 0) AS double precision)
+      FROM agent_kernel_queue_sessions ${session}
+    ) AS cursor
+    FROM ${wanted} ORDER BY number`
+}

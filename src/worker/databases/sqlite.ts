@@ -3,7 +3,7 @@ import type { SessionStoreEntry } from '../../api/index.js'
 import { escapeUuid, keyColumns } from '../../stores/postgres-append.js'
 import type { Backend, Database, SessionAge, SessionLine } from '../database.js'
 import { sessionStatus, VERSION } from '../formats.js'
-import { selectByAge, selectSessionLog } from './shared-sql.js'
+import { selectByAge, selectLastCursors, selectSessionLog } from './shared-sql.js'
 import type { SqliteFile, Statement } from './sqlite-file.js'
 
 const ENTRIES_PAGE = 1000
@@ -72,6 +72,7 @@ const LIST = `
   WHERE queue = $1 AND state = $2 AND state <> 'idle' AND session_id > $3 ORDER BY session_id LIMIT $4`
 const REMOVE = `DELETE FROM ${SESSION} AND revision = $3 RETURNING revision`
 const READ_LOG = `SELECT item FROM ${LOG} AND position >= $4 ORDER BY position LIMIT $5`
+const LAST_CURSORS = selectLastCursors('(SELECT value AS id, key AS number FROM json_each($2)) AS wanted')
 const LAST_IN_LOG = `SELECT position, item AS line FROM ${LOG} ORDER BY position DESC LIMIT 1`
 const READ_ENTRIES = `
   SELECT position, entry FROM ${TRANSCRIPT} AND subpath = $3 AND position > $4 ORDER BY position LIMIT ${ENTRIES_PAGE}`
@@ -128,6 +129,11 @@ function createDatabase(file: SqliteFile, queue: string): Database {
     },
     readSessionLog: (sessionId, after, order, limit) =>
       ask<SessionLine>(selectSessionLog(order), sessionId, after, limit),
+    async readLastCursors(sessionIds) {
+      return (await ask<{ cursor: number | null }>(LAST_CURSORS, JSON.stringify(sessionIds))).map(
+        ({ cursor }) => cursor,
+      )
+    },
     appendToLog(writer, { sessionId, promptId }, from, lines) {
       const added = lines.map(
         (line, index): Statement => [ADD_TO_LOG, [queue, sessionId, promptId, from + index, line]],
