@@ -5,7 +5,7 @@ import { AgentKernelError } from '../../api/errors.js'
 import { sleep } from '../../util/abort.js'
 import { callDatabase } from '../database.js'
 
-const ROUNDS = 3
+const ROUNDS = 5
 /** Lets a notification that is on its way arrive. */
 const PAUSE_MS = 500
 
