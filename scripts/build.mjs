@@ -61,6 +61,20 @@ const serviceValibot = {
     id === `${VALIBOT}?service` ? { code: readFileSync(VALIBOT, 'utf8'), moduleSideEffects: false } : null,
 }
 
+/** V8 takes longer over this one pattern than over the rest of pi-tui, so it is made when the first emoji comes. */
+const lazyEmojiPattern = {
+  name: 'lazy-emoji-pattern',
+  transform: {
+    filter: { id: /pi-tui[\\/]dist[\\/]utils\.js$/ },
+    handler: (code) =>
+      code.replace(
+        String.raw`rgiEmojiRegex = /^\p{RGI_Emoji}$/v`,
+        () =>
+          String.raw`rgiEmojiRegex = { test(text) { return (this.made ??= new RegExp("^\\p{RGI_Emoji}$", "v")).test(text) } }`,
+      ),
+  },
+}
+
 const common = {
   platform: 'node',
   external: isExternal,
@@ -73,7 +87,7 @@ const entries = await build({
   input: ENTRIES,
   // pi-tui does not say that its modules can be left out when unused.
   treeshake: { moduleSideEffects: [{ test: /pi-tui/, sideEffects: false }] },
-  plugins: [optionalPeers, userBundles, builtIns, serviceValibot],
+  plugins: [optionalPeers, userBundles, builtIns, serviceValibot, lazyEmojiPattern],
   preserveEntrySignatures: 'allow-extension',
   output: {
     dir,
@@ -84,7 +98,13 @@ const entries = await build({
     charset: 'ascii',
     codeSplitting: {
       groups: [
-        // All that query() needs from the start, and all that it needs to read settings, are one file each.
+        // The little of the kernel that the terminal needs to show its editor.
+        {
+          name: 'base',
+          test: /src[\\/](api.errors|permissions.(modes|rule-text)|util.(abort|text|version))\.ts$/,
+          priority: 2,
+        },
+        // All else that query() needs from the start, and all that it needs to read settings, are one file each.
         { name: 'kernel', test: (id) => id === resolve(ENTRIES.index), priority: 1 },
         { name: 'file-readers', test: (id) => id === resolve('src/config/file-readers.ts') },
       ],

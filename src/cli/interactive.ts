@@ -2,15 +2,13 @@
 import type { Options } from '../api/index.js'
 import { Terminal } from '../terminal/index.js'
 import type { Invocation } from './arguments.js'
-import { keepingRecordedPrompt } from './run-query.js'
 
-export async function runSession(
-  { prompt, picksSession }: Invocation,
-  given: Options,
-  signal: AbortSignal,
-): Promise<number> {
-  const options = keepingRecordedPrompt(given)
-  const terminal = new Terminal({ prompt, picksSession, options, stopProcess, signal })
+export async function runTerminal({ prompt, picksSession, flags }: Invocation, signal: AbortSignal): Promise<number> {
+  async function loadOptions(): Promise<Options> {
+    const [options, { keepingRecordedPrompt }] = await Promise.all([import('./options.js'), import('./run-query.js')])
+    return keepingRecordedPrompt(await options.loadOptions(flags, signal))
+  }
+  const terminal = new Terminal({ prompt, picksSession, loadOptions, stopProcess, signal })
   const suspend = (): void => terminal.suspend()
   const restore = (): void => terminal.restore()
   function stopProcess(): void {

@@ -8,7 +8,8 @@ import { Ui } from './screen/ui.js'
 import { paint } from './style.js'
 
 export interface TerminalOptions {
-  options: Options
+  /** Called once the editor is up. */
+  loadOptions(): Promise<Options>
   prompt: string | undefined
   /** Begins with the list of sessions. */
   picksSession: boolean
@@ -59,10 +60,10 @@ export class Terminal {
   }
 
   async #start(): Promise<void> {
-    const { options, prompt, picksSession } = this.#options
+    const { loadOptions, prompt, picksSession } = this.#options
     // What was typed ahead is shown before the loading holds up the event loop.
     await setImmediate()
-    const { App } = await import('./app.js')
+    const [{ App }, options] = await Promise.all([import('./app.js'), loadOptions()])
     this.#app = await App.start(this.#ui, {
       options,
       prompt,

@@ -1,5 +1,5 @@
 // What the user types, and where it goes.
-import { chmodSync, readFileSync } from 'node:fs'
+import { chmodSync, readdirSync, readFileSync } from 'node:fs'
 import { calls, says } from 'agent-kernel/testing'
 import { expect, test } from 'vitest'
 import { isRunning, until } from '../support/index.js'
@@ -276,14 +276,25 @@ test("Ctrl-G opens the user's editor, Ctrl-V takes an image, and /copy gives the
   expect(t.read('copied')).toBe('An **answer**.')
 })
 
-test("the library's entries load nothing of the terminal", () => {
-  const loaded = new Set(
-    ['index.js', 'testing.js', 'cli.js'].map((name) => new URL(`../../dist/${name}`, import.meta.url).href),
-  )
-  for (const url of loaded) {
+/** The code of these files of the build, and of all that they import from the start. */
+function readWithImports(paths) {
+  const urls = new Set(paths.map((path) => new URL(`../../dist/${path}`, import.meta.url).href))
+  let all = ''
+  for (const url of urls) {
     const code = readFileSync(new URL(url), 'utf8')
-    expect(code).not.toMatch(/pi-tui|src\/terminal/)
-    for (const [, path] of code.matchAll(/^(?:import|export) .*"(\.[^"]+)";$/gm)) loaded.add(new URL(path, url).href)
+    for (const [, path] of code.matchAll(/^(?:import|export) .*"(\.[^"]+)";$/gm)) urls.add(new URL(path, url).href)
+    all += code
   }
-  expect(loaded.size).toBeGreaterThan(3)
+  return all
+}
+
+test('the library loads nothing of the terminal, and the editor does not wait for the library', () => {
+  const chunks = readdirSync('dist/chunks').filter((name) => /^(prompt|interactive)-/.test(name))
+  const library = readWithImports(['index.js', 'testing.js'])
+  const editor = readWithImports(['cli.js', ...chunks.map((name) => `chunks/${name}`)])
+  const has = (code) => [/getGraphemeSegmenter|\?2026h/.test(code), code.includes('function query(')]
+  expect([has(library), has(editor)]).toEqual([
+    [false, true],
+    [true, false],
+  ])
 })

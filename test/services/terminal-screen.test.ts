@@ -210,13 +210,15 @@ test("after Ctrl-Z in the user's editor, fg gives that the keys", async () => {
   await t.idle('> edited text\n')
 })
 
-test('with no provider it says how to set one, and a missing session is an error', async () => {
+test('with no provider it says how to set one, and a missing session or a bad flag is an error', async () => {
   const t = await shell([], { env: { ANTHROPIC_API_KEY: '', ANTHROPIC_BASE_URL: '' } })
   t.start()
   await t.see(/ANTHROPIC_API_KEY=.*\n(.*\n)+exit 1/)
   t.send('clear; export ANTHROPIC_API_KEY=dummy ANTHROPIC_BASE_URL=http://127.0.0.1:1')
   t.start(`--resume ${crypto.randomUUID()}`)
   await t.see(/agent-kernel: No conversation found.*\nexit 1/)
+  t.start('--max-turns many')
+  await t.see(/agent-kernel: --max-turns.*\nexit 1/)
   await expectRestored(t)
 })
 

@@ -6,8 +6,9 @@ import type { Options, ThinkingConfig } from '../../api/index.js'
 import { PERMISSION_MODES } from '../../permissions/modes.js'
 import { splitRules } from '../../permissions/rule-text.js'
 import { errorMessage } from '../../util/text.js'
-import { checkOptions, withoutAbsent } from '../options/check.js'
-import { loadJsonObject, loadServers, loadSettingsFlag, readTextFile, settingsOver } from './values.js'
+
+// The terminal parses its flags before it shows its editor, and loads the kernel only after that.
+const loadValues = (): Promise<typeof import('./values.js')> => import('./values.js')
 
 /** What a flag changes, given its value (empty for a switch) and the options so far. */
 type FlagEffect = (value: string, options: Options) => Options | Promise<Options>
@@ -30,7 +31,7 @@ const adds = (key: keyof Options, splitItems: (value: string) => unknown[] = spl
   return (value, { [key]: before }) => ({ [key]: [...(Array.isArray(before) ? before : []), ...splitItems(value)] })
 }
 const fromFile = (effect: FlagEffect): FlagEffect => {
-  return async (path, options) => effect(await readTextFile(path, options), options)
+  return async (path, options) => effect(await (await loadValues()).readTextFile(path, options), options)
 }
 
 const replacePrompt: FlagEffect = (value) => ({ systemPrompt: value || undefined })
@@ -38,24 +39,27 @@ const appendPrompt: FlagEffect = (value, { systemPrompt }) => ({ systemPrompt: w
 const chooseTools: FlagEffect = (value, options) =>
   value === 'default' ? { tools: { type: 'preset', preset: 'claude_code' } } : adds('tools')(value, options)
 const addServers: FlagEffect = async (value, options) => ({
-  mcpServers: { ...options.mcpServers, ...(await loadServers(value, options)) },
+  mcpServers: { ...options.mcpServers, ...(await (await loadValues()).loadServers(value, options)) },
 })
 const addAgents: FlagEffect = async (value, options) => ({
-  agents: { ...options.agents, ...((await loadJsonObject(value, options)) as Options['agents']) },
+  agents: { ...options.agents, ...((await (await loadValues()).loadJsonObject(value, options)) as Options['agents']) },
 })
 const setSchema: FlagEffect = async (value, options) => ({
-  outputFormat: { type: 'json_schema', schema: await loadJsonObject(value, options) },
+  outputFormat: { type: 'json_schema', schema: await (await loadValues()).loadJsonObject(value, options) },
 })
-const addSettings: FlagEffect = async (value, options) => ({
-  settings: await settingsOver(await loadSettingsFlag(value, options), options),
+const addSettings: FlagEffect = async (value, options) => {
+  const { loadSettingsFlag, settingsOver } = await loadValues()
+  return { settings: await settingsOver(await loadSettingsFlag(value, options), options) }
+}
+const setManaged: FlagEffect = async (value, options) => ({
+  managedSettings: await (await loadValues()).loadJsonObject(value, options),
 })
-const setManaged: FlagEffect = async (value, options) => ({ managedSettings: await loadJsonObject(value, options) })
 const addPlugin = (fields: object): FlagEffect => adds('plugins', (path) => [{ type: 'local', path, ...fields }])
 const skipPermissions = sets({ permissionMode: 'bypassPermissions', allowDangerouslySkipPermissions: true })
 
 /** The settings files are still read, so that their deny rules hold. */
 const runBare: FlagEffect = async (_, options) => ({
-  settings: await settingsOver({ disableAllHooks: true, claudeMdExcludes: ['**'] }, options),
+  settings: await (await loadValues()).settingsOver({ disableAllHooks: true, claudeMdExcludes: ['**'] }, options),
   strictMcpConfig: true,
   skills: options.skills ?? [],
   tools: Array.isArray(options.tools) ? options.tools : ['Bash', 'Edit', 'Read'],
@@ -194,6 +198,7 @@ export function longNames([usage]: Flag): string[] {
 
 /** A later flag replaces a value, and adds to a list. What is thrown names the flag. */
 export async function withFlags(given: Options, flags: readonly GivenFlag[]): Promise<Options> {
+  const { checkOptions, withoutAbsent } = await import('../options/check.js')
   let options = given
   for (const [flag, value] of flags.toSorted(([one], [other]) => ALL_FLAGS.indexOf(one) - ALL_FLAGS.indexOf(other))) {
     try {
