@@ -1,4 +1,4 @@
-// The terminal beside pi's and bare Node, each in a tmux pane. docs/terminal.md gives the method.
+// The terminal beside pi's and bare Node, each in a tmux pane.
 // Usage: npm run bench:terminal -- [--peers FOLDER] [--runs 7]
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
