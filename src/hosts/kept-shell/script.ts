@@ -20,6 +20,7 @@ const RUN_REQUEST = `
  * It forks each subshell before the request for it has come, in a process group of its own. The subshell writes to a
  * real pipe, which unlike Node's sockets can be opened as /dev/stdout. `cat` relays that pipe, and adds the word when
  * the last process has closed it. Descriptor 118 keeps the pipe open for a daemon that redirects its output.
+ * In the C locale `cat` starts without reading locale files.
  * Events go to stderr. After each call the shell waits for a line, and leaves if its input ends instead.
  */
 export const KEPT_SHELL_SCRIPT = `
@@ -28,7 +29,7 @@ export const KEPT_SHELL_SCRIPT = `
   [ "$2" = 0 ] || eval "$(PATH=/usr/bin:/bin:$PATH; head -c "$2")" >/dev/null;
   printf -v _ak_end '\\1%s' "$1";
   while :; do
-    exec 118> >(trap '' TERM; PATH=/usr/bin:/bin:$PATH; exec cat - /dev/fd/5 5<<<"$_ak_end" 117>&-);
+    exec 118> >(trap '' TERM; PATH=/usr/bin:/bin:$PATH; export LC_ALL=C; exec cat - /dev/fd/5 5<<<"$_ak_end" 117>&-);
     _ak_relay=$!;
     set -m; (${RUN_REQUEST}) & _ak_call=$!; set +m;
     exec 118>&-;
