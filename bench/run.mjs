@@ -2,11 +2,12 @@
 import { spawnSync } from 'node:child_process'
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs'
 import { availableParallelism, loadavg, networkInterfaces, tmpdir } from 'node:os'
-import { delimiter, join, resolve } from 'node:path'
+import { delimiter, dirname, join, resolve } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { parseArgs } from 'node:util'
+import { rgPath } from '@vscode/ripgrep'
 import { CONTESTANTS } from './contestants/index.mjs'
-import { install, PEERS } from './harness/peers.mjs'
+import { findBun, install, PEERS } from './harness/peers.mjs'
 import { ratiosOf, tableOf } from './harness/table.mjs'
 import { startServer, trial } from './harness/trial.mjs'
 import { WORKLOADS } from './harness/workloads.mjs'
@@ -27,9 +28,12 @@ const { values: flags, positionals } = parseArgs({
   options: { peers: { type: 'string' }, who: { type: 'string' }, json: { type: 'boolean' } },
 })
 const peers = resolve(flags.peers ?? '')
-const names = flags.who?.split(',') ?? Object.keys(CONTESTANTS).filter((name) => flags.peers || !(name in PEERS))
+const canRun = (name) => Number.parseInt(process.versions.node, 10) >= (CONTESTANTS[name].needsNode ?? 0)
+const usual = Object.keys(CONTESTANTS).filter((name) => (flags.peers ? canRun(name) : !(name in PEERS)))
+const names = flags.who?.split(',') ?? usual
 const outsiders = names.filter((name) => name in PEERS)
 for (const name of names) if (!(name in CONTESTANTS)) stop(`No contestant is called ${name}.`)
+for (const name of names) if (!canRun(name)) stop(`${name} needs Node ${CONTESTANTS[name].needsNode}.`)
 if (process.platform !== 'linux') stop('The benchmark reads /proc, so it needs Linux.')
 if ((outsiders.length > 0 || positionals[0] === 'install') && `${peers}/`.startsWith(ROOT))
   stop('--peers must name a folder outside the project.')
@@ -59,17 +63,18 @@ const server = await startServer()
 
 /** A contestant, with a home that nothing has used yet. */
 function entrant(name) {
-  const { inProcessPeer, packageName } = CONTESTANTS[name]
+  const { inProcessPeer, packageName, usesBun } = CONTESTANTS[name]
   return {
     ...CONTESTANTS[name],
     name,
+    runtime: usesBun ? findBun(join(peers, name)) : process.execPath,
     server,
     cwd,
     home: mkdtempSync(join(scratch, 'home-')),
     tmp: mkdtempSync(join(scratch, 'tmp-')),
     folder: name === 'kernel' ? resolve(ROOT) : join(peers, name, packageName ? `node_modules/${packageName}` : ''),
     loader: pathToFileURL(join(peers, name, 'load.mjs')).href,
-    path: inProcessPeer ? join(peers, 'bin') + delimiter + process.env.PATH : process.env.PATH,
+    path: inProcessPeer ? dirname(rgPath) + delimiter + process.env.PATH : process.env.PATH,
   }
 }
 

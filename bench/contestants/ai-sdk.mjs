@@ -18,9 +18,8 @@ export default async function prepare({ loader, url, model: modelId, prompt, tur
       prompt,
       tools: { read },
       stopWhen: ai.stepCountIs(turns + 1),
-      experimental_telemetry: { isEnabled: false },
     })
-    for await (const part of run.fullStream) {
+    for await (const part of run.stream ?? run.fullStream) {
       if (part.type === 'text-delta') seen.streamed += part.text
       if (part.type === 'tool-result') seen.results++
       if (part.type === 'error') throw part.error

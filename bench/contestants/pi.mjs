@@ -2,8 +2,7 @@
 export default async function prepare({ loader, url, cwd, model: modelId, prompt, tools }) {
   const { default: load } = await import(loader)
   const pi = await load('@earendil-works/pi-coding-agent')
-  const authStorage = pi.AuthStorage.inMemory()
-  const modelRegistry = pi.ModelRegistry.inMemory(authStorage)
+  const { known, ...models } = await loadModels(pi, modelId)
   const settingsManager = pi.SettingsManager.inMemory()
   const resourceLoader = new pi.DefaultResourceLoader({
     cwd,
@@ -16,7 +15,7 @@ export default async function prepare({ loader, url, cwd, model: modelId, prompt
     noContextFiles: true,
   })
   await resourceLoader.reload()
-  const model = { ...modelRegistry.find('anthropic', modelId), baseUrl: url }
+  const model = { ...known, baseUrl: url }
 
   return async function ask() {
     const seen = { streamed: '', results: 0 }
@@ -24,8 +23,7 @@ export default async function prepare({ loader, url, cwd, model: modelId, prompt
       cwd,
       model,
       tools,
-      authStorage,
-      modelRegistry,
+      ...models,
       settingsManager,
       resourceLoader,
     })
@@ -38,4 +36,14 @@ export default async function prepare({ loader, url, cwd, model: modelId, prompt
     session.dispose()
     return seen
   }
+}
+
+async function loadModels(pi, id) {
+  if (pi.ModelRuntime) {
+    const modelRuntime = await pi.ModelRuntime.create()
+    return { modelRuntime, known: modelRuntime.getModel('anthropic', id) }
+  }
+  const authStorage = pi.AuthStorage.inMemory()
+  const modelRegistry = pi.ModelRegistry.inMemory(authStorage)
+  return { authStorage, modelRegistry, known: modelRegistry.find('anthropic', id) }
 }

@@ -20,7 +20,7 @@ export default async function prepare({ loader, packageName, cwd, model, prompt,
           (block) => block.type === 'tool_result' && !block.is_error,
         ).length
       }
-      if (message.type === 'result') Object.assign(seen, { text: message.result, resultAt: process.hrtime.bigint() })
+      if (message.type === 'result') Object.assign(seen, { text: message.result, resultAt: Date.now() })
     }
     return seen
   }

@@ -19,7 +19,7 @@ function load({ model, tool, calls, final, latencyMs }) {
     render(say(final)),
   ]
   script = { replies, aside: render(say('ok')), proofs: calls.map(({ proof }) => proof), latencyMs }
-  log = { arrivals: [], faults: [], first: undefined }
+  log = { arrivals: [], departures: [], faults: [], first: undefined }
 }
 
 /** How many tool calls a request answers, and enough of its end to hold the last answer. */
@@ -50,6 +50,11 @@ function faultOf({ turn, tail, proved }, chunks) {
 
 const stream = (res, frames) => res.writeHead(200, { 'content-type': 'text/event-stream' }).end(frames)
 
+function reply(res, frames) {
+  log.departures.push(performance.now())
+  stream(res, frames)
+}
+
 function refuse(res, status, type, message) {
   res
     .writeHead(status, { 'content-type': 'application/json' })
@@ -71,8 +76,8 @@ function answer(req, res, chunks) {
   if (fault) {
     log.faults.push(fault)
     refuse(res, 400, 'invalid_request_error', fault)
-  } else if (script.latencyMs) setTimeout(stream, script.latencyMs, res, script.replies[end.turn])
-  else stream(res, script.replies[end.turn])
+  } else if (script.latencyMs) setTimeout(reply, script.latencyMs, res, script.replies[end.turn])
+  else reply(res, script.replies[end.turn])
 }
 
 const server = createServer({ keepAliveTimeout: 120_000 }, (req, res) => {

@@ -67,10 +67,11 @@ export async function launch(
     ...rest,
   }
   const node = [
-    process.execPath,
+    who.runtime,
     ...(job.nodeFlags ?? []),
     WORKER,
-    JSON.stringify({ ...job, spawnedAt: String(process.hrtime.bigint()) }),
+    // The time of day, because under Bun the precise clock starts with the process.
+    JSON.stringify({ ...job, spawnedAt: Date.now() }),
   ]
   const [program, ...args] = job.openFiles
     ? ['sh', '-c', `ulimit -n ${job.openFiles} && exec "$@"`, 'sh', ...node]

@@ -6,7 +6,7 @@ const ask = await prepare(job)
 let queries = 0
 
 async function query() {
-  const { text, streamed, results, resultAt = process.hrtime.bigint() } = await ask()
+  const { text, streamed, results, resultAt = Date.now() } = await ask()
   if (text !== job.final) throw new Error(`wrong final text: ${text}`)
   if (!streamed.endsWith(job.final)) throw new Error('the final text was not streamed')
   if (results !== job.turns) throw new Error(`${results} tool results, not ${job.turns}`)
@@ -49,7 +49,7 @@ async function holdings() {
 }
 
 const MODES = {
-  once: async () => ({ sinceSpawnMs: Number((await query()) - BigInt(job.spawnedAt)) / 1e6 }),
+  once: async () => ({ sinceSpawnMs: (await query()) - job.spawnedAt }),
 
   async warm() {
     await repeat(20, 2000)

@@ -92,7 +92,11 @@ export const WORKLOADS = {
   },
 
   async *bash(who) {
-    if (who.tools.bash) yield ['ms per turn', median(await turnTimes(who, 'bash', 50))]
+    if (!who.tools.bash) return
+    yield ['ms per turn', median(await turnTimes(who, 'bash', 50))]
+    // A real model leaves time to get ready for the next call, so here only the time from reply to request counts.
+    const { arrivals, departures } = await trial(who, { kind: 'bash', turns: 50, latencyMs: 20 })
+    yield ['ms after a reply of 20 ms', median(arrivals.slice(1).map((at, i) => at - departures[i]))]
   },
 
   async *grep(who) {
@@ -115,7 +119,8 @@ export const WORKLOADS = {
   },
 
   async *size(who) {
-    if (who.name !== 'floor') yield ['installed, MB', installedSize(who.folder, who.name === 'kernel') / 1e6]
+    if (who.name !== 'floor' && !who.usesBun)
+      yield ['installed, MB', installedSize(who.folder, who.name === 'kernel') / 1e6]
   },
 
   leak: (who) => growth(who, { count: 500, budgetMs: 12_000 }),
