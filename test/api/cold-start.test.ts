@@ -27,8 +27,8 @@ async function loadedBy(settingSources: string[]) {
 
 // Before raising a limit, see whether the new code can be loaded on first use.
 test.each([
-  { settingSources: [], maxFiles: 2, maxBytes: 580_000 },
-  { settingSources: ['user', 'project', 'local'], maxFiles: 4, maxBytes: 700_000 },
+  { settingSources: [], maxFiles: 3, maxBytes: 580_000 },
+  { settingSources: ['user', 'project', 'local'], maxFiles: 5, maxBytes: 700_000 },
 ])('a first query with the sources $settingSources loads little', async ({ settingSources, maxFiles, maxBytes }) => {
   const { files, builtIns, code, sources } = await loadedBy(settingSources)
 

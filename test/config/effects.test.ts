@@ -78,10 +78,10 @@ test('language and attribution reach the model', async () => {
 })
 
 test('what is not supported, or has a bad value, gives one warning by name', async () => {
-  const settings = { outputStyle: 'Learning', fastMode: false, enabledPlugins: {}, theme: 'dark' }
+  const settings = { fastMode: true, enabledPlugins: {}, theme: 'dark' }
   const { warnings } = await send({ MAX_MCP_OUTPUT_TOKENS: '9', BASH_MAX_TIMEOUT_MS: '5m' }, { settings })
   expect(warnings).toEqual([
-    expect.stringContaining('outputStyle is not supported'),
+    expect.stringContaining('fastMode is not supported'),
     expect.stringContaining('BASH_MAX_TIMEOUT_MS must be a number'),
     expect.stringContaining('MAX_MCP_OUTPUT_TOKENS is not supported'),
   ])
