@@ -19,7 +19,7 @@ const SECTIONS = { sessions: 'Sessions', agents: 'Agents', environments: 'Enviro
 
 export function App(): VNode {
   const { key, wasRefused } = useSignIn()
-  return key ? <Shell /> : <SignInPage wasRefused={wasRefused} />
+  return key ? <Shell key={key} /> : <SignInPage wasRefused={wasRefused} />
 }
 
 function Shell(): VNode {

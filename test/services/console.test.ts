@@ -1,7 +1,9 @@
+import { execFile } from 'node:child_process'
 import { readFileSync } from 'node:fs'
+import { promisify } from 'node:util'
 import { calls, says } from 'agent-kernel/testing'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
-import { collect, KEY, message, startService, TOOLSET, text } from '../serve/support.js'
+import { CLI, collect, KEY, message, startService, TOOLSET, text } from '../serve/support.js'
 import {
   click,
   expectAccessible,
@@ -156,6 +158,42 @@ test('by keyboard, a reply is followed as it is written, and interrupted', async
     'And then?',
     'Afresh.',
   ])
+})
+
+test('a running turn shows its tokens so far, and a failed one and a spent budget are named', async () => {
+  const costly = { content: [calls('Glob', { pattern: '*' })], usage: { input_tokens: 99_000, output_tokens: 1000 } }
+  const script = [costly, { content: [says('…')], stallAfter: 1 }, { status: 400, message: 'No good.' }, costly]
+  const budget = { type: 'limit', max_list_cost: { amount: '50', currency: 'USD' } }
+  const s = await service.session([...script, says('Went on.')], { agent: { tools: [TOOLSET] }, budget })
+  const page = await open(`sessions/${s.id}`)
+  await say(page, 'One')
+  await see(page, '100K+ tokens')
+  await eventually(() => s.requests.length).toBe(2)
+  await click(page, 'Interrupt')
+  await see(page, /\$0\.3\d of \$0\.50/)
+  await say(page, 'Two')
+  await see(page, 'No good.')
+  await eventually(() => textsOf(page, '.top .status')).toEqual(['Failed'])
+  await say(page, 'Three')
+  await see(page, 'Out of budget')
+
+  await follow(page, 'Details')
+  await page.getByLabel('Budget').fill('2')
+  await click(page, 'Save')
+  await follow(page, 'Transcript')
+  await see(page, 'Went on.')
+})
+
+test('a key that is revoked leads back to the sign-in, and another key back to the page', async () => {
+  const keys = (...args) =>
+    promisify(execFile)(process.execPath, [CLI, 'serve', 'keys', ...args, '--data', service.data])
+  const { stdout: key, stderr: notice } = await keys('create')
+  const page = await open('agents', { key: key.trim() })
+  await see(page, 'New agent')
+  await keys('revoke', /Made (\S+)/.exec(notice)[1])
+  await see(page, 'The server no longer takes your key.')
+  await signIn(page, KEY)
+  await see(page, 'New agent')
 })
 
 test('what a model writes runs nothing, loads nothing, and cannot stall the page', async () => {

@@ -54,18 +54,18 @@ export function Field({ label, hint, children }: { label: string; hint?: string;
 }
 
 interface FileButtonProps {
-  label: string
   class?: string
   isBusy?: boolean
   onPick(files: File[]): void
+  children: ComponentChildren
 }
 
-export function FileButton({ label, class: style, isBusy, onPick }: FileButtonProps): VNode {
+export function FileButton({ class: style, isBusy, onPick, children }: FileButtonProps): VNode {
   const input = useRef<HTMLInputElement>(null)
   return (
     <>
       <button type="button" class={style} aria-disabled={isBusy} onClick={() => isBusy || input.current?.click()}>
-        {isBusy ? 'Uploading…' : label}
+        {isBusy ? 'Uploading…' : children}
       </button>
       <input
         ref={input}

@@ -45,12 +45,6 @@ export function countCents({ usage }: Session): number {
   return Number(usage.list_cost?.amount ?? 0)
 }
 
-/** The API counts whole cents, and gives none for a model with no known price. Neither is free. */
-export function formatCost(session: Session): string {
-  const cents = countCents(session)
-  return cents === 0 && countTokens(session).output > 0 ? '–' : formatCents(cents)
-}
-
 /** An empty field is no budget. */
 export function toBudget(dollars: string): Session['budget'] {
   if (!dollars) return null

@@ -21,8 +21,13 @@ export function FilesPage({ page: cursor }: { page?: string }): VNode {
     action.run(() => upload(picked).finally(files.reload))
   }
 
+  const uploadButton = (
+    <FileButton class="primary" isBusy={action.isBusy} onPick={add}>
+      Upload
+    </FileButton>
+  )
   return (
-    <Screen title="Files" actions={<FileButton label="Upload" class="primary" isBusy={action.isBusy} onPick={add} />}>
+    <Screen title="Files" actions={uploadButton}>
       <Notice error={action.error} />
       <Loaded query={files}>
         {(page) =>

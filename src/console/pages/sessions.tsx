@@ -5,8 +5,9 @@ import { plural } from '../../util/text.js'
 import { Age, type Column, Pager, Screen, Table } from '../components/layout.js'
 import { Empty, Loaded } from '../components/states.js'
 import { Status } from '../components/status.js'
+import { Cost, Tokens } from '../components/usage.js'
 import { get, type Page, type Query } from '../lib/api.js'
-import { countCents, countTokens, formatCents, formatCost, formatCount, nameSession } from '../lib/format.js'
+import { countCents, formatCents, nameSession } from '../lib/format.js'
 import { navigate, type Route, withQuery } from '../lib/router.js'
 import { useQuery } from '../lib/use-query.js'
 
@@ -35,21 +36,18 @@ const COLUMNS: Column<Session>[] = [
       <>
         <a href={`#/sessions/${session.id}`}>{nameSession(session)}</a>
         <small>
-          {session.agent.name} · {session.agent.model.id}
+          <span class="compact">
+            <Status session={session} /> ·{' '}
+          </span>
+          {session.agent.name}
+          <span class="wide"> · {session.agent.model.id}</span>
         </small>
       </>
     ),
   },
-  { label: 'State', cell: (session) => <Status session={session} /> },
-  {
-    label: 'Tokens',
-    class: 'number wide',
-    cell(session) {
-      const { input, output } = countTokens(session)
-      return formatCount(input + output)
-    },
-  },
-  { label: 'Cost', class: 'number', cell: formatCost },
+  { label: 'State', class: 'wide', cell: (session) => <Status session={session} /> },
+  { label: 'Tokens', class: 'number wide', cell: (session) => <Tokens session={session} /> },
+  { label: 'Cost', class: 'number', cell: (session) => <Cost session={session} /> },
   { label: 'Updated', class: 'number wide', cell: (session) => <Age time={session.updated_at} /> },
 ]
 

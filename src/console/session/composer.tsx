@@ -51,16 +51,23 @@ export function Composer({ session, feed }: { session: Session; feed: Feed }): V
           ))}
         </div>
       )}
-      <div class="actions">
+      <div class="actions line">
         <textarea
           rows={1}
           aria-label="Message"
-          placeholder={isWaiting ? 'Answer above, or interrupt' : 'Message the agent'}
+          placeholder={isWaiting ? 'Answer above first' : 'Message'}
           value={text}
           onInput={({ currentTarget }) => setText(currentTarget.value)}
           onKeyDown={sendOnEnter}
         />
-        <FileButton label="Attach" isBusy={uploading.isBusy} onPick={(picked) => uploading.run(() => attach(picked))} />
+        {!isWaiting && (
+          <FileButton isBusy={uploading.isBusy} onPick={(picked) => uploading.run(() => attach(picked))}>
+            <span class="compact" aria-hidden="true">
+              +
+            </span>
+            <span class="roomy">Attach</span>
+          </FileButton>
+        )}
         {(isWaiting || session.status === 'running') && (
           <button
             type="button"
@@ -71,14 +78,16 @@ export function Composer({ session, feed }: { session: Session; feed: Feed }): V
             Interrupt
           </button>
         )}
-        <button
-          type="button"
-          class="primary"
-          aria-disabled={!canSend || sending.isBusy}
-          onClick={() => sending.run(send)}
-        >
-          Send
-        </button>
+        {!isWaiting && (
+          <button
+            type="button"
+            class="primary"
+            aria-disabled={!canSend || sending.isBusy}
+            onClick={() => sending.run(send)}
+          >
+            Send
+          </button>
+        )}
       </div>
     </div>
   )

@@ -50,20 +50,25 @@ export function Log<Item extends { id: string }>(props: LogProps<Item>): VNode {
     return () => observer.disconnect()
   }, [anchor])
 
-  function notePosition({
-    currentTarget: { scrollHeight, scrollTop, clientHeight },
-  }: {
-    currentTarget: Element
-  }): void {
+  function notePosition(): void {
+    const { scrollHeight, scrollTop, clientHeight } = pane.current as HTMLElement
     const isAtEnd = scrollHeight - scrollTop - clientHeight < NEAR_END_PX
     if (isAtEnd) setAnchor(undefined)
     else if (!anchor) setAnchor({ id: items[start]?.id, count: 0 })
   }
 
+  /** An item that is opened makes its content only then, so this waits for the next frame. */
+  function showToggled({ target }: Event): void {
+    requestAnimationFrame(() => {
+      if (!(target instanceof Element && target.isConnected)) return
+      target.scrollIntoView({ block: 'nearest' })
+      notePosition()
+    })
+  }
+
   async function showEarlier(): Promise<void> {
     if (start < WINDOW) await feed.loadEarlier()
-    const element = pane.current as HTMLElement
-    kept.current = element.scrollHeight - element.scrollTop
+    if (pane.current) kept.current = pane.current.scrollHeight - pane.current.scrollTop
     setAnchor({ id: items[start]?.id, count: WINDOW })
   }
 
@@ -76,7 +81,7 @@ export function Log<Item extends { id: string }>(props: LogProps<Item>): VNode {
         // biome-ignore lint/a11y/noNoninteractiveTabindex: The keyboard must be able to scroll it.
         tabIndex={0}
         onScroll={notePosition}
-        onToggleCapture={notePosition}
+        onToggleCapture={showToggled}
       >
         <div class="column">
           {header}

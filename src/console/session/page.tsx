@@ -1,16 +1,19 @@
 import type { VNode } from 'preact'
 import { useEffect } from 'preact/hooks'
-import type { Session } from '../../service/wire.js'
+import type { Session, WireEvent } from '../../service/wire.js'
 import { Screen } from '../components/layout.js'
 import { Loaded, Loading } from '../components/states.js'
 import { Status } from '../components/status.js'
+import { Cost, Tokens } from '../components/usage.js'
 import { get } from '../lib/api.js'
-import { countTokens, formatCents, formatCost, formatCount, formatDuration, nameSession } from '../lib/format.js'
+import { formatCents, formatDuration, nameSession } from '../lib/format.js'
 import { useQuery } from '../lib/use-query.js'
 import { recountWaiting } from '../lib/waiting.js'
 import { Details } from './details.js'
 import { Events } from './events.js'
 import { SessionFiles } from './files.js'
+import { findLastStop } from './rows.js'
+import { countRunningTokens } from './steps.js'
 import { Timeline } from './timeline.js'
 import { Transcript } from './transcript.js'
 import { useFeed } from './use-feed.js'
@@ -61,7 +64,7 @@ export function SessionPage({ id, tab = 'transcript', page }: { id: string; tab?
     <div class="session">
       <div class="top">
         <div class="column">
-          <Summary session={session} />
+          <Summary session={session} events={events ?? []} />
           <nav class="tabs" aria-label="Session">
             {Object.entries(TABS).map(([name, label]) => (
               <a key={name} href={`#/sessions/${id}/${name}`} aria-current={name === tab && 'page'}>
@@ -81,25 +84,28 @@ export function SessionPage({ id, tab = 'transcript', page }: { id: string; tab?
   )
 }
 
-function Summary({ session }: { session: Session }): VNode {
+function Summary({ session, events }: { session: Session; events: WireEvent[] }): VNode {
   const { agent, budget, stats } = session
-  const { input, output } = countTokens(session)
   return (
     <>
       <div class="heading">
         <h1 title={nameSession(session)}>{nameSession(session)}</h1>
         <span role="status">
-          <Status session={session} />
+          <Status session={session} stop={findLastStop(events)} />
         </span>
       </div>
       <p class="figures">
         <a href={`#/agents/${agent.id}`}>{agent.name}</a>
         <span>
-          {formatCost(session)}
+          <Cost session={session} />
           {budget && ` of ${formatCents(budget.max_list_cost.amount)}`}
         </span>
-        <span>{formatCount(input + output)} tokens</span>
-        <span>{formatDuration((stats.active_seconds ?? 0) * 1000)} active</span>
+        <span>
+          <Tokens session={session} running={countRunningTokens(events)} /> tokens
+        </span>
+        {session.status !== 'running' && (
+          <span class="wide">{formatDuration((stats.active_seconds ?? 0) * 1000)} active</span>
+        )}
       </p>
     </>
   )

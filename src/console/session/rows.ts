@@ -1,5 +1,5 @@
 // What a reader sees of the events: messages, each call together with its outcome, and what cut a turn short.
-import type { WireEvent } from '../../service/wire.js'
+import type { StopReason, WireEvent } from '../../service/wire.js'
 import { type CallEvent, type EventOf, getCallId, isCall, isResult, type ResultEvent } from './calls.js'
 
 export interface CallRow {
@@ -47,6 +47,10 @@ export function toRows(events: WireEvent[]): Row[] {
     }
   }
   return rows
+}
+
+export function findLastStop(events: WireEvent[]): StopReason | undefined {
+  return events.findLast((event) => event.type === 'session.status_idle')?.stop_reason
 }
 
 function toRow(event: WireEvent): Row | undefined {

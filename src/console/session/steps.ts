@@ -60,6 +60,15 @@ export function toSteps(events: WireEvent[]): Step[] {
   return steps
 }
 
+/** Those of the requests since the session last stopped. */
+export function countRunningTokens(events: WireEvent[]): number {
+  return events
+    .slice(events.findLastIndex(({ type }) => type === 'session.usage') + 1)
+    .filter((event) => event.type === 'span.model_request_end')
+    .map(toTokens)
+    .reduce((sum, { input, output }) => sum + input + output, 0)
+}
+
 function* withActiveTime(events: WireEvent[]): Generator<[WireEvent, number]> {
   let [activeMs, isActive] = [0, true]
   let last: number | undefined

@@ -10,7 +10,7 @@ import { Composer } from './composer.js'
 import type { Feed } from './feed.js'
 import { Log } from './log.js'
 import { findNeed, Question } from './question.js'
-import { joinText, type Row, toRows } from './rows.js'
+import { findLastStop, joinText, type Row, toRows } from './rows.js'
 
 export function Transcript({ session, feed, events }: { session: Session; feed: Feed; events: WireEvent[] }): VNode {
   const { queued, preview, earlier } = feed.state
@@ -20,7 +20,7 @@ export function Transcript({ session, feed, events }: { session: Session; feed: 
 
   // One reply can make more calls than a page has events.
   useEffect(() => {
-    const last = events.findLast((event) => event.type === 'session.status_idle')?.stop_reason
+    const last = findLastStop(events)
     const first = last?.type === 'requires_action' && last.event_ids[0]
     if (first && !rows.some(({ id }) => id === first)) feed.loadEarlier().catch(() => {})
   }, [feed, events, rows])
