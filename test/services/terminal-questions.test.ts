@@ -14,6 +14,7 @@ test('an edit shows its lines and waits, for no, a reason, yes and always', asyn
   const t = await terminal([calls('Read', { file_path: 'a.txt' }), ...edits, says('Finished.')], { files })
   t.send('go')
   await t.see('? Edit a.txt +1 -1\n  1   one\n  2 - line two\n  2 + line no\n  3   three\n')
+  await t.see('Change a.txt?\n❯ y')
   await t.answer('n')
   await t.see('+ line why')
   await t.see('❯ y')

@@ -62,7 +62,7 @@ export class Approver {
     const always: Choice<'always'> = { key: 'a', label: fits ? granted : 'Always, as above', value: 'always' }
     const choice = await choose<'yes' | 'always' | 'no' | 'because'>(ui, {
       title: describeQuestion(call, options, cwd),
-      detail: options.decisionReason?.replaceAll(`${cwd}/`, ''),
+      detail: describeReason(call, options, cwd),
       choices: [
         { key: 'y', label: 'Yes', value: 'yes' },
         ...(updates.length > 0 ? [always] : []),
@@ -119,6 +119,14 @@ function describeQuestion(call: ToolCall, { agentID, previewChange }: CanUseTool
   const command = dangerouslyDisableSandbox ? 'Run this command outside the sandbox?' : 'Run this command?'
   const question = call.name === 'Bash' ? command : previewChange ? `Change ${subject}?` : `Allow ${title}?`
   return agentID ? `A subagent asks: ${question}` : question
+}
+
+/** Nothing if it would only repeat the question. */
+function describeReason(call: ToolCall, { decisionReason }: CanUseToolOptions, cwd: string): string | undefined {
+  const { subject } = summarizeCall(call, cwd)
+  const reason = decisionReason?.replaceAll(`${cwd}/`, '')
+  const repeats = [`Changing ${subject}`, `Running \`${subject}\``].some((what) => reason === `${what} needs approval.`)
+  return repeats ? undefined : reason
 }
 
 function describeUpdate(update: PermissionUpdate): string {
