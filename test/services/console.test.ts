@@ -205,11 +205,16 @@ test('what a model writes runs nothing, loads nothing, and cannot stall the page
     `| wide |\n|--:|\n| ${'w'.repeat(3000)} |\n\n\`\`\`"><b>\n${'x'.repeat(3000)}\n\`\`\``,
   ]
   const costly = ['>'.repeat(50_000), '['.repeat(50_000), `${'*'.repeat(20_000)}a${'*'.repeat(20_000)}`]
-  const s = await service.session([[hostile.join('\n\n'), ...costly, 'The end.'].map(says)], { title: '<b>Bold</b>' })
+  costly.push('a\u05d0'.repeat(45_000), `a${'\u0301'.repeat(4000)}`)
+  const s = await service.session([[hostile.join('\n\n'), ...costly, 'The end.'].map(says)], {
+    title: '<b>Bold</b>',
+  })
   await s.turn(message('<i>Go</i>'))
   const page = await open(`sessions/${s.id}`)
   for (const words of ['The end.', '<script>alert(1)</script>', '<b>Bold</b>', '<i>Go</i>']) await see(page, words)
 
+  await see(page, 'a\\u0301\\u0301')
+  await see(page, 'Show all 90K characters')
   expect(await page.locator('main :is(script, img, style, b, i)').count()).toBe(0)
   const links = await page.locator('.markdown a').evaluateAll((all) => all.map(({ href, rel }) => [href, rel]))
   expect(links).toEqual(['trap', 'link'].map((path) => [`${url}/${path}`, 'noopener noreferrer']))

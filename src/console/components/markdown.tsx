@@ -2,10 +2,13 @@
 import MarkdownIt, { type Token } from 'markdown-it'
 import { type ComponentChild, h, type VNode } from 'preact'
 import { useMemo } from 'preact/hooks'
+import { STACKED_MARKS } from '../../presentation/visible.js'
 import { Text } from './text.js'
 
 /** Past any of these a text is shown as it is, so that no reply can stall the page. */
 const MAX_CHARS = 100_000
+/** Laying out a paragraph can take time by the square of its length. */
+const MAX_PARAGRAPH_CHARS = 5000
 const MAX_TOKENS = 20_000
 const MAX_DEPTH = 40
 
@@ -23,13 +26,16 @@ export function Markdown({ text }: { text: string }): VNode {
 /** One flat list, in which each element is opened and closed. */
 function parse(text: string): Token[] | undefined {
   if (text.length > MAX_CHARS) return undefined
-  const tokens = parser.parse(text, {}).flatMap((token) => (token.type === 'inline' ? (token.children ?? []) : token))
+  const blocks = parser.parse(text, {})
+  if (blocks.some(({ type, content }) => type === 'inline' && content.length > MAX_PARAGRAPH_CHARS)) return undefined
+  const tokens = blocks.flatMap((token) => (token.type === 'inline' ? (token.children ?? []) : token))
   let depth = 0
   for (const { nesting } of tokens) {
     depth += nesting
     if (depth > MAX_DEPTH) return undefined
   }
-  return tokens.length > MAX_TOKENS ? undefined : tokens
+  const shown = tokens.map(({ content }) => content).join('')
+  return tokens.length > MAX_TOKENS || shown.search(STACKED_MARKS) >= 0 ? undefined : tokens
 }
 
 function toNodes(tokens: Token[]): ComponentChild[] {

@@ -3,11 +3,13 @@ import { useMemo, useState } from 'preact/hooks'
 import { type Diff, diffOfCall } from '../../presentation/diff.js'
 import { summarizeCall } from '../../presentation/tool-call.js'
 import { visibleText } from '../../presentation/visible.js'
+import { head } from '../../util/text.js'
 import { Text } from '../components/text.js'
 import { type CallEvent, toToolCall, WORKSPACE } from './calls.js'
 import { type CallRow, joinText } from './rows.js'
 
 const SHOWN_DIFF_ROWS = 300
+const SHOWN_ROW_CHARS = 2000
 const SIGNS = { added: '+', removed: '−', context: ' ', gap: '⋮' }
 /** The fields of an input that its diff shows. */
 const DIFF_FIELDS = ['old_string', 'new_string', 'content']
@@ -86,20 +88,22 @@ function DiffCount({ diff }: { diff: Diff }): VNode {
 }
 
 function DiffRows({ diff: { rows } }: { diff: Diff }): VNode {
-  const [isWhole, setWhole] = useState(rows.length <= SHOWN_DIFF_ROWS)
+  const [isWhole, setWhole] = useState(
+    rows.length <= SHOWN_DIFF_ROWS && rows.every(({ text }) => text.length <= SHOWN_ROW_CHARS),
+  )
   return (
     <>
       <div class="diff">
         {(isWhole ? rows : rows.slice(0, SHOWN_DIFF_ROWS)).map(({ kind, text }, index) => (
           <div key={index} class={kind}>
             <span>{SIGNS[kind]}</span>
-            {text}
+            {isWhole || text.length <= SHOWN_ROW_CHARS ? text : `${head(text, SHOWN_ROW_CHARS)}…`}
           </div>
         ))}
       </div>
       {!isWhole && (
         <button type="button" class="more" onClick={() => setWhole(true)}>
-          Show all {rows.length} lines
+          Show the whole diff
         </button>
       )}
     </>
