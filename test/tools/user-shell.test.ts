@@ -183,3 +183,11 @@ test('a script or a recording with no reply for that warning repeats its answer'
   expect((await p.run([], { ...allowed, ...replay.options })).result.result).toBe('It runs.')
   replay.expectScriptUsedUp()
 })
+
+test('Bash does not recommend the background where it is turned off', async () => {
+  const p = project()
+  const { model } = await p.run([says('ok')], { env: { ...p.env, CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1' } })
+  const { description } = model.requests[0].body.tools.find(({ name }) => name === 'Bash')
+  expect(description).toContain('run_in_background is turned off')
+  expect(description).not.toContain('Start servers')
+})

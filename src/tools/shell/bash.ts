@@ -17,9 +17,12 @@ const DESCRIPTION =
   'Each call is a new shell with no stdin or terminal: only the current directory carries over, so set variables in ' +
   'the command that needs them, and pass flags that avoid prompts and editors. Long output is cut to its start and ' +
   'end, and saved whole in a file that you can Read or Grep. To read, find, search or change files, use Read, Glob, ' +
-  'Grep, Edit and Write if you have them. Start servers and long jobs with run_in_background, not "&". If you need ' +
+  'Grep, Edit and Write if you have them.'
+const WITH_BACKGROUND =
+  'Start servers and long jobs with run_in_background, not "&". If you need ' +
   'the outcome of one, wait for it (with TaskOutput, if you have that) before you answer: the session may end with ' +
   'your answer, and everything that you started is then killed.'
+const WITHOUT_BACKGROUND = 'run_in_background is turned off here, so give a long job a larger timeout.'
 
 const loadRunner = lazy(() => import('./run.js'))
 
@@ -47,21 +50,23 @@ const OPT_OUT = {
 }
 
 /** Shared by most queries, so that its spec is serialised once. */
-const usualBash = createBash({ defaultMs: DEFAULT_TIMEOUT_MS, maxMs: MAX_TIMEOUT_MS }, false)
+const usualBash = createBash({ defaultMs: DEFAULT_TIMEOUT_MS, maxMs: MAX_TIMEOUT_MS }, false, true)
 
 /** `canLeaveSandbox` is for a query whose sandbox the model may ask to leave. */
 export function bashTool(variables: Variables, canLeaveSandbox = false): Tool {
   const { BASH_DEFAULT_TIMEOUT_MS: givenDefault, BASH_MAX_TIMEOUT_MS: givenMax } = variables
-  if (!givenDefault && !givenMax && !canLeaveSandbox) return usualBash
+  const hasBackground = !variables.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS
+  if (!givenDefault && !givenMax && !canLeaveSandbox && hasBackground) return usualBash
   const maxMs = Math.min(givenMax || Math.max(givenDefault ?? 0, MAX_TIMEOUT_MS), LONGEST_TIMER_MS)
-  return createBash({ defaultMs: Math.min(givenDefault || DEFAULT_TIMEOUT_MS, maxMs), maxMs }, canLeaveSandbox)
+  const defaultMs = Math.min(givenDefault || DEFAULT_TIMEOUT_MS, maxMs)
+  return createBash({ defaultMs, maxMs }, canLeaveSandbox, hasBackground)
 }
 
-function createBash(timeouts: Timeouts, canLeaveSandbox: boolean): Tool {
+function createBash(timeouts: Timeouts, canLeaveSandbox: boolean, hasBackground: boolean): Tool {
   const properties = { ...describeInput(timeouts), ...(canLeaveSandbox && { dangerouslyDisableSandbox: OPT_OUT }) }
   const spec: ToolSpec = {
     name: 'Bash',
-    description: DESCRIPTION,
+    description: `${DESCRIPTION} ${hasBackground ? WITH_BACKGROUND : WITHOUT_BACKGROUND}`,
     input_schema: { type: 'object', properties, required: ['command'], additionalProperties: false },
   }
   return defineTool<BashInput, BashOutput>({
