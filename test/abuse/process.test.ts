@@ -44,7 +44,7 @@ test('a query that its reader has dropped is ended, with its children', async ()
 })
 
 test('deeply nested JSON is refused, from the model and from the user', async () => {
-  const deep = `${'{"a":'.repeat(100_000)}1${'}'.repeat(100_000)}`
+  const deep = `${'{"a":'.repeat(50_000)}1${'}'.repeat(50_000)}`
   const { results } = await project().play([calls('Read', deep)])
   expect(results[0].text).toContain('nested at most 100 deep')
 

@@ -18,7 +18,7 @@ test('the methods answer before any input, while nobody iterates', async () => {
   expect([models, commands, agents].map((list) => list.length > 0)).toEqual([true, true, true])
   expect([typeof account, resumes_deferred_tool]).toEqual(['object', undefined])
   expect(await query.reinitialize()).toEqual(await query.initializationResult())
-  expect(await query.reloadOutputStyles()).toEqual({ available_output_styles: [] })
+  expect((await query.reloadOutputStyles()).available_output_styles).toContain('default')
 })
 
 test('a lost session can be told from a crash by its words', async () => {

@@ -36,7 +36,7 @@ test('the review agent reports the joined SQL, and its refused Edit is in the au
 
 test('the review agent stops at its budget, and says so', async () => {
   const model = scriptedModel([{ content: findJoinedSql, usage: { output_tokens: 200_000 } }])
-  await expect(sample().reviewWith(model)).rejects.toThrow('budget of $2')
+  await expect(sample().reviewWith(model)).rejects.toThrow('maximum budget ($2)')
 })
 
 test('the auditor and the checker run at once, and only their reports reach the reviewer', async () => {
