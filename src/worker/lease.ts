@@ -14,9 +14,10 @@ export class Lease {
   readonly writer: string
   /** The latest that is known. Clients add prompts and answers to it while the run goes on. */
   record: SessionRecord
-  /** Aborted once another worker is known to have the session. */
+  /** Aborted once another worker is known to have the session, or the run has abandoned it. */
   readonly lost = new AbortController()
   readonly cancelled = abortScope()
+  isAbandoned = false
   readonly #database: Database
   readonly #notices: Notices
   readonly #trustMs: number
@@ -42,6 +43,12 @@ export class Lease {
     this.#observedAt = askedAt
     this.record = record
     if (record.isCancelled) this.cancelled.abort()
+  }
+
+  /** Ends the run as a crash would. If its query were only closed, that would record the turn as interrupted. */
+  abandon(): void {
+    this.isAbandoned = !this.lost.signal.aborted
+    this.lost.abort()
   }
 
   publish(notice: Notice): void {

@@ -49,7 +49,7 @@ export class PromptRun {
     try {
       await this.#runQuery()
     } catch (thrown) {
-      if (this.#lease.lost.signal.aborted) return {}
+      if (this.#lease.lost.signal.aborted && !this.#lease.isAbandoned) return {}
       if (errorCode(thrown) === 'store_failed') throw thrown
       error = errorMessage(thrown)
     } finally {
@@ -118,25 +118,33 @@ export class PromptRun {
 
   /** Logs all but the last result. There are several if a background subagent reports after a turn has ended. */
   async #relay(running: Query): Promise<void> {
-    const log = this.#log
     const { signal: cancelled } = this.#lease.cancelled
     // An interrupt fails only if the query has failed, and the loop below gets that error.
     onAbort(cancelled, () => (this.#result ? running.close() : running.interrupt().catch(() => {})))
     for await (const message of running as AsyncIterable<SDKMessage | StepMessage>) {
-      if (message.type === 'agent_kernel_step') await this.#logStep(message.step)
-      else if (message.type === 'result') {
-        this.#result = message
-        if (cancelled.aborted) return
-      } else {
-        if (this.#result && message.type === 'system' && message.subtype === 'init') {
-          if (!isPause(this.#result)) log.addMessage(this.#result)
-          this.#result = undefined
-        }
-        if (message.type === 'stream_event' && message.parent_tool_use_id === null) await log.passOn(message.event)
-        log.addMessage(message)
+      try {
+        await this.#logMessage(message)
+      } catch (error) {
+        if (errorCode(error) === 'store_failed') this.#lease.abandon()
+        throw error
       }
-      if (log.isBehind) await log.flush()
+      if (message.type === 'result' && cancelled.aborted) return
     }
+  }
+
+  async #logMessage(message: SDKMessage | StepMessage): Promise<void> {
+    const log = this.#log
+    if (message.type === 'agent_kernel_step') await this.#logStep(message.step)
+    else if (message.type === 'result') this.#result = message
+    else {
+      if (this.#result && message.type === 'system' && message.subtype === 'init') {
+        if (!isPause(this.#result)) log.addMessage(this.#result)
+        this.#result = undefined
+      }
+      if (message.type === 'stream_event' && message.parent_tool_use_id === null) await log.passOn(message.event)
+      log.addMessage(message)
+    }
+    if (log.isBehind) await log.flush()
   }
 
   async #logStep(step: RunStep): Promise<void> {

@@ -1,9 +1,11 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { resolve } from 'node:path'
-import { openSqlite } from 'agent-kernel/worker'
+import { says, scriptedModel } from 'agent-kernel/testing'
+import { connectClient, openSqlite, startWorker } from 'agent-kernel/worker'
 import { expect, onTestFinished, test } from 'vitest'
-import { project } from '../support/index.js'
+import { drain, project } from '../support/index.js'
+import { stressTest } from '../support/stress.js'
 import { sessionSuite } from './session-suite.js'
 
 async function open(file) {
@@ -39,4 +41,26 @@ test('a file that is no database is named, and left as it is', async () => {
   const t = project({ 'notes.db': 'These are notes, and long enough to be taken for a header. '.repeat(20) })
   await expect(openSqlite(t.path('notes.db'))).rejects.toThrow(/notes.db cannot be opened: file is not a database/)
   expect(t.read('notes.db')).toMatch(/^These are notes/)
+})
+
+// Each waits out the ten seconds for which a write is repeated.
+stressTest.each([
+  ['its log', 'agent_kernel_queue_logs', { content: says('First try'), stallAfter: 3 }],
+  ['its transcript', 'agent_kernel_entries', says('First try')],
+])('a run that cannot write %s is not taken for an interrupted turn', async (_, table, firstTry) => {
+  const t = project()
+  const database = await open(t.path('queue.db'))
+  const client = await connectClient({ database })
+  onTestFinished(() => client.close())
+  const when = table.endsWith('logs') ? "NEW.item LIKE '%request_started%'" : "NEW.entry LIKE '%First try%'"
+  await database.query(
+    `CREATE TRIGGER outage BEFORE INSERT ON ${table} WHEN ${when} BEGIN SELECT RAISE(ABORT, 'down'); END`,
+  )
+
+  const model = scriptedModel([firstTry, says('Done.')])
+  const agents = { plain: () => ({ ...t.options, ...model.options, streamDeltas: true }) }
+  const worker = await startWorker({ database, agents, onError: () => database.query('DROP TRIGGER IF EXISTS outage') })
+  onTestFinished(() => worker.close())
+  const { result } = await drain(client.messages(await client.submit({ agent: 'plain', prompt: 'Go' })))
+  expect(result).toMatchObject({ subtype: 'success', result: 'Done.' })
 })
