@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { resolve } from 'node:path'
+import { setFlagsFromString } from 'node:v8'
 import { type Command, InvalidArgumentError } from 'commander'
 import { readProcessVariables } from '../../config/index.js'
 import { toSafeJson } from '../../presentation/plain.js'
@@ -46,6 +47,8 @@ export async function run(args: string[], signal: AbortSignal): Promise<number> 
   // Without a sandbox the sessions' commands inherit this environment.
   delete process.env.AGENT_KERNEL_SERVE_KEY
   delete process.env.AGENT_KERNEL_DATABASE_URL
+  // On a large machine V8 lets the heap grow to four times what is in use before it collects.
+  if (!process.versions.bun) setFlagsFromString('--heap-growing-percent=50')
 
   const dataFolder = resolve(flags.data)
   const keys = new Keys(dataFolder, givenKey?.trim())
