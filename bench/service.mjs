@@ -47,6 +47,9 @@ async function withServers({ folder, database, model }, concurrencies, work) {
     for (const server of servers) server.signal('SIGTERM')
     for (const server of servers) assert.equal(await server.exited, 0, server.stderr.slice(-4000))
     return result
+  } catch (error) {
+    for (const { stderr } of servers) console.error(stderr.replace(/.*"level":"info".*\n/g, '').slice(-4000))
+    throw error
   } finally {
     await Promise.all(servers.map((server) => server.end()))
   }
@@ -64,6 +67,8 @@ async function openSession(api, params, onToken = () => {}) {
       waiters.get(event.type)?.()
     }
   })()
+  // The next send reports it. Unhandled, it would hide the error that made the servers end.
+  reading.catch(() => {})
   function sendUntil(event, type) {
     const seen = new Promise((resolve) => waiters.set(type, resolve))
     return Promise.all([api.sessions.events.send(id, { events: [event] }), Promise.race([seen, reading])])
