@@ -188,6 +188,20 @@ export function turnsSuite(get) {
     expect(typesOf(await s.readUntil())).toEqual([...RUN, 'user.message', ...ANSWER])
   })
 
+  test('a call that an interrupted reply has finished is shown with its result, and half a call is not', async () => {
+    for (const [stallAfter, expected] of [
+      [6, []],
+      [7, ['agent.tool_use', 'agent.tool_result']],
+    ]) {
+      const s = await get().session([{ content: [says('First'), bash('true')], stallAfter }], withTools(TOOLSET))
+      await s.send(message('Go'))
+      await s.readUntil('agent.message')
+      // Nothing shows that the rest of the stream has arrived.
+      await new Promise((resolve) => setTimeout(resolve, 500))
+      expect(typesOf(await s.turn(INTERRUPT)).filter((type) => type.startsWith('agent.'))).toEqual(expected)
+    }
+  })
+
   test('an interrupt gives running and waiting calls their results', async () => {
     for (const [toolset, before] of [
       [TOOLSET, 'span.model_request_end'],

@@ -82,6 +82,10 @@ function* checkCalls({ history, payments, receipts }) {
   const called = uses.map(({ input }) => paymentOf(input))
   for (const id of findRepeats(called)) yield ['repeated', `${id} has two calls in the history`]
   for (const id of payments.filter((id) => !called.includes(id))) yield ['lost', `${id} was paid without a call`]
+  for (const { type, tool_use_id: callId } of history) {
+    if (type === 'agent.tool_result' && !uses.some(({ id }) => id === callId))
+      yield ['lost', `${callId} has only a result`]
+  }
   // A crash of the database can stop the outputs from being kept. The client is then told.
   const areOutputsKept = !history.some(({ error }) => error?.message.startsWith('Not every output was kept'))
   if (areOutputsKept && receipts.length > 1) yield ['repeated', 'an output is listed twice']

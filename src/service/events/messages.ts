@@ -14,7 +14,7 @@ const MCP_ERRORS = new Map<string, `mcp_${'connection' | 'authentication'}_faile
 
 /** `tool` is there if the message is a call or its result. */
 export function fromMessage(message: SDKMessage, tool: ToolInfo): EventDraft[] {
-  if (message.type === 'assistant') return message.error || message.aborted ? [] : fromReply(message, tool)
+  if (message.type === 'assistant') return message.error ? [] : fromReply(message, tool)
   if (message.type === 'user') return fromResult(message, tool)
   if (message.type !== 'system') return []
   if (message.subtype === 'compact_boundary') return [{ type: 'agent.thread_context_compacted' }]
@@ -35,8 +35,10 @@ export function toModelError(status: number | null | undefined, message: string,
   return { type, message, retry_status: { type: isLast ? 'exhausted' : 'retrying' } }
 }
 
-function fromReply({ message }: SDKAssistantMessage, tool: ToolInfo): EventDraft[] {
+function fromReply({ message, aborted }: SDKAssistantMessage, tool: ToolInfo): EventDraft[] {
   return message.content.flatMap((block): EventDraft[] => {
+    // An interrupted reply's last block may be half a text. A call is always whole, and gets a result.
+    if (aborted && block.type !== 'tool_use') return []
     if (block.type === 'text') return [{ type: 'agent.message', content: [{ type: 'text', text: block.text }] }]
     if (block.type === 'thinking' || block.type === 'redacted_thinking') return [{ type: 'agent.thinking' }]
     return block.type === 'tool_use' ? [fromCall(block.id, Object(block.input), tool)] : []
