@@ -86,7 +86,7 @@ async def error_result():
     try:
         await ask(max_turns=1)
     except Exception as error:
-        assert "limit of 1 turn" in str(error), error
+        assert "maximum number of turns (1)" in str(error), error
     else:
         raise AssertionError("nothing was raised")
 
