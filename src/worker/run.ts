@@ -57,7 +57,9 @@ export class PromptRun {
     }
     if (this.#log.hasOpenRequest) this.#log.endRequest({ isRetracted: true })
     await this.#log.flush()
-    const stop = toStop(this.#result, error, this.#lease.cancelled.signal.aborted)
+    // An interrupted prompt counts as part of the conversation, so a failure that has kept it out must show.
+    const isKeptOut = error !== undefined && !this.#result && this.#lease.record.interrupts !== undefined
+    const stop = toStop(this.#result, error, this.#lease.cancelled.signal.aborted && !isKeptOut)
     return { stop, result: this.#result, calls: this.#calls, finished: this.#log.finished }
   }
 

@@ -34,3 +34,22 @@ test('an output that a stalled server and its successor both collect is listed o
   const { data } = await api.files.list({ scope_id: id })
   expect([data.length, await (await api.files.download(data[0].id)).text()]).toEqual([1, 'a\n'])
 })
+
+test('a message whose run met a failing database is not lost, though it was interrupted', async () => {
+  const postgres = await startPostgres()
+  onTestFinished(() => postgres.stop())
+  const service = await startService({ args: ['--no-sandbox', '--database', postgres.url, '--concurrency', '0'] })
+  onTestFinished(() => service.close())
+  const database = new pg.Client(postgres.url)
+  await database.connect()
+  onTestFinished(() => database.end())
+
+  const s = await service.session([says('Both.')])
+  await s.send(message('First'), { type: 'user.interrupt' }, message('Second'))
+  await database.query('ALTER TABLE agent_kernel_service_objects RENAME TO away')
+  await service.start(['--concurrency', '1', '--max-attempts', '100'])
+  await s.readUntil('user.message')
+  await database.query('ALTER TABLE away RENAME TO agent_kernel_service_objects')
+  await s.readUntil('agent.message')
+  expect(s.requests[0].text).toMatch(/First.*Second/s)
+})

@@ -119,6 +119,15 @@ export function sessionSuite(place) {
     expect([(await note).value.data, (await end).done]).toEqual(['unheard', true])
   })
 
+  test('an interrupt does not hide that a prompt could not run', async () => {
+    const s = await start([])
+    const ticket = await s.submit('go', { agent: 'unknown' })
+    await s.client.interrupt(s.sessionId)
+    await s.work()
+    await until(async () => (await s.state()).state === 'idle')
+    expect(await s.client.status(ticket)).toMatchObject({ state: 'failed', error: expect.stringContaining('no agent') })
+  })
+
   test('a prompt that is interrupted before it runs stays in the conversation', async () => {
     const s = await start([says('second answer')])
     await s.submit('first words')

@@ -1,6 +1,8 @@
 // The service's own table, beside those of the queue. The same SQL runs on SQLite and PostgreSQL.
 import { join } from 'node:path'
+import { AgentKernelError } from '../../index.js'
 import { loadPeer } from '../../util/peer.js'
+import { errorMessage } from '../../util/text.js'
 import { openSqlite, type QueueOptions } from '../../worker/index.js'
 
 const VERSION = 1
@@ -50,7 +52,12 @@ export async function openDatabase(
   const { default: pg } = await loadPeer('pg', 'A service on PostgreSQL', () => import('pg'))
   const timeouts = { connectionTimeoutMillis: TIMEOUT_MS, query_timeout: TIMEOUT_MS }
   const pool = new pg.Pool({ connectionString: url, max: 5, keepAlive: true, ...timeouts }).on('error', onError)
-  return { forQueue: url, query: (text, values) => pool.query(text, values), close: () => pool.end() }
+  // A run that fails with the code `store_failed` is repeated. Any other error would end its turn.
+  const query: Sql['query'] = (text, values) =>
+    pool.query(text, values).catch((cause: unknown) => {
+      throw new AgentKernelError('store_failed', `PostgreSQL failed: ${errorMessage(cause)}`, { cause })
+    })
+  return { forQueue: url, query, close: () => pool.end() }
 }
 
 /** Call it once the queue is connected, which makes the table of versions. */
