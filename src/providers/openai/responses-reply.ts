@@ -54,7 +54,7 @@ export class ResponsesReader implements EventHandler {
         this.#isRefusal = true
         return this.#addDelta('text', event.delta, key)
       case 'response.reasoning_summary_part.added':
-        return event.summary_index > 0 ? this.#addDelta('thinking', '\n\n', key) : 'filler'
+        return event.summary_index ? this.#addDelta('thinking', '\n\n', key) : 'filler'
       case 'response.reasoning_summary_text.delta':
       case 'response.reasoning_text.delta':
         return this.#addDelta('thinking', event.delta, key)
