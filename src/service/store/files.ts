@@ -1,8 +1,6 @@
 // Uploads and outputs. The bytes are kept under the file's id, so a name is never part of a path.
-import { createWriteStream } from 'node:fs'
-import { link, rm, stat } from 'node:fs/promises'
+import { link, rm, stat, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { pipeline } from 'node:stream/promises'
 import { createId, creationTime } from '../ids.js'
 import type { FileMetadata } from '../wire.js'
 import { Collection } from './collection.js'
@@ -34,7 +32,8 @@ export class Files {
   async add(workspace: string, fields: FileFields, bytes: AsyncIterable<Uint8Array>): Promise<StoredFile> {
     const id = createId('file')
     try {
-      await pipeline(bytes, createWriteStream(this.path(id), { flags: 'wx', flush: true }))
+      // Not a pipeline, which can fail before its file is opened, and so before there is one to remove.
+      await writeFile(this.path(id), bytes, { flag: 'wx', flush: true })
     } catch (error) {
       await rm(this.path(id), { force: true })
       throw error
