@@ -178,6 +178,18 @@ describe.each(USERS)('a server run by $user', ({ uid }) => {
       expect(small.server.log).toContain('No cgroup or quota enforces')
     })
 
+    test('memory counts when a program lives on without its main thread', async () => {
+      const work = 'lambda: [time.sleep(0.2), b"x" * (60 << 20), time.sleep(15)]'
+      const start = `threading.Thread(target=${work}).start(); ctypes.CDLL(None).pthread_exit(0)`
+      const program = `python3 -c 'import ctypes, threading, time; ${start}'`
+      expect(await runSteps(small, [`${program} & ${program}`])).toEqual([expect.stringContaining('100 MB of memory')])
+    })
+
+    test('programs that end while memory is measured do not end the sandbox', async () => {
+      const churn = 'while ((SECONDS < 4)); do (sleep 0.01 &); /bin/true; done'
+      expect(await runSteps(small, [`bash -c '${churn}' & bash -c '${churn}'; wait; echo done`])).toEqual(['done'])
+    })
+
     test('processes are limited', async () => {
       const forks = 'import subprocess\ntry:\n  for n in range(99): subprocess.Popen(["sleep", "2"])\nfinally: print(n)'
       const [count] = await runSteps(small, [`python3 -c '${forks}' 2>/dev/null; true`])

@@ -4,6 +4,7 @@ import { readdir, readFile } from 'node:fs/promises'
 import { release } from 'node:os'
 import { localHost } from '../../../hosts/index.js'
 import { sleep } from '../../../util/abort.js'
+import { errorCode } from '../../../util/text.js'
 import { run } from '../run.js'
 import type { SessionLimits } from '../types.js'
 import { WRITABLE } from './mounts.js'
@@ -61,12 +62,31 @@ export async function isOverDisk(
 
 async function isOverMemory({ root }: Namespaces, { memoryMb }: SessionLimits): Promise<boolean> {
   let kilobytes = 0
-  for (const pid of (await readdir(`${root}/proc`)).filter((name) => /^\d+$/.test(name))) {
-    // Pages that processes share are divided among them here. One that has just ended has no file.
-    const sizes = await readFile(`${root}/proc/${pid}/smaps_rollup`, 'utf8').catch(() => '')
-    for (const [, size] of sizes.matchAll(/^(?:Pss_Anon|Pss_Shmem|SwapPss): +(\d+)/gm)) kilobytes += Number(size)
-  }
+  for (const pid of (await readdir(`${root}/proc`)).filter((name) => /^\d+$/.test(name)))
+    kilobytes += await measureProcess(`${root}/proc/${pid}`)
   return kilobytes > memoryMb * 1024
+}
+
+/** In kilobytes. A process counts as nothing only if it has ended. */
+async function measureProcess(folder: string): Promise<number> {
+  // Pages that processes share are divided among them here.
+  const shares = await readFile(`${folder}/smaps_rollup`, 'utf8').catch(() => '')
+  if (shares) return sumSizes(shares, /^(?:Pss_Anon|Pss_Shmem|SwapPss):\s+(\d+)/gm)
+  // That file can be closed to us, and goes with the main thread. Any live thread tells the undivided sizes.
+  for (const thread of (await readdir(`${folder}/task`).catch(unlessEnded)) ?? []) {
+    const status = await readFile(`${folder}/task/${thread}/status`, 'utf8').catch(unlessEnded)
+    const kilobytes = sumSizes(status ?? '', /^(?:RssAnon|RssShmem|VmSwap):\s+(\d+)/gm)
+    if (kilobytes > 0) return kilobytes
+  }
+  return 0
+}
+
+function sumSizes(table: string, rows: RegExp): number {
+  return [...table.matchAll(rows)].reduce((sum, [, size]) => sum + Number(size), 0)
+}
+
+function unlessEnded(error: unknown): undefined {
+  if (errorCode(error) !== 'ENOENT' && errorCode(error) !== 'ESRCH') throw error
 }
 
 /** Each resolves to words for the model when its total is passed, and rejects if it cannot measure or is aborted. */
