@@ -13,8 +13,11 @@ export interface Host {
   realPath(path: string): Promise<string>
   /** Follows links. `undefined` if nothing is there. */
   stat(path: string): Promise<FileInfo | undefined>
-  /** At most `length` bytes of a regular file, from `offset`; fewer only at its end. It must never wait on a pipe. */
-  readFile(path: string, range: { offset?: number; length: number }): Promise<Uint8Array>
+  /**
+   * At most `length` bytes of a regular file, from `offset`; fewer only at its end. It must never wait on a pipe.
+   * `noFollow` is as in `WriteOptions`.
+   */
+  readFile(path: string, range: { offset?: number; length: number; noFollow?: boolean }): Promise<Uint8Array>
   /** Replaces the content whole or not at all, keeping the file's mode and links. Makes missing folders. */
   writeFile(path: string, bytes: Uint8Array, options?: WriteOptions): Promise<void>
   /** Removes a file, or a folder with all that is in it, without following links. Nothing being there is no error. */
@@ -55,6 +58,8 @@ export interface WriteOptions {
   append?: boolean
   /** What is newly made is for its owner alone. */
   private?: boolean
+  /** The path is from `realPath`. A host that can tell rejects with `ELOOP` if any part of it has become a link. */
+  noFollow?: boolean
 }
 
 export interface HostCommand {

@@ -88,7 +88,7 @@ export class ConfigFileReader {
       if (isCovered) throw new Error('a deny rule covers it')
       this.#bytes += size
       if (this.#isExhausted(path)) return undefined
-      const bytes = await this.#host.readFile(real, { length: size })
+      const bytes = await this.#host.readFile(real, { length: size, noFollow: true })
       const text = await runInSlice(() => decodeMarkdown(bytes))
       if (isMisencoded(bytes)) this.#warn(describeMisencoding(path))
       return { path, real, text }

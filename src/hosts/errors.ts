@@ -8,3 +8,7 @@ export function notRegularFile(path: string, isFolder: boolean): NodeJS.ErrnoExc
     ? systemError('EISDIR', `${path} is a folder.`)
     : systemError('EINVAL', `${path} is not a regular file.`)
 }
+
+export function becameLink(path: string): NodeJS.ErrnoException {
+  return systemError('ELOOP', `${path} was moved or became a link after it was checked, so it was left alone.`)
+}

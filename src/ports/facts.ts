@@ -67,6 +67,6 @@ export interface ShellPath extends PathFact {
   below?: 'all' | 'tracked'
 }
 
-export async function pathFact(kind: PathFact['kind'], path: string, host: Host): Promise<PathFact> {
+export async function pathFact(kind: PathFact['kind'], path: string, host: Pick<Host, 'realPath'>): Promise<PathFact> {
   return { kind, path, real: await host.realPath(path) }
 }

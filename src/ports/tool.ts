@@ -60,6 +60,8 @@ export interface ToolContext {
   readonly state: SessionValues
   /** The most text that a result should hold, which is less for a small model. The loop spills what is over it. */
   readonly maxResultChars: number
+  /** As the host's, but with one answer for the whole call, so that the file which is used is the one that was judged. */
+  realPath(path: string): Promise<string>
   /** Whether a deny rule covers reading this path, so that a search must leave it out. */
   isHidden(path: string): boolean
   /** To be called before an image or a document is loaded. Throws if the reply's results have no room for it. */

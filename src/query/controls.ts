@@ -101,7 +101,8 @@ export async function readFile(
   const info = await host.stat(fact.real)
   if (info?.kind !== 'file') return null
 
-  const bytes = Buffer.from(await host.readFile(fact.real, { length: Math.min(maxBytes, MAX_READ_BYTES, info.size) }))
+  const length = Math.min(maxBytes, MAX_READ_BYTES, info.size)
+  const bytes = Buffer.from(await host.readFile(fact.real, { length, noFollow: true }))
   const file = { contents: bytes.toString(encoding), absPath: fact.path, truncated: bytes.length < info.size }
   return encoding === 'base64' ? { ...file, encoding } : file
 }

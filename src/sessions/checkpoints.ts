@@ -155,13 +155,13 @@ export class Checkpoints {
   async #restore(path: string, bytes: Uint8Array | undefined): Promise<void> {
     // A rewind is a change like any other, which a rewind to a later message has to undo.
     await this.save(path)
-    await (bytes ? this.#host.writeFile(path, bytes) : this.#host.remove(path))
+    await (bytes ? this.#host.writeFile(path, bytes, { noFollow: true }) : this.#host.remove(path))
   }
 
   async #read(path: string): Promise<Uint8Array | undefined> {
     const info = await this.#host.stat(path)
     if (info && info.size > LARGEST_FILE) throw new Error(`it is larger than ${LARGEST_FILE / 1024 / 1024} MB`)
-    return info && this.#host.readFile(path, { length: info.size })
+    return info && this.#host.readFile(path, { length: info.size, noFollow: true })
   }
 }
 

@@ -9,6 +9,7 @@ export const close = promisify(fs.close)
 export const fstat = promisify(fs.fstat)
 export const stat = promisify(fs.stat)
 export const realpath = promisify(fs.realpath.native)
+export const readlink = promisify(fs.readlink)
 export const write = promisify(fs.write)
 export const read = promisify(fs.read)
 

@@ -19,6 +19,7 @@ export function createToolContext(
 ): ToolContext {
   const { agent, model, signal } = scope
   const policy = agent.run.permissions.effectivePolicy(agent.ownPermissions)
+  const realPaths = new Map<string, Promise<string>>()
   return {
     toolUseId,
     sessionId: agent.transcript.sessionId,
@@ -30,6 +31,11 @@ export function createToolContext(
     tasks: agent.tasks,
     state: agent.state,
     maxResultChars: maxResultChars(model),
+    realPath(path) {
+      const real = realPaths.get(path) ?? agent.run.workspace.host.realPath(path)
+      realPaths.set(path, real)
+      return real
+    },
     isHidden: (path) => isHidden(policy, path),
     reserveMedia: (bytes) => budget?.reserveMedia(toolUseId, Math.ceil((bytes * 4) / 3)),
     note: (text) => notes?.push(text),

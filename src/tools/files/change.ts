@@ -24,12 +24,12 @@ export type Planner<Plan> = (existing: ExistingFile | undefined) => Plan | Promi
  * would reveal something about them.
  */
 export async function checkChange(path: string, context: ToolContext, plan: Planner<unknown>): Promise<void> {
-  const real = await context.workspace.host.realPath(path)
+  const real = await context.realPath(path)
   if (!context.isHidden(path) && !context.isHidden(real)) await plan(await inspectFile(path, real, context))
 }
 
 export async function planChange<Plan>(path: string, context: ToolContext, plan: Planner<Plan>): Promise<Plan> {
-  return plan(await inspectFile(path, await context.workspace.host.realPath(path), context))
+  return plan(await inspectFile(path, await context.realPath(path), context))
 }
 
 export async function applyChange<Plan extends { bytes: Uint8Array }>(
@@ -38,13 +38,13 @@ export async function applyChange<Plan extends { bytes: Uint8Array }>(
   plan: Planner<Plan>,
 ): Promise<Plan> {
   const { workspace, agent, signal } = context
-  const real = await workspace.host.realPath(path)
+  const real = await context.realPath(path)
   const apply = async (): Promise<Plan> => {
     const existing = await inspectFile(path, real, context)
     const planned = await plan(existing)
     await workspace.checkpoint(real)
     signal.throwIfAborted()
-    await workspace.host.writeFile(real, planned.bytes)
+    await workspace.host.writeFile(real, planned.bytes, { noFollow: true })
     if (existing?.isStale) {
       // The old read state is kept, so that a later Write cannot overwrite changes that the agent has not seen.
       context.note(`${path} had changed since you read it. Your edit still applied; Read it to see the rest.`)
@@ -70,7 +70,7 @@ async function inspectFile(
   const seen = agent.seen.get(path) ?? agent.seen.get(real)
   if (!seen) throw new ToolError(`${path} exists, and you have not read it. Read it first, then try again.`)
   const length = MAX_CHANGED_BYTES + 1
-  const read = info.size < length ? await workspace.host.readFile(real, { length }) : undefined
+  const read = info.size < length ? await workspace.host.readFile(real, { length, noFollow: true }) : undefined
   const bytes = read?.length === length ? undefined : read
   return { size: info.size, bytes, isStale: hasChanged(seen, info, bytes), unread: seen.unread }
 }

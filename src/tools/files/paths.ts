@@ -13,7 +13,12 @@ export function absolute(path: string, { agent, workspace }: ToolContext): strin
 }
 
 export async function pathFacts(kind: 'read' | 'write', path: string, context: ToolContext): Promise<Fact[]> {
-  return [await pathFact(kind, absolute(path, context), context.workspace.host)]
+  return [await pathFact(kind, absolute(path, context), context)]
+}
+
+/** Reads the file that was judged, wherever `path` leads by now. */
+export async function readJudged(path: string, context: ToolContext, length: number, offset = 0): Promise<Uint8Array> {
+  return context.workspace.host.readFile(await context.realPath(path), { offset, length, noFollow: true })
 }
 
 export function notFound(path: string, { agent }: ToolContext): ToolError {

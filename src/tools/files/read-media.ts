@@ -4,7 +4,7 @@ import { type ToolContext, ToolError, type Workspace } from '../../ports/tool.js
 import { Semaphore } from '../../util/semaphore.js'
 import { errorCode, errorMessage } from '../../util/text.js'
 import { runProgram } from '../shell/program.js'
-import { formatSize } from './paths.js'
+import { formatSize, readJudged } from './paths.js'
 import { createLineWindow, textOutput } from './read-text.js'
 
 const MAX_IMAGE_BYTES = 30 * 2 ** 20
@@ -25,7 +25,7 @@ export async function readImage(path: string, info: FileInfo, context: ToolConte
     )
   }
   const read = async (): Promise<FileReadOutput> => {
-    const bytes = await workspace.host.readFile(path, { length: MAX_IMAGE_BYTES })
+    const bytes = await readJudged(path, context, MAX_IMAGE_BYTES)
     const file = await toImage(bytes, path, signal)
     context.reserveMedia(Buffer.byteLength(file.base64, 'base64'))
     return { type: 'image', file }
@@ -68,7 +68,7 @@ export async function readPdf(input: FileReadInput, info: FileInfo, context: Too
     throw new ToolError(`${path} is ${formatSize(info.size)}, too big to read whole. Choose pages, such as "1-10".`)
   }
   context.reserveMedia(info.size)
-  const bytes = Buffer.from(await context.workspace.host.readFile(path, { length: MAX_PDF_BYTES }))
+  const bytes = Buffer.from(await readJudged(path, context, MAX_PDF_BYTES))
   if (!bytes.subarray(0, 1024).includes('%PDF-')) {
     throw new ToolError(`${path} is not a PDF, whatever its name says. Check it with \`file\`.`)
   }
@@ -79,7 +79,8 @@ export async function readPdf(input: FileReadInput, info: FileInfo, context: Too
 async function readPages(input: FileReadInput, pages: string, context: ToolContext): Promise<FileReadOutput> {
   const [, first, last = first] = /^\s*(\d+)\s*(?:-\s*(\d+)\s*)?$/.exec(pages) ?? []
   if (!first || !last) throw new ToolError('pages must be one page or a range, such as "3" or "1-10".')
-  const argv = ['pdftotext', '-layout', '-enc', 'UTF-8', '-f', first, '-l', last, input.file_path, '-']
+  const real = await context.realPath(input.file_path)
+  const argv = ['pdftotext', '-layout', '-enc', 'UTF-8', '-f', first, '-l', last, real, '-']
   const window = createLineWindow(input, context)
   const collect = (text: string): boolean => {
     window.add(text.replaceAll('\f', '\n'))

@@ -8,7 +8,7 @@ import { Semaphore } from '../../util/semaphore.js'
 import { head } from '../../util/text.js'
 import { MAX_CHANGED_BYTES } from './change.js'
 import { cellId, joinMultiline, parseNotebook } from './notebook.js'
-import { formatSize } from './paths.js'
+import { formatSize, readJudged } from './paths.js'
 import type { Cell, CellOutput } from './present-media.js'
 import { toImage } from './read-media.js'
 import { addShownPart } from './read-state.js'
@@ -39,7 +39,7 @@ export async function readNotebook(
 
 async function readCells(input: FileReadInput, info: FileInfo, context: ToolContext): Promise<FileReadOutput> {
   const path = input.file_path
-  const bytes = await context.workspace.host.readFile(path, { length: MAX_CHANGED_BYTES })
+  const bytes = await readJudged(path, context, MAX_CHANGED_BYTES)
   const notebook = await parseNotebook(decodeText(bytes), path)
   const first = (input.offset || 1) - 1
   const wanted = notebook.cells.slice(first, first + (input.limit ?? notebook.cells.length))

@@ -3,7 +3,7 @@ import type { FileReadInput, FileReadOutput } from '../../api/tool-io.js'
 import { type ToolContext, ToolError } from '../../ports/tool.js'
 import { decodeText } from '../../util/encoding.js'
 import { plural } from '../../util/text.js'
-import { formatSize } from './paths.js'
+import { formatSize, readJudged } from './paths.js'
 import { addShownPart } from './read-state.js'
 import { CHUNK_BYTES, LineWindow, readChunks } from './window.js'
 
@@ -17,7 +17,6 @@ export type TextOutput = Extract<FileReadOutput, { type: 'text' }> & { file: { l
 
 export async function readText(input: FileReadInput, info: FileInfo, context: ToolContext): Promise<TextOutput> {
   const { file_path: path, offset, limit } = input
-  const { host } = context.workspace
   if (info.size > MAX_WHOLE_BYTES && offset === undefined && limit === undefined && !input.allow_large) {
     throw new ToolError(
       `${path} is ${formatSize(info.size)}, too big to read whole. Read a part with offset and limit, or Grep it.`,
@@ -27,10 +26,10 @@ export async function readText(input: FileReadInput, info: FileInfo, context: To
   let bytes: Uint8Array | undefined
   let isCounted = true
   if (info.size <= CHUNK_BYTES) {
-    bytes = await host.readFile(path, { length: info.size || CHUNK_BYTES })
+    bytes = await readJudged(path, context, info.size || CHUNK_BYTES)
     window.add(decodeText(bytes))
   } else {
-    for await (const piece of readChunks(path, info.size, host, context.signal)) {
+    for await (const piece of readChunks(path, info.size, context)) {
       window.add(piece)
       isCounted = !window.isFull || info.size <= MAX_COUNTED_BYTES
       if (!isCounted) break

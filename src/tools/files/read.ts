@@ -39,7 +39,7 @@ export const read: Tool = defineTool<FileReadInput, FileReadOutput>({
   async run(given, context) {
     const path = absolute(given.file_path, context)
     const input = { ...given, file_path: path }
-    const info = await context.workspace.host.stat(path)
+    const info = await context.workspace.host.stat(await context.realPath(path))
     if (!info) throw notFound(path, context)
     requireRegularFile(path, info)
     if (BINARY.test(path)) throw new ToolError(`${path} is a binary file. Inspect it with a program in Bash.`)

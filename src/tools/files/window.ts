@@ -1,7 +1,8 @@
-import type { Host } from '../../api/host.js'
+import type { ToolContext } from '../../ports/tool.js'
 import { detectEncoding } from '../../util/encoding.js'
 import { head } from '../../util/text.js'
 import { isCrOnly } from './encoding.js'
+import { readJudged } from './paths.js'
 
 export const CHUNK_BYTES = 2 ** 20
 
@@ -77,11 +78,11 @@ export class LineWindow {
 }
 
 /** The text of a file of any size, a piece at a time. */
-export async function* readChunks(path: string, size: number, host: Host, signal: AbortSignal): AsyncGenerator<string> {
+export async function* readChunks(path: string, size: number, context: ToolContext): AsyncGenerator<string> {
   let decoder: InstanceType<typeof TextDecoder> | undefined
   for (let offset = 0; offset < size; offset += CHUNK_BYTES) {
-    signal.throwIfAborted()
-    const bytes = await host.readFile(path, { offset, length: CHUNK_BYTES })
+    context.signal.throwIfAborted()
+    const bytes = await readJudged(path, context, CHUNK_BYTES, offset)
     decoder ??= new TextDecoder(detectEncoding(bytes))
     yield decoder.decode(bytes, { stream: offset + CHUNK_BYTES < size })
   }

@@ -1,3 +1,4 @@
+import { join, relative } from 'node:path'
 import type { ToolContext } from '../../ports/tool.js'
 import { head } from '../../util/text.js'
 import { type SearchHit, shownPath } from './ripgrep.js'
@@ -29,8 +30,13 @@ export interface LineStyle {
   onlyMatches: boolean
 }
 
-/** One text for each line found, in ripgrep's usual form. */
-export function formatLines(found: SearchHit[], style: LineStyle, context: ToolContext): Promise<string[]> {
+/** One text for each line found, in ripgrep's usual form. `searched` is the file or folder that was judged. */
+export function formatLines(
+  found: SearchHit[],
+  searched: string,
+  style: LineStyle,
+  context: ToolContext,
+): Promise<string[]> {
   let excerpts = style.onlyMatches ? 0 : MAX_EXCERPTS
   let previous: { path: string; line: number } | undefined
   return Promise.all(
@@ -46,7 +52,7 @@ export function formatLines(found: SearchHit[], style: LineStyle, context: ToolC
       if (PREVIEW_END.test(text)) {
         const isOutOfSight = Number(column) > MAX_LINE_BYTES - LEAD_BYTES && excerpts-- > 0
         text = isOutOfSight
-          ? `[...] ${await excerptAt(path, Number(lineStart) + Number(column) - 1, context)}`
+          ? `[...] ${await excerptAt(searched, path, Number(lineStart) + Number(column) - 1, context)}`
           : head(text.replace(PREVIEW_END, ''), MAX_LINE_BYTES)
         text += ' [...]'
       }
@@ -55,8 +61,10 @@ export function formatLines(found: SearchHit[], style: LineStyle, context: ToolC
   )
 }
 
-async function excerptAt(path: string, match: number, { workspace }: ToolContext): Promise<string> {
-  const bytes = await workspace.host.readFile(path, { offset: match - LEAD_BYTES, length: MAX_LINE_BYTES })
+async function excerptAt(searched: string, path: string, match: number, context: ToolContext): Promise<string> {
+  const real = join(await context.realPath(searched), relative(searched, path))
+  const range = { offset: match - LEAD_BYTES, length: MAX_LINE_BYTES, noFollow: true }
+  const bytes = await context.workspace.host.readFile(real, range)
   const [line = ''] = new TextDecoder().decode(bytes).split(/\r?\n/)
   return line.replace(/^\ufffd+|\ufffd$/g, '')
 }

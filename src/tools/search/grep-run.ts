@@ -17,18 +17,20 @@ export type GrepResult = GrepOutput & { stoppedEarly?: boolean; wasNarrowed?: bo
 
 export async function runGrep(input: GrepInput, context: ToolContext): Promise<GrepResult> {
   const path = absolute(input.path ?? '.', context)
-  const info = await context.workspace.host.stat(path)
+  const real = await context.realPath(path)
+  const info = await context.workspace.host.stat(real)
   if (!info) throw nothingToSearch(path, context)
   const isFolder = info.kind === 'folder'
   if (!isFolder) requireRegularFile(path, info)
   const mode = input.output_mode ?? 'files_with_matches'
-  const place = isFolder ? { folder: path, target: '.' } : { folder: dirname(path), target: `./${basename(path)}` }
+  const place = isFolder ? { folder: path, target: '.' } : { folder: dirname(real), target: `./${basename(real)}` }
   const flags = [...MODE_FLAGS[mode], ...buildFlags(input), ...(isFolder ? [] : ['--text'])]
   const { found, stopped } = await search({ ...place, flags, hasLines: mode !== 'files_with_matches' }, context)
+  if (!isFolder) for (const hit of found) hit.path = path
 
   // ripgrep's threads finish in any order, and paging needs the same order each time.
   found.sort((a, b) => Number(a.path > b.path) - Number(a.path < b.path))
-  const output: GrepResult = await paginate(found, { ...input, output_mode: mode }, isFolder, context)
+  const output: GrepResult = await paginate(found, { ...input, path, output_mode: mode }, isFolder, context)
   if (found.length === 0 && (input.glob || input.type)) output.wasNarrowed = true
   if (stopped) output[stopped === 'timeout' ? 'timedOut' : 'stoppedEarly'] = true
   return output
@@ -70,7 +72,7 @@ function contextLines(input: GrepInput): { before: number; after: number } {
 
 async function paginate(
   found: SearchHit[],
-  input: GrepInput,
+  input: GrepInput & { path: string },
   isFolder: boolean,
   context: ToolContext,
 ): Promise<GrepOutput> {
@@ -90,7 +92,7 @@ async function paginate(
       groups: before + after > 0,
       onlyMatches: !!input['-o'],
     }
-    const lines = takeWhatFits(await formatLines(page, style, context), context)
+    const lines = takeWhatFits(await formatLines(page, input.path, style, context), context)
     const numFiles = new Set(page.slice(0, lines.length).map(({ path }) => path)).size
     const content = lines.join('\n')
     return {

@@ -60,7 +60,8 @@ async function findOwnFiles(
 /** The links that match. ripgrep lists links only if it may follow them, which would lead it out of the folder. */
 export async function findLinks({ folder, pattern, depth }: FileQuery, context: ToolContext): Promise<SearchResult> {
   const matches = compilePattern(pattern)
-  const resolvePath = await createPathResolver(folder, context)
+  const real = await context.realPath(folder)
+  const resolvePath = createPathResolver(folder, real, context)
   const found: SearchHit[] = []
   let unread = ''
   const take = async (text: string): Promise<boolean> => {
@@ -74,7 +75,7 @@ export async function findLinks({ folder, pattern, depth }: FileQuery, context: 
   }
   const skipped = VERSION_CONTROL_FOLDERS.flatMap((name) => ['-name', name, '-prune', '-o'])
   const argv = ['find', '.', ...(depth ? ['-maxdepth', String(depth)] : []), ...skipped, '-type', 'l', '-print0']
-  const end = await runProgram(argv, folder, context, take).catch((error) => {
+  const end = await runProgram(argv, real, context, take).catch((error) => {
     if (errorCode(error) !== 'ENOENT') throw error
   })
   found.sort((a, b) => (a.path < b.path ? -1 : 1))

@@ -47,7 +47,8 @@ export interface SearchRequest {
 /** Runs ripgrep, leaving out what the agent may not read. */
 export async function search(request: SearchRequest, context: ToolContext): Promise<SearchResult> {
   const { folder, target, flags, hasLines, keep } = request
-  const resolvePath = await createPathResolver(folder, context)
+  const real = await context.realPath(folder)
+  const resolvePath = createPathResolver(folder, real, context)
   const found: SearchHit[] = []
   let unread = ''
   let size = 0
@@ -75,13 +76,11 @@ export async function search(request: SearchRequest, context: ToolContext): Prom
     return found.length < MAX_RECORDS && size < MAX_OUTPUT_CHARS
   }
 
-  const end = await runProgram(['rg', ...COMMON_FLAGS, ...flags, '--', target], folder, context, take).catch(
-    (error) => {
-      if (errorCode(error) === 'E2BIG') throw patternTooLong()
-      if (errorCode(error) !== 'ENOENT') throw error
-      throw new ToolError('Glob and Grep need ripgrep (rg), which is not installed. Use find or grep in Bash instead.')
-    },
-  )
+  const end = await runProgram(['rg', ...COMMON_FLAGS, ...flags, '--', target], real, context, take).catch((error) => {
+    if (errorCode(error) === 'E2BIG') throw patternTooLong()
+    if (errorCode(error) !== 'ENOENT') throw error
+    throw new ToolError('Glob and Grep need ripgrep (rg), which is not installed. Use find or grep in Bash instead.')
+  })
   if (end.kind === 'timeout' && found.length === 0) throw new ToolError(stopNotice('timeout'))
   if (end.kind !== 'exit') return { found, stopped: end.kind }
   if (end.code !== 0 && end.code !== 1) requireHarmless(end.code, end.errors)
@@ -105,11 +104,11 @@ function requireHarmless(code: number | null, errors: string): void {
  * Returns a function that gives the absolute path of a name that ripgrep printed, or `undefined` if it is hidden. It
  * caches the last name, because a file's lines arrive together.
  */
-export async function createPathResolver(
+export function createPathResolver(
   folder: string,
+  real: string,
   context: ToolContext,
-): Promise<(name: string) => string | undefined> {
-  const real = await context.workspace.host.realPath(folder)
+): (name: string) => string | undefined {
   let lastName: string | undefined
   let lastPath: string | undefined
   return (printed) => {
