@@ -166,11 +166,12 @@ export class KeptShell {
     this.#call = undefined
     if (this.#state !== 'busy') return
     this.#state = 'idle'
-    this.process.stdin?.write('\n')
     this.process.keepAlive(false)
     this.#setTimer(IDLE_MS, () => this.close())
     this.onIdle?.()
     this.process.slot.setIdle(() => this.close())
+    // If another query has just taken the slot, a next subshell would be forked for nothing.
+    if (this.#state === 'idle') this.process.stdin?.write('\n')
   }
 
   #expectAnswer(): void {
