@@ -48,7 +48,9 @@ export class QueryWorkspace implements Workspace {
 
   get environment(): Workspace['environment'] {
     const { commandEnv, settings } = this.#config.current
-    const env = { ...this.#withProgramFolders(settings.env), CLAUDE_CODE_SESSION_ID: this.#caller.sessionId }
+    const env = Object.assign({}, this.#withProgramFolders(settings.env), {
+      CLAUDE_CODE_SESSION_ID: this.#caller.sessionId,
+    })
     return { inherited: commandEnv, env, owner: this.#config.owner }
   }
 

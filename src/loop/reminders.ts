@@ -9,7 +9,7 @@ export interface SystemRemindersDeps {
   transcript: Transcript
   hooks: Hooks
   instructions: Instructions | undefined
-  /** The present text of each topic, which is empty when there is nothing to say. */
+  /** The present text of each topic, which is empty when there is nothing to say. A new object each time. */
   topics(): Topics
   /** The topics that take I/O to find out, and so are read only when the instructions are. */
   loadTopics(): Promise<Topics>
@@ -51,11 +51,8 @@ export class SystemReminders {
 
   /** Records the topics that have changed, and the queued texts. */
   flush(): void {
-    const topics: Topics = {
-      ...this.#deps.topics(),
-      ...this.#loadedTopics,
-      'the project instructions': this.#instructions,
-    }
+    const topics = Object.assign(this.#deps.topics(), this.#loadedTopics)
+    topics['the project instructions'] = this.#instructions
     const changed = Object.entries(topics).filter(([topic, text]) => this.#lastTopics[topic] !== text)
     this.#lastTopics = topics
     this.#recordTopics(changed)

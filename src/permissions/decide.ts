@@ -9,7 +9,7 @@ import { namesTool, plainHost } from './rules.js'
 
 /** Says what may happen to a call, and why. docs/permissions.md lists the steps; the first that answers wins. */
 export function decide(call: PermissionQuery, policy: Policy): Decision {
-  const decision = decideWithinBudget(call, { ...policy, budget: new Budget() })
+  const decision = decideWithinBudget(call, { budget: new Budget(), ...policy })
   if (decision.verdict !== 'ask' || policy.mode !== 'dontAsk') return decision
   const message = `${decision.message} In dontAsk mode nobody is asked, so it was refused.${decision.advice ? ` ${decision.advice}` : ''}`
   return { ...decision, ...byMode('deny', policy.mode, message) }

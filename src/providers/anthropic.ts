@@ -86,7 +86,7 @@ export function anthropicProvider(options: AnthropicOptions, context: ProviderCo
   const sendToClaude = learnFromRefusals(send)
   const stream: Provider['stream'] = (request, onEvent) => {
     const { id } = request.model
-    return isPlain(id) ? send({ ...request, traits: claudeModel(id) }, onEvent) : sendToClaude(request, onEvent)
+    return isPlain(id) ? send({ traits: claudeModel(id), ...request }, onEvent) : sendToClaude(request, onEvent)
   }
 
   return {

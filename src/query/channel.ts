@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto'
 import type { Options, SDKMessage } from '../api/index.js'
 import { readVariables } from '../config/index.js'
 import type { ActivityState, Caller } from '../ports/caller.js'
@@ -6,6 +5,7 @@ import type { MessageDraft } from '../ports/emit.js'
 import { abortScope } from '../util/abort.js'
 import type { Environment } from '../util/objects.js'
 import { errorMessage } from '../util/text.js'
+import { createUuid } from '../util/uuid.js'
 import { createDiagnostics, type Diagnostics } from './diagnostics.js'
 import { InputQueue } from './input-queue.js'
 import { MessageQueue } from './message-queue.js'
@@ -46,7 +46,7 @@ export class QueryChannel implements Caller {
 
   readonly emit = (draft: MessageDraft, saved?: Promise<void>): void => {
     const message = draft as SDKMessage
-    message.uuid ??= randomUUID()
+    message.uuid ??= createUuid()
     message.session_id = this.sessionId
     this.#diagnostics.trace?.(message)
     this.output.push(message, saved)

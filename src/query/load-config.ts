@@ -6,8 +6,8 @@ import { providerFromConfig } from '../providers/from-env.js'
 /** `loadConfig`, with this machine as the local host and the provider that the variables choose. */
 export function loadQueryConfig(options: Options, deps: Pick<ConfigDeps, 'env' | 'cwd' | 'warn'>): Promise<Config> {
   return loadConfig(options, {
-    ...deps,
     localHost: localHost(),
     createProvider: providerFromConfig,
+    ...deps,
   })
 }

@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto'
 import type { Journal } from '../ports/journal.js'
 import { mapInSlices } from '../util/time-slice.js'
+import { createUuid } from '../util/uuid.js'
 import type { BoundaryEntry, Entry, Mark, TreeEntry, UserEntry } from './entries.js'
 import { History, isBarrier } from './history.js'
 import { advancesTurn, type TurnEnd, type TurnProgress } from './progress.js'
@@ -81,7 +81,7 @@ export class Transcript {
       isSidechain: agentId !== undefined,
       agentId,
       ...draft,
-      uuid: draft.uuid ?? randomUUID(),
+      uuid: draft.uuid ?? createUuid(),
       timestamp: new Date().toISOString(),
       sessionId,
       cwd,
@@ -118,7 +118,7 @@ export class Transcript {
     kept: readonly TreeEntry[],
     metadata: BoundaryEntry['compactMetadata'],
   ): { boundary: string; summary: string } {
-    const anchorUuid = randomUUID()
+    const anchorUuid = createUuid()
     const preservedMessages = kept.length > 0 ? { uuids: kept.map((entry) => entry.uuid), anchorUuid } : undefined
     const logicalParentUuid = this.#leaf
     this.rewind({ length: 0, leaf: null })

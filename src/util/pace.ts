@@ -1,7 +1,8 @@
 import { setImmediate } from 'node:timers'
 import { Semaphore } from './semaphore.js'
 
-const STEPS_PER_LOOP = 32
+/** With more at once, a turn's short-lived objects outlast the young generation, and the heap grows. */
+const STEPS_PER_LOOP = 16
 
 /** Process-wide, like the event loop. */
 const steps = new Semaphore(STEPS_PER_LOOP)

@@ -34,7 +34,10 @@ export const ERROR_NAMES: Record<ProviderFault, SDKAssistantMessageError> = {
   invalid_request: 'unknown',
 }
 
-export type PreparedRequest = Omit<ModelRequest, 'maxTokens' | 'betas'> & { size: PromptSize; maxTokens?: number }
+export type PreparedRequest = Omit<ModelRequest, 'maxTokens' | 'betas' | 'maxEffort' | 'owner' | 'warn'> & {
+  size: PromptSize
+  maxTokens?: number
+}
 
 type RetryLimit = (error: ProviderError, failures: number) => boolean
 type StreamListener = (event: StreamEvent) => void
@@ -68,7 +71,8 @@ async function stream(
     const { betas, maxEffort } = run.requestOptions
     const effort = capEffort(request.effort, maxEffort)
     const { owner } = run.workspace.environment
-    const allowed = { ...request, maxTokens: reservation.maxTokens, betas, effort, maxEffort, owner, warn: run.warn }
+    // On Node 20, fields that are added after a leading spread cost a new hidden class each time.
+    const allowed = { betas, maxEffort, owner, warn: run.warn, ...request, maxTokens: reservation.maxTokens, effort }
     // A program's own provider may ignore the signal.
     const streaming = run.provider.stream(allowed, (event) => {
       if (signal.aborted) return

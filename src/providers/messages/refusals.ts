@@ -23,7 +23,7 @@ export function learnFromRefusals(
     let traits = known
     for (;;) {
       try {
-        await send({ ...request, traits }, onEvent)
+        await send({ traits, ...request }, onEvent)
         if (traits !== known) learned.set(id, traits)
         return
       } catch (error) {

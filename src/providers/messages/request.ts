@@ -42,7 +42,7 @@ const markedSystemJson = encodedOnce((system: readonly string[]) => encodeSystem
 export function encodeRequest(request: ClaudeRequest, dialect: Dialect, envelope: object): Body {
   const isClaude = dialect === 'claude'
   const cache = isClaude && request.cache
-  const fields = { ...envelope, ...(isClaude ? reasoningFields(request) : plainReasoningFields(request)) }
+  const fields = Object.assign({}, envelope, isClaude ? reasoningFields(request) : plainReasoningFields(request))
   const tools: (string | Buffer)[] = request.tools.map(isClaude ? toolJson : plainToolJson)
   if (isClaude && request.defersTools) tools.push(toolJson(DEFERRED_PLACEHOLDER))
   if (isClaude && request.webSearch) tools.push(webSearchJson(request.webSearch))

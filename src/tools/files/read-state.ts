@@ -32,7 +32,7 @@ export function addShownPart(
   bytes?: Uint8Array,
 ): FileReadState {
   const unread = earlier && !hasChanged(earlier, info, bytes) ? earlier.unread : ALL_LINES
-  return { ...toReadState(info, bytes), unread: subtractShownPart(unread, shown) }
+  return { unread: subtractShownPart(unread, shown), ...toReadState(info, bytes) }
 }
 
 export function subtractShownPart(
