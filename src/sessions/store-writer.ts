@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises'
 import type { SessionKey, SessionStore } from '../api/sessions.js'
 import { sleep } from '../util/abort.js'
 import { errorMessage } from '../util/text.js'
@@ -64,8 +65,8 @@ export class StoreWriter {
   }
 
   async #drain(): Promise<void> {
-    // Entries that are added in this same tick join the batch.
-    await Promise.resolve()
+    // Entries that are added in this same turn of the event loop join the batch.
+    await setImmediate()
     try {
       while (this.#lines.length > 0) {
         const batch = nextBatch(this.#lines)
