@@ -129,7 +129,7 @@ export async function openPostgres(options: BackendOptions): Promise<Backend> {
   }
 }
 
-function createDatabase(pool: PostgresPool, queue: string): Database {
+function createDatabase(pool: Pool, queue: string): Database {
   const ask = async <Row>(text: string, ...values: unknown[]): Promise<Row[]> =>
     (await callDatabase(() => pool.query(text, [queue, ...values]))).rows as Row[]
   const holds = async (text: string, ...values: unknown[]): Promise<boolean> => (await ask(text, ...values)).length > 0
@@ -157,10 +157,16 @@ function createDatabase(pool: PostgresPool, queue: string): Database {
     async readLastCursors(sessionIds) {
       return (await ask<{ cursor: number | null }>(LAST_CURSORS, sessionIds)).map(({ cursor }) => cursor)
     },
-    appendToLog: (writer, { sessionId, promptId }, from, lines) =>
-      holds(APPEND_TO_LOG, sessionId, promptId, writer, from, lines),
+    // These two run several times in each turn, so they have names, by which a connection keeps them parsed.
+    async appendToLog(writer, { sessionId, promptId }, from, lines) {
+      const values = [queue, sessionId, promptId, writer, from, lines]
+      return (
+        (await callDatabase(() => pool.query({ name: 'append_to_log', text: APPEND_TO_LOG, values }))).rows.length > 0
+      )
+    },
     async appendToTranscript(writer, key, entries) {
-      return (await pool.query(APPEND_TO_TRANSCRIPT, [...appendValues(key, entries), writer])).rows.length > 0
+      const values = [...appendValues(key, entries), writer]
+      return (await pool.query({ name: 'append_to_transcript', text: APPEND_TO_TRANSCRIPT, values })).rows.length > 0
     },
   }
 }
