@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process'
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { request } from 'node:http'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { promisify } from 'node:util'
@@ -91,6 +92,27 @@ test('after SIGKILL the session is rescheduled, and its call is not run again', 
   ])
   expect(history.filter(({ id }) => id === queued.id)).toHaveLength(1)
   expect([history[9].is_error, readFileSync(s.path('log'), 'utf8')]).toEqual([true, 'ran\n'])
+})
+
+test('what SIGKILL leaves of an upload is never listed, and is removed once it is a day old', async () => {
+  const { server, data, start: startAnother } = await start()
+  const incoming = join(data, 'files/incoming')
+  const headers = { 'x-api-key': KEY, 'content-type': 'multipart/form-data; boundary=B' }
+  const sending = request(`${server.url}/v1/files`, { method: 'POST', headers }).on('error', () => {})
+  sending.write(`--B\r\ncontent-disposition: form-data; name="file"; filename="a"\r\n\r\n${'x'.repeat(100_000)}`)
+  await until(() => readdirSync(incoming).length > 0)
+  await server.stop('SIGKILL')
+
+  const { api } = await startAnother()
+  const upload = () => api.files.upload({ file: new File(['x'], 'b') })
+  await upload()
+  expect((await api.files.list()).data).toMatchObject([{ filename: 'b' }])
+  const [left] = readdirSync(incoming)
+  // An id starts with the time at which it was made.
+  const earlier = (Date.now() - 25 * 3_600_000).toString(16).padStart(12, '0')
+  renameSync(join(incoming, left), join(incoming, `file_${earlier}${left.slice(-20)}`))
+  await upload()
+  expect(readdirSync(incoming)).toEqual([])
 })
 
 test('a tracer that is registered with --import gets the spans of a turn', async () => {

@@ -91,7 +91,7 @@ export function refusalsSuite(get) {
   })
 
   test('an upload that is cut off, or asks for more than a file, leaves nothing', async () => {
-    const stored = () => readdirSync(join(get().data, 'files')).length
+    const stored = () => readdirSync(join(get().data, 'files'), { recursive: true }).length
     const before = stored()
     const form = new FormData()
     form.set('file', new Blob(['x']), 'a.txt')

@@ -4,7 +4,7 @@ import type { CloudConfig, Environment, FileResource, Session } from '../wire.js
 import { Agents } from './agents.js'
 import { Collection } from './collection.js'
 import { type Database, prepareTable } from './database.js'
-import { Files } from './files.js'
+import { Files, INCOMING } from './files.js'
 
 type ClientFields = 'agent' | 'archived_at' | 'budget' | 'environment_id' | 'id' | 'metadata' | 'title' | 'updated_at'
 
@@ -25,7 +25,7 @@ export interface Store {
 
 export async function openStore(database: Database, dataFolder: string): Promise<Store> {
   const filesFolder = join(dataFolder, 'files')
-  await Promise.all([prepareTable(database), mkdir(filesFolder, { recursive: true, mode: 0o700 })])
+  await Promise.all([prepareTable(database), mkdir(join(filesFolder, INCOMING), { recursive: true, mode: 0o700 })])
   return {
     agents: new Agents(database),
     environments: new Collection(database, 'environment', 'env'),
