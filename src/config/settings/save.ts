@@ -84,7 +84,7 @@ async function rewrite(
     const mark = bytes.toString('utf8', 0, 3) === '\ufeff' ? '\ufeff' : ''
     if (!bytes.equals(Buffer.from(mark + text))) throw new Error('It is not UTF-8. Save it as UTF-8 first.')
     const changes = plan((await parseJson(text, path)).value)
-    if (changes.length > 0) await host.writeFile(real, Buffer.from(mark + edited(text, changes)))
+    if (changes.length > 0) await host.writeFile(real, Buffer.from(mark + edited(text, changes)), { noFollow: true })
   }
 
   try {
