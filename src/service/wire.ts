@@ -19,8 +19,8 @@ export type Environment = Environments.BetaEnvironment & { config: CloudConfig }
 export type FileMetadata = Files.BetaFileMetadata
 export type FileResource = Resources.BetaManagedAgentsFileResource
 
-/** `awaited_event_ids` is our addition: the calls that wait for an answer. */
-export type Session = Sessions.BetaManagedAgentsSession & { awaited_event_ids: string[] }
+/** The two fields are our additions. `awaited_event_ids` are the calls that wait for an answer. */
+export type Session = Sessions.BetaManagedAgentsSession & { awaited_event_ids: string[]; last_turn_failed: boolean }
 export type SessionAgent = Sessions.BetaManagedAgentsSessionAgent
 export type SessionUpdated = Sessions.BetaManagedAgentsSessionUpdatedEvent
 

@@ -23,6 +23,8 @@ export interface SessionRecord extends TurnRecord {
   createdAt?: number
   updatedAt?: number
   totals?: SessionTotals
+  /** The last turn that ended did so as `failed`. */
+  hasFailed?: true
   isClosed?: true
 }
 

@@ -46,9 +46,10 @@ async function* listCandidates(queue: Queue, { owner, state, sessionIds }: Sessi
 }
 
 function toSessionState(sessionId: string, record: SessionRecord): SessionState {
-  const { owner, createdAt = 0, updatedAt = createdAt, totals = NO_TOTALS, isClosed } = record
+  const { owner, createdAt = 0, updatedAt = createdAt, totals = NO_TOTALS, hasFailed, isClosed } = record
   const status = sessionStatus(record)
   const open = status === 'ready' ? 'running' : status
   const waiting = listWaitingCalls(sessionId, record)
-  return { sessionId, owner, state: isClosed ? 'closed' : open, createdAt, updatedAt, waiting, totals }
+  const state = isClosed ? 'closed' : open
+  return { sessionId, owner, state, createdAt, updatedAt, waiting, totals, ...(hasFailed && { hasFailed }) }
 }

@@ -141,8 +141,9 @@ export function close(record: SessionRecord): RecordChange {
 function endTurn(record: SessionRecord, stop: Stop, finished: ReadonlySet<string>): RecordChange {
   const [first, ...later] = record.prompts as [string, ...string[]]
   const interrupts = (record.interrupts ?? []).map(({ data }) => stamp({ type: 'interrupt', data }))
+  const hasFailed = stop.state === 'failed' || undefined
   return {
-    record: { ...withoutTurn(record), prompts: later.filter((id) => !finished.has(id)) },
+    record: { ...withoutTurn(record), prompts: later.filter((id) => !finished.has(id)), hasFailed },
     logs: [
       ...interrupts.map((item) => ({ promptId: SESSION_LOG, item })),
       ...later.filter((id) => finished.has(id)).map((promptId) => ({ promptId, item: stop })),

@@ -162,6 +162,8 @@ export interface SessionState {
   updatedAt: number
   waiting: WaitingCall[]
   totals: SessionTotals
+  /** Set from the end of a turn that failed until the end of the next. */
+  hasFailed?: true
 }
 
 /** One entry of a session's log. `cursor` grows from each to the next, and a prompt's `id` is its `promptId`. */

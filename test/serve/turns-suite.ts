@@ -233,7 +233,9 @@ export function turnsSuite(get) {
       exhausted,
       { type: 'retries_exhausted' },
     ])
+    expect(await s.get()).toMatchObject({ status: 'idle', last_turn_failed: true })
     expect(reasonOf(await s.turn(message('Go')))).toEqual({ type: 'end_turn' })
+    expect(await s.get()).toMatchObject({ status: 'idle', last_turn_failed: false })
   })
 
   test("the model's refusal is the turn's stop reason", async () => {

@@ -174,6 +174,9 @@ test('a running turn shows its tokens so far, and a failed one and a spent budge
   await say(page, 'Two')
   await see(page, 'No good.')
   await eventually(() => textsOf(page, '.top .status')).toEqual(['Failed'])
+  const list = await open(`sessions?q=${s.id}`)
+  await eventually(() => textsOf(list, 'td.wide .status')).toEqual(['Failed'])
+  await list.close()
   await say(page, 'Three')
   await see(page, 'Out of budget')
 

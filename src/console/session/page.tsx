@@ -12,7 +12,6 @@ import { recountWaiting } from '../lib/waiting.js'
 import { Details } from './details.js'
 import { Events } from './events.js'
 import { SessionFiles } from './files.js'
-import { findLastStop } from './rows.js'
 import { countRunningTokens } from './steps.js'
 import { Timeline } from './timeline.js'
 import { Transcript } from './transcript.js'
@@ -91,7 +90,7 @@ function Summary({ session, events }: { session: Session; events: WireEvent[] })
       <div class="heading">
         <h1 title={nameSession(session)}>{nameSession(session)}</h1>
         <span role="status">
-          <Status session={session} stop={findLastStop(events)} />
+          <Status session={session} />
         </span>
       </div>
       <p class="figures">

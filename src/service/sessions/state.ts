@@ -37,7 +37,7 @@ export async function presentSessions(queue: Client, sessions: StoredSession[]):
 
 function present(
   { environment, ...session }: StoredSession,
-  { state, updatedAt, waiting, totals }: SessionState,
+  { state, updatedAt, waiting, totals, hasFailed }: SessionState,
 ): Session {
   const created_at = creationTime(session.id)
   const changedAt = Math.max(updatedAt, Date.parse(session.updated_at))
@@ -47,6 +47,7 @@ function present(
     type: 'session',
     status: STATUSES[state],
     awaited_event_ids: waiting.map(({ call }) => callEventId(call.id)),
+    last_turn_failed: hasFailed ?? false,
     created_at,
     updated_at: new Date(changedAt).toISOString(),
     usage: toUsage(totals),
