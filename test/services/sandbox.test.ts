@@ -10,6 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { createServer } from 'node:http'
+import { userInfo } from 'node:os'
 import { join } from 'node:path'
 import { PassThrough } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -34,8 +35,10 @@ const listing = (port) => confined({ network: { allowedDomains: [`127.0.0.1:${po
 
 /** A folder for each tenant, away from the temporary folders, which a sandbox hides in any case. */
 function tenantFolders(...names) {
-  mkdirSync('node_modules/.cache', { recursive: true })
-  const parent = realpathSync(mkdtempSync('node_modules/.cache/tenants-'))
+  const isCheckoutHidden = /^(\/var)?\/tmp\//.test(realpathSync('node_modules'))
+  const cache = join(isCheckoutHidden ? userInfo().homedir : 'node_modules', '.cache')
+  mkdirSync(cache, { recursive: true })
+  const parent = realpathSync(mkdtempSync(join(cache, 'agent-kernel-tenants-')))
   onTestFinished(() => rmSync(parent, { recursive: true, force: true }))
   for (const name of names) {
     mkdirSync(join(parent, name))
