@@ -7,6 +7,8 @@ import { becameLink } from './errors.js'
 
 /** Linux's O_PATH, which Node does not name. It needs no right to list the folder. */
 const LOCATE_ONLY = process.platform === 'linux' ? 0o10000000 : constants.O_RDONLY
+/** /proc is missing, or closed to this process by the system or by Node's permission model. */
+const NO_PROC = ['ENOENT', 'EACCES', 'ERR_ACCESS_DENIED']
 
 /**
  * Rejects unless `fd` is open on `real`. Resolves to a path that leads to the open file, whatever is renamed or linked
@@ -14,10 +16,12 @@ const LOCATE_ONLY = process.platform === 'linux' ? 0o10000000 : constants.O_RDON
  */
 export async function pinOpenFile(fd: number, real: string): Promise<string> {
   const alias = `/proc/self/fd/${fd}`
-  const opened = await readlink(alias).catch(() => undefined)
-  // Another writer may have replaced the file since, and a disk that ignores case may spell the path its own way.
-  const found = (opened ?? (await realpath(real))).toLowerCase()
-  if (found !== real.toLowerCase() && found !== `${real.toLowerCase()} (deleted)`) throw becameLink(real)
+  const opened = await readlink(alias).catch((error: unknown): undefined => {
+    if (!NO_PROC.includes(errorCode(error) ?? '')) throw error
+  })
+  const found = opened ?? (await realpath(real))
+  // Another writer may have replaced the file since it was opened.
+  if (found !== real && found !== `${real} (deleted)`) throw becameLink(real)
   return opened === undefined ? real : alias
 }
 

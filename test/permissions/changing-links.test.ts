@@ -59,6 +59,16 @@ test.runIf(process.platform === 'linux').each([
   expectUntouched(p)
 })
 
+test.runIf(process.platform === 'linux').each([
+  ['Read', 'open/a'],
+  ['Write', 'open/b'],
+])('%s of %s takes a folder that differs in letter case for another', async (tool, path) => {
+  const p = project({ ...FILES, '../PROJECT/open/a': SECRET })
+  const result = await playWithChange(p, tool, path, () => replaceWithLink(p, 'open', '../PROJECT/open'))
+  expect(result).toMatchObject({ isError: true, text: expect.stringContaining('became a link') })
+  expect(readdirSync(p.path('../PROJECT/open'))).toEqual(['a'])
+})
+
 test('a new file is not made through a link that appears in its place', async () => {
   const p = project(FILES)
   const plant = () => symlinkSync('../outside/b', p.path('b'))
