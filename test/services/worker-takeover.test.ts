@@ -115,12 +115,13 @@ onBothEngines((service) => {
     }
     const s = await service([usurp])
     const ticket = await s.submit()
-    const errors = []
-    const worker = await s.work(
-      { allowedTools: ['Write'] },
-      { lockMs: 600_000, onError: (error) => errors.push(error) },
-    )
-    await until(() => errors.some(({ message }) => message.includes('has taken over')))
+    let onError
+    const reported = new Promise((resolve) => {
+      onError = resolve
+    })
+    const worker = await s.work({ allowedTools: ['Write'] }, { lockMs: 600_000, onError })
+    // Closed without delay, since the sweep may have queued a job with which it would claim the session anew.
+    expect((await reported).message).toContain('has taken over')
     await worker.close()
     expect([s.exists('late.txt'), (await s.transcript(ticket)).length]).toEqual([false, 1])
   })
