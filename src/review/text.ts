@@ -7,6 +7,7 @@ export const SEVERITY_COLOURS: Record<Severity, Style> = { HIGH: 'red', MED: 'ye
 
 const MAX_NAMED_FILES = 5
 const MAX_CODE_CHARS = 200
+const MAX_CODE_ROWS = 8
 const MAX_NAMED_UNREAD = 200
 
 const APART = [
@@ -81,16 +82,23 @@ function formatEntry(mark: string, finding: ListedClaim, screen: Screen): string
   const heading = `${mark} ${screen.paint(SEVERITY_COLOURS[severity], severity)} ${place} ${plainLine(title)}`
   // In a CI job's log a line that starts with "::" is a command, so no line starts with the model's words.
   const labelled = (label: string, text: string): string => screen.wrap(`${label}: ${plainLine(text)}`, indent)
+  const block = (label: string, rows: readonly string[]): string =>
+    [`${indent}${label}:`, ...rows.map((row) => `${indent}| ${plainRow(row)}`)].join('\n')
 
   const lines = [notes.length > 0 ? `${heading} (${notes.join(', ')})` : heading]
-  // Its lines are joined, since the first alone is often a comment or a condition.
-  const code = finding.quote.trim().replace(/\s+/g, ' ')
-  if (code) lines.push(`${indent}Code: ${head(plainLine(code), MAX_CODE_CHARS)}`)
+  const code = quoteRows(finding.quote)
+  if (code.length > 1) lines.push(block('Code', code))
+  else if (code[0]) lines.push(`${indent}Code: ${plainLine(code[0])}`)
   if (problem !== title) lines.push(labelled('Problem', problem))
   if (finding.secondLookReason) lines.push(labelled(`Second look, ${secondLook}`, finding.secondLookReason))
   if (reason) lines.push(labelled('Why not', reason))
-  else if (fix?.includes('\n'))
-    lines.push(`${indent}Fix:`, ...fix.split('\n').map((row) => `${indent}| ${plainRow(row)}`))
+  else if (fix?.includes('\n')) lines.push(block('Fix', fix.split('\n')))
   else if (fix) lines.push(labelled('Fix', fix))
   return lines.join('\n')
+}
+
+function quoteRows(quote: string): string[] {
+  const rows = quote.split('\n').filter((row) => row.trim())
+  const shown = rows.slice(0, MAX_CODE_ROWS).map((row) => head(row, MAX_CODE_CHARS))
+  return rows.length > MAX_CODE_ROWS ? [...shown, '...'] : shown
 }

@@ -33,9 +33,9 @@ test('findings come numbered and gravest first, after a plain line for each call
   expect(stderr).toMatch(/- done {3}\[group 1\] So far 1 of 1 file, \$0\.0\d+ of \$2\.00\n/)
 })
 
-test('the report shows more of a quote than its first line', async () => {
+test('the report keeps the lines of a quote apart', async () => {
   const { stdout } = await checkout().review([reports(finding({ severity: 'MED', quote: 'const a = 1\nconst b = 2' }))])
-  expect(stdout).toContain('   Code: const a = 1 const b = 2\n')
+  expect(stdout).toContain('   Code:\n   | const a = 1\n   | const b = 2\n')
 })
 
 test.each([
