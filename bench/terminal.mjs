@@ -24,14 +24,16 @@ const REPLIES = Array.from({ length: 10 }, (_, reply) =>
 
 const { values: flags } = parseArgs({ options: { peers: { type: 'string' }, runs: { type: 'string', default: '7' } } })
 const peers = flags.peers && resolve(flags.peers)
-const pi = peers && join(peers, 'pi/node_modules/@earendil-works/pi-coding-agent/dist/cli.js')
-if (pi && !existsSync(pi)) install(peers, ['pi'])
+// The newest pi needs Node 22.
+const piName = Number.parseInt(process.versions.node, 10) >= 22 ? 'pi' : 'pi-0.74'
+const pi = peers && join(peers, piName, 'node_modules/@earendil-works/pi-coding-agent/dist/cli.js')
+if (pi && !existsSync(pi)) install(peers, [piName])
 
 const ECHO = "process.stdin.setRawMode(true).on('data', (keys) => process.stdout.write(keys))"
 const CONTESTANTS = {
   node: ['-e', ECHO],
   'agent-kernel': [resolve('dist/cli.js'), '--model', MODEL],
-  ...(pi && { pi: [pi, '--offline', '--provider', 'anthropic', '--model', MODEL] }),
+  ...(pi && { [piName]: [pi, '--offline', '--provider', 'anthropic', '--model', MODEL] }),
 }
 
 /** A program in a tmux server of its own, whose control mode reports each write as it happens. */
@@ -53,6 +55,7 @@ class Pane {
     const session = ['-S', join(this.folder, 'tmux'), '-f', '/dev/null', 'new-session', '-x', '120', '-y', '40']
     const env = { PATH: process.env.PATH, HOME: home, LANG: 'C.UTF-8', ...server.env }
     this.tmux = spawn('tmux', ['-u', '-C', ...session, ...command], { cwd, env, stdio: ['pipe', 'pipe', 'inherit'] })
+    this.exited = once(this.tmux, 'exit')
     createInterface(this.tmux.stdout).on('line', (line) => {
       if (!line.startsWith('%output')) return
       this.#written = this.#written.slice(-100) + line.replace(/^%output \S+ /, '')
@@ -76,7 +79,7 @@ class Pane {
 
   async close() {
     new Tree(this.pid).kill()
-    await once(this.tmux, 'exit')
+    await this.exited
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 })
   }
 
